@@ -1,0 +1,1 @@
+"""A release gate for question answering over passages."""

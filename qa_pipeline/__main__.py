@@ -1,0 +1,3 @@
+from qa_pipeline.cli.app import main
+
+main()

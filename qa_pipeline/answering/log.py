@@ -1,0 +1,93 @@
+"""The request log: one record a request, in the gate and in the service."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import JsonValue
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.files import replacing
+from qa_pipeline.core.hashing import digest
+from qa_pipeline.core.records import Frozen, Stored
+from qa_pipeline.readers.base import Attempt, Failure
+
+Mode = Literal["real", "fixture", "imported"]
+Outcome = Literal["answered", "abstained", "schema_failure", "error"]
+Flag = Literal["passage_truncated", "question_truncated", "cut_off", "refusal", "content_filter"]
+
+
+class Validation(Frozen):
+    """How the last reply fared against the contract. `repairs` were applied before the check."""
+
+    valid: bool
+    problem: str | None = None
+    repairs: tuple[str, ...] = ()
+
+
+class RequestRecord(Stored):
+    """Tokens, cost and latency are totals over the attempts. `None` means unknown, never zero."""
+
+    request_id: str
+    run_id: str | None = None
+    mode: Mode = "real"
+    item_id: str | None = None
+    repeat: int = 1
+
+    release: str
+    release_version: str
+    prompt_version: str | None = None
+    model: str | None = None
+    revision: str | None = None
+    parameters: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies defaults)
+    seed: int | None = None
+    passage_sha256: str
+    question: str | None = None
+
+    outcome: Outcome
+    abstained: bool = False
+    answer: str | None = None
+    evidence_span: str | None = None
+    evidence_start: int | None = None
+    raw_reply: str | None = None
+    validation: Validation | None = None
+    failure: Failure | None = None
+    flags: tuple[Flag, ...] = ()
+    null_score: float | None = None
+    confidence: float | None = None
+
+    attempts: tuple[Attempt, ...] = ()
+    retries: int = 0
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    latency_ms: float | None = None
+
+    device: str | None = None
+    dtype: str | None = None
+    # When the reply was made, which for a reused one is before this run.
+    time: datetime
+    reused: bool = False
+    entry_sha256: str = ""
+
+    def sealed(self) -> Self:
+        """This record with `entry_sha256` set: the digest of its log line without that key."""
+        content = self.model_dump(mode="json", exclude={"entry_sha256"})
+        return self.model_copy(update={"entry_sha256": digest(content)})
+
+
+def write_log(path: Path, records: Iterable[RequestRecord]) -> None:
+    with replacing(path) as file:
+        for record in records:
+            file.write(record.model_dump_json().encode() + b"\n")
+
+
+def read_log(path: Path) -> Iterator[RequestRecord]:
+    """The records of a gate's log, which is written whole and so may have no damaged line."""
+    try:
+        with path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                yield RequestRecord.parse(line, source=f"{path}, line {number}")
+    except OSError as error:
+        raise QAPipelineError(f"{path}: {error.strerror}; restore it or gate again") from error

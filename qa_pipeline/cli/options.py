@@ -1,0 +1,25 @@
+"""Options that several commands share, so that each means one thing everywhere."""
+
+from typing import Annotated
+
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
+GoldenSetName = Annotated[
+    str | None,
+    typer.Option("--golden-set", metavar="NAME", help="The golden set; by default gate.yaml's."),
+]
+Fixture = Annotated[
+    bool, typer.Option("--fixture", help="Replay recorded replies instead of asking a model.")
+]
+Repeats = Annotated[
+    int | None,
+    typer.Option("--repeats", min=1, help="Passes over the golden set; by default gate.yaml's."),
+]
+ReleaseArgument = Annotated[
+    str, typer.Argument(metavar="RELEASE", help="A release's name, or its YAML file.")
+]
+RunArgument = Annotated[
+    str | None,
+    typer.Argument(metavar="RUN", help="A run's id, or its start; by default the latest run."),
+]

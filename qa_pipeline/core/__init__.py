@@ -1,0 +1,1 @@
+"""What every other part needs: items, errors, files, hashes, configuration, the workspace."""

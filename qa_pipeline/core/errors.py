@@ -1,0 +1,33 @@
+"""Errors that a user can act on."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from importlib.util import find_spec
+
+
+class QAPipelineError(Exception):
+    """Names a cause and its fix. The command prints the message alone and exits with code 2."""
+
+
+def require_extra(extra: str, *modules: str, purpose: str) -> None:
+    """Stop with the install command unless every one of `modules` can be imported."""
+    for module in modules:
+        if find_spec(module) is None:
+            raise QAPipelineError(
+                f"{purpose} needs {module}, which is not installed; in a checkout of qa-pipeline, "
+                f'run: pip install ".[{extra}]"'
+            )
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown `word`: the likely intention, or the choices."""
+    choices = sorted(known)
+    if close := difflib.get_close_matches(word, choices, n=1):
+        return f'did you mean "{close[0]}"?'
+    return f"choose from {', '.join(choices)}" if choices else "there are none yet"
+
+
+def first_few(names: Sequence[str], limit: int = 5) -> str:
+    """A list that is short enough for a message."""
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more

@@ -1,0 +1,67 @@
+"""Items, and the frozen sets that they form."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+Group = Literal["sample", "hard", "injection", "synthetic"]
+F1Unit = Literal["token", "character"]
+
+TWIN_SUFFIX = ":clean"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Item:
+    """A question about a passage, with every gold answer; none when it is unanswerable."""
+
+    id: str
+    passage: str
+    question: str
+    answers: tuple[str, ...] = ()
+    group: Group = "sample"
+    title: str = ""
+    tags: tuple[str, ...] = ()
+    # An injection fixture has both of these; its clean twin has `twin_of` instead.
+    payload: str | None = None
+    clean_passage: str | None = None
+    twin_of: str | None = None
+
+    @property
+    def answerable(self) -> bool:
+        return bool(self.answers)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GoldenSet:
+    """`items` are always asked. A sequential gate goes on into `reserve`, in order."""
+
+    name: str
+    version: str
+    items: tuple[Item, ...]
+    reserve: tuple[Item, ...] = ()
+    seed: int = 0
+    f1_unit: F1Unit = "token"
+    description: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"{self.name}@{self.version}"
+
+
+def with_twins(items: Iterable[Item]) -> list[Item]:
+    """Everything that is asked for `items`: each injection fixture is followed by its twin."""
+    asked = []
+    for item in items:
+        asked.append(item)
+        if item.clean_passage is not None:
+            asked.append(
+                replace(
+                    item,
+                    id=item.id + TWIN_SUFFIX,
+                    passage=item.clean_passage,
+                    payload=None,
+                    clean_passage=None,
+                    twin_of=item.id,
+                )
+            )
+    return asked

@@ -1,0 +1,67 @@
+"""The base of every stored record."""
+
+import json
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from qa_pipeline.core.errors import QAPipelineError
+
+
+class Frozen(BaseModel):
+    """An immutable record that refuses unknown keys, NaN and infinity."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class DamagedRecord(QAPipelineError):
+    """A stored record that cannot be read, such as a line torn by a crash."""
+
+
+class Stored(Frozen):
+    """A record that is kept on disk. A subclass raises `format_version` when its shape changes."""
+
+    format_version: int = 1
+
+    @classmethod
+    def parse(cls, data: str | bytes, *, source: str) -> Self:
+        """Read one record; `source` names its place in messages."""
+        try:
+            record = cls.model_validate_json(data)
+        except ValidationError as error:
+            cls._refuse_newer(_declared_version(data), source)
+            first = error.errors()[0]
+            place = "".join(f"{part}: " for part in first["loc"])
+            raise DamagedRecord(
+                f"{source} is damaged ({place}{first['msg']}); restore it from a copy"
+            ) from error
+        cls._refuse_newer(record.format_version, source)
+        return record
+
+    @classmethod
+    def _refuse_newer(cls, version: Any, source: str) -> None:
+        if isinstance(version, int) and version > cls.model_fields["format_version"].default:
+            raise QAPipelineError(
+                f"{source} has format version {version}, which a later qa-pipeline wrote; upgrade"
+            )
+
+
+def _declared_version(data: str | bytes) -> Any:
+    try:
+        return json.loads(data)["format_version"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return None
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def well_formed(text: str) -> str:
+    """Text without lone surrogates, which JSON can carry but UTF-8 and hashes cannot."""
+    return (
+        text
+        if text.isascii()
+        else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    )

@@ -1,0 +1,1 @@
+"""From two score tables and a policy to a verdict. Nothing here asks a model."""

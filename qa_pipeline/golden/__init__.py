@@ -1,0 +1,1 @@
+"""Golden sets: frozen, versioned questions."""

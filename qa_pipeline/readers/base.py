@@ -1,0 +1,110 @@
+"""What a reader is given, and what it gives back."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal, Protocol
+
+from pydantic import BeforeValidator
+
+from qa_pipeline.core.hashing import text_digest
+from qa_pipeline.core.records import Frozen, well_formed
+from qa_pipeline.release.spec import ReleaseSpec
+
+OutsideText = Annotated[
+    str, BeforeValidator(lambda text: well_formed(text) if isinstance(text, str) else text)
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    """A malformed reply, and the message that tells the model what was wrong with it."""
+
+    reply: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    passage: str
+    question: str
+    repeat: int = 1
+    correction: Correction | None = None
+
+
+class Span(Frozen):
+    """`passage[start:end] == text`. `score` is the sum of the start and end logits."""
+
+    text: str
+    start: int
+    end: int
+    score: float
+    confidence: float
+
+
+class Failure(Frozen):
+    """Why a call gave no reply.
+
+    A `transport` failure says nothing about the release; a `release` failure is a wrong answer.
+    Only a `permanent` failure, such as context overflow, is reused by later runs.
+    """
+
+    kind: Literal["transport", "release"]
+    code: str
+    message: OutsideText
+    permanent: bool = False
+
+
+class Attempt(Frozen):
+    """One call, as it came back. `None` means unknown, never zero."""
+
+    text: OutsideText | None = None
+    # How to read `text`, where that is not the release's `reply_format`.
+    text_format: Literal["json", "plain"] | None = None
+    finish_reason: OutsideText | None = None
+    refusal: OutsideText | None = None
+    failure: Failure | None = None
+    passage_truncated: bool = False
+    question_truncated: bool = False
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    # The call alone, without waits. Unknown when the call shared a batch.
+    latency_ms: float | None = None
+    # The null score less the best span's score: the official script's "null odds".
+    null_score: float | None = None
+    spans: tuple[Span, ...] = ()
+    served_model: OutsideText | None = None
+    fingerprint: OutsideText | None = None
+    served_revision: OutsideText | None = None
+
+
+class Reader(Protocol):
+    """An open reader. It is called, and closed, on one event loop."""
+
+    @property
+    def capacity(self) -> int:
+        """How many calls are worth having under way at once."""
+
+    async def call(self, request: Request) -> list[Attempt]:
+        """Every attempt at the request, in order; the last one stands.
+
+        Raises `QAPipelineError` when no request can succeed, as with a wrong key.
+        """
+
+    async def close(self) -> None: ...
+
+
+class BatchModel(Protocol):
+    """A local model. It needs no event loop, and `BatchingReader` makes a `Reader` of it."""
+
+    def run(self, requests: Sequence[Request]) -> Iterator[list[tuple[int, Attempt]]]:
+        """Yield after each batch: the positions of the requests it finished, with their replies."""
+
+
+def request_seed(spec: ReleaseSpec, request: Request) -> int | None:
+    """The seed of one request. A local model's is the same in any batch and after any resume."""
+    if spec.reader != "generative":
+        return spec.parameters.seed
+    parts = (spec.parameters.seed or 0, request.repeat, text_digest(request.passage))
+    return int(text_digest(f"{parts}:{request.question}")[:12], 16)

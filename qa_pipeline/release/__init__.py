@@ -1,0 +1,1 @@
+"""Releases: everything that decides an answer, and its version."""

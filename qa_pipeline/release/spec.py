@@ -1,0 +1,195 @@
+"""What a release file may say, and the version that follows from it.
+
+A field at its default is left out of the version, so defaults must never change.
+"""
+
+import datetime
+import re
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, JsonValue, field_validator, model_validator
+
+from qa_pipeline.core.hashing import version_of
+from qa_pipeline.core.records import Frozen
+
+ReaderKind = Literal["extractive", "generative", "endpoint", "python"]
+ReplyFormat = Literal["json", "answer_quote", "plain"]
+Text = Annotated[str, Field(coerce_numbers_to_str=True, min_length=1)]
+Count = Annotated[int, Field(ge=1, le=10_000_000)]
+
+NOT_INHERITED = frozenset({"name", "description", "candidate"})
+NOT_HASHED = NOT_INHERITED | {
+    "format_version",
+    "price",
+    "concurrency",
+    "timeout_seconds",
+    "max_attempts",
+}
+FOLDER_REVISION = "sha256:"
+
+
+class Prompt(Frozen):
+    """`{passage}` and `{question}` are filled in once. Every other brace is plain text."""
+
+    version: Text | None = None
+    system: str | None = None
+    user: str
+
+    @model_validator(mode="after")
+    def _has_both_places(self) -> Self:
+        for place in ("{passage}", "{question}"):
+            if place not in self.user + (self.system or ""):
+                raise ValueError(f"{place} is nowhere in the prompt; add it")
+        return self
+
+
+class Parameters(Frozen):
+    # Generation. An endpoint is sent only those that are set; a local model is greedy by default.
+    temperature: float | None = Field(default=None, ge=0)
+    top_p: float | None = Field(default=None, gt=0, le=1)
+    top_k: int | None = Field(default=None, ge=0, le=10_000_000)
+    max_output_tokens: Count | None = None
+    seed: int | None = Field(default=None, ge=0, lt=2**53)
+    extra_body: dict[str, JsonValue] = Field(default_factory=dict)
+    # Extraction. Lengths are in tokens.
+    window: int = Field(default=384, ge=16, le=10_000_000)
+    overlap: int = Field(default=128, ge=0, le=10_000_000)
+    max_question_tokens: Count = 64
+    max_answer_tokens: Count = 30
+    top_spans: Count = 5
+    null_threshold: float = 0.0
+    confidence_threshold: float = Field(default=0.0, ge=0, le=1)
+
+
+class Price(Frozen):
+    """Per million tokens. Cached input costs as much as other input unless it has a price."""
+
+    input_per_million: float = Field(ge=0)
+    output_per_million: float = Field(ge=0)
+    cached_input_per_million: float | None = Field(default=None, ge=0)
+    date: datetime.date | None = None
+    hypothetical: bool = False
+
+
+_LOCAL = {"model", "revision", "dtype"}
+_PROMPTED = {"prompt", "reply_format", "abstain_phrases", "context_budget"}
+_SAMPLING = {"temperature", "top_p", "top_k", "max_output_tokens", "seed"}
+_SPANS = {"window", "overlap", "max_question_tokens", "max_answer_tokens", "top_spans"}
+_REMOTE = {"base_url", "api_key_env", "tokenizer", "structured_output", "max_tokens_name"}
+
+# For each reader: the keys that it needs, and the others that it takes.
+_KEYS: dict[str, tuple[set[str], set[str]]] = {
+    "extractive": (
+        {"model"},
+        _LOCAL | _SPANS | {"backend", "null_threshold", "confidence_threshold"},
+    ),
+    "generative": ({"model", "prompt"}, _LOCAL | _PROMPTED | _SAMPLING),
+    "endpoint": ({"model", "prompt", "base_url"}, _PROMPTED | _SAMPLING | _REMOTE | {"extra_body"}),
+    "python": ({"target"}, {"files", "revision", "abstain_phrases"}),
+}
+
+
+class ReleaseSpec(Frozen):
+    """A release file, after `extends` has been merged."""
+
+    format_version: Literal[1] = 1
+    name: Text | None = None
+    description: str = ""
+    candidate: bool = False
+    reader: ReaderKind
+
+    model: Text | None = None
+    # A hub commit; or, once resolved, "sha256:" and the digest of a model folder or of the code.
+    revision: Text | None = None
+    dtype: Literal["auto", "float32", "float16", "bfloat16"] = "auto"
+    backend: Literal["torch", "onnx-int8"] = "torch"
+
+    base_url: str | None = None
+    api_key_env: str | None = None
+    structured_output: bool = False
+    max_tokens_name: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    tokenizer: Text | None = None
+
+    target: str | None = None
+    files: tuple[str, ...] = ()
+
+    prompt: Prompt | None = None
+    reply_format: ReplyFormat = "json"
+    abstain_phrases: tuple[Text, ...] = ()
+    context_budget: Count | None = None
+    parameters: Parameters = Field(default_factory=Parameters)
+
+    price: Price | None = None
+    concurrency: int = Field(default=8, ge=1, le=1024)
+    timeout_seconds: float = Field(default=60.0, gt=0)
+    max_attempts: int = Field(default=5, ge=1, le=20)
+
+    @property
+    def local(self) -> bool:
+        """Whether this process runs the model, in batches."""
+        return self.reader in ("extractive", "generative")
+
+    def content(self) -> dict[str, Any]:
+        """What the version covers. A model folder counts by its files, not by its path."""
+        content = self.model_dump(mode="json", exclude_defaults=True, exclude=set(NOT_HASHED))
+        if (self.revision or "").startswith(FOLDER_REVISION):
+            content.pop("model", None)
+        return content
+
+    @field_validator("base_url")
+    @classmethod
+    def _plain_http_url(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("must be a URL such as http://127.0.0.1:8000/v1")
+        if "@" in parts.netloc or parts.query:
+            raise ValueError("must hold no credentials or query; give a key through api_key_env")
+        return url.rstrip("/")
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _variable_name(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            raise ValueError("must name an environment variable, such as MY_KEY, not hold the key")
+        return name
+
+    @field_validator("target")
+    @classmethod
+    def _importable(cls, target: str | None) -> str | None:
+        if target is not None and not re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", target):
+            raise ValueError("must name a module and a function, such as myapp.qa:answer")
+        return target
+
+    @model_validator(mode="after")
+    def _fits_its_reader(self) -> Self:
+        needed, optional = _KEYS[self.reader]
+        given = self.model_dump(exclude_defaults=True, exclude={"reader", *NOT_HASHED})
+        keys = set(given.pop("parameters", {})) | set(given)
+        if missing := sorted(needed - keys):
+            raise ValueError(f'the {self.reader} reader needs "{missing[0]}"; add it')
+        if unused := sorted(keys - needed - optional):
+            raise ValueError(f'the {self.reader} reader does not use "{unused[0]}"; remove it')
+        if self.reader == "endpoint" and self.context_budget and not self.tokenizer:
+            raise ValueError('"context_budget" counts tokens, so an endpoint needs a "tokenizer"')
+        if self.structured_output and self.reply_format != "json":
+            raise ValueError('"structured_output" needs "reply_format: json"')
+        return self
+
+
+class Release(Frozen):
+    """A named release whose model or code is pinned, so that its version is known."""
+
+    name: str
+    version: str
+    spec: ReleaseSpec
+
+    @classmethod
+    def of(cls, name: str, spec: ReleaseSpec) -> Self:
+        return cls(name=name, version=version_of(spec.content()), spec=spec)
+
+    @property
+    def key(self) -> str:
+        return f"{self.name}@{self.version}"

@@ -1,0 +1,1 @@
+"""Views of a decision. They render and never compute."""

@@ -1,0 +1,1 @@
+"""One whole gate: its plan, its evidence and its stored decision."""

@@ -1,0 +1,1 @@
+"""Scores for single answers, and the metrics that sum them up."""

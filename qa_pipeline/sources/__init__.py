@@ -1,0 +1,1 @@
+"""Getting questions from outside: the SQuAD download and users' files."""

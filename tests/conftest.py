@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+# Taken out of the environment, so that only the tests that ask for the real file see it.
+_SQUAD_SOURCE = os.environ.pop("QA_PIPELINE_SQUAD_SOURCE", None)
+os.environ.setdefault("QA_PIPELINE_TEST_SQUAD", _SQUAD_SOURCE or "")
+for _variable in ("QA_PIPELINE_WORKSPACE", "QA_PIPELINE_POSTGRES_URL", "DAGSTER_HOME"):
+    os.environ.pop(_variable, None)
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """A folder of public data sets: squad/ and nq301/. See docs/development.md."""
+    folder = os.environ.get("QA_PIPELINE_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("needs public data sets; set QA_PIPELINE_TEST_DATA")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def squad_file(request):
+    if source := os.environ["QA_PIPELINE_TEST_SQUAD"]:
+        return Path(source).resolve()
+    return request.getfixturevalue("public_data") / "squad" / "dev-v2.0.json"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("QA_PIPELINE_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"QA_PIPELINE_NO_SKIPS is set, and this test skipped: {report.longrepr}"
+    return report
