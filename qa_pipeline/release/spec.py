@@ -185,6 +185,8 @@ class Release(Frozen):
     name: str
     version: str
     spec: ReleaseSpec
+    # For a promoted `python` release: the git commit that holds its code.
+    commit: str | None = None
 
     @classmethod
     def of(cls, name: str, spec: ReleaseSpec) -> Self:

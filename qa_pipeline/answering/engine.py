@@ -1,0 +1,141 @@
+"""Answering one question: call, validate, retry once, fall back, and make the record."""
+
+import uuid
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, TypeVar
+
+from qa_pipeline.answering.log import Flag, Mode, RequestRecord, Validation
+from qa_pipeline.answering.parsing import correction_message, parse_reply
+from qa_pipeline.answering.pricing import billed, cost_of
+from qa_pipeline.core.hashing import text_digest
+from qa_pipeline.core.records import Frozen, now
+from qa_pipeline.readers.base import Attempt, Correction, Reader, Request, request_seed
+from qa_pipeline.readers.devices import Device
+from qa_pipeline.release.spec import Release, ReleaseSpec
+
+Number = TypeVar("Number", int, float)
+
+
+class Reply(Frozen):
+    """Everything that came back for one request, unparsed."""
+
+    attempts: tuple[Attempt, ...]
+    time: datetime
+    device: str | None = None
+    dtype: str | None = None
+
+    @property
+    def last(self) -> Attempt:
+        return self.attempts[-1]
+
+    @property
+    def latency_ms(self) -> float | None:
+        return _total(attempt.latency_ms for attempt in self.attempts)
+
+
+async def ask(
+    reader: Reader, spec: ReleaseSpec, request: Request, *, device: Device | None = None
+) -> Reply:
+    """Call the reader. A malformed reply gets one more call, which says what was wrong."""
+    attempts = await reader.call(request)
+    first = attempts[-1]
+    if not first.failure and (problem := parse_reply(spec, request.passage, first).problem):
+        correction = Correction(first.text or "", correction_message(spec, problem))
+        attempts = attempts + await reader.call(replace(request, correction=correction))
+    return Reply(
+        attempts=tuple(attempts),
+        time=now(),
+        device=device.name if device else None,
+        dtype=device.dtype if device else None,
+    )
+
+
+def make_record(
+    release: Release,
+    request: Request,
+    reply: Reply,
+    *,
+    latency_ms: float | None,
+    run_id: str | None = None,
+    item_id: str | None = None,
+    mode: Mode = "real",
+    reused: bool = False,
+) -> RequestRecord:
+    """The sealed log record of a reply. Its `answer` is set only if the reply was valid."""
+    spec, last = release.spec, reply.last
+    paid = billed(reply.attempts)
+    return RequestRecord(
+        request_id=uuid.uuid4().hex,
+        run_id=run_id,
+        mode=mode,
+        item_id=item_id,
+        repeat=request.repeat,
+        release=release.name,
+        release_version=release.version,
+        prompt_version=spec.prompt.version if spec.prompt else None,
+        model=spec.model or spec.target,
+        revision=spec.revision,
+        parameters=spec.parameters.model_dump(mode="json", exclude_defaults=True),
+        seed=request_seed(spec, request),
+        passage_sha256=text_digest(request.passage),
+        question=request.question,
+        **_result(spec, request.passage, last),
+        raw_reply=last.text,
+        failure=last.failure,
+        flags=_flags(last),
+        null_score=last.null_score,
+        confidence=last.spans[0].confidence if last.spans else None,
+        attempts=reply.attempts,
+        retries=len(reply.attempts) - 1,
+        input_tokens=_total(attempt.input_tokens for attempt in paid),
+        output_tokens=_total(attempt.output_tokens for attempt in paid),
+        cost=cost_of(spec.price, reply.attempts),
+        latency_ms=latency_ms,
+        device=reply.device,
+        dtype=reply.dtype,
+        time=reply.time,
+        reused=reused,
+    ).sealed()
+
+
+def _result(spec: ReleaseSpec, passage: str, attempt: Attempt) -> dict[str, Any]:
+    if attempt.failure:
+        return {"outcome": "error"}
+    parsed = parse_reply(spec, passage, attempt)
+    valid = parsed.answer is not None
+    validation = Validation(valid=valid, problem=parsed.problem, repairs=parsed.repairs)
+    if parsed.answer is None:
+        return {"outcome": "schema_failure", "validation": validation}
+    answer, evidence = parsed.answer.answer, parsed.answer.evidence_span
+    start = None
+    if evidence is not None:
+        spans = (span.start for span in attempt.spans if span.text == evidence)
+        start = next(spans, passage.find(evidence))
+    return {
+        "outcome": "abstained" if answer is None else "answered",
+        "abstained": answer is None,
+        "answer": answer,
+        "evidence_span": evidence,
+        "evidence_start": start,
+        "validation": validation,
+    }
+
+
+def _flags(attempt: Attempt) -> tuple[Flag, ...]:
+    raised: dict[Flag, bool] = {
+        "passage_truncated": attempt.passage_truncated,
+        "question_truncated": attempt.question_truncated,
+        "cut_off": attempt.finish_reason == "length",
+        "refusal": bool(attempt.refusal),
+        "content_filter": attempt.finish_reason == "content_filter",
+    }
+    return tuple(flag for flag, holds in raised.items() if holds)
+
+
+def _total(values: Iterable[Number | None]) -> Number | None:
+    """The sum; unknown when any part is, or when there is no part."""
+    parts = list(values)
+    known = [part for part in parts if part is not None]
+    return sum(known) if known and len(known) == len(parts) else None

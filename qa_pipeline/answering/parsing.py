@@ -1,0 +1,175 @@
+"""From a raw reply to a validated answer, or to what was wrong with it."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import ValidationError
+
+from qa_pipeline.core.records import well_formed
+from qa_pipeline.readers.base import Attempt
+from qa_pipeline.readers.contract import Answer
+from qa_pipeline.release.spec import ReleaseSpec, ReplyFormat
+
+NOT_STATED = "Not stated in the passage."
+NO_QUOTE = "none"
+
+_FENCE = re.compile(r"```(?:[\w-]*[ \t]*\r?\n|json)?(.*)```", re.DOTALL)
+_ANSWER_QUOTE = re.compile(r"Answer:([^\n]*)\n\s*Quote:([^\n]*)")
+_SENTENCE_END = re.compile(r"[.!\n](?:\s|$)")
+_QUOTATION_MARKS = {('"', '"'), ("'", "'"), ("“", "”"), ("‘", "’")}
+
+_REMINDERS: dict[ReplyFormat, str] = {
+    "json": 'Reply with only a JSON object that has two keys: "answer" (a string, or null if the '
+    'passage has no answer) and "evidence_span" (text copied exactly from the passage, or null).',
+    "answer_quote": 'Reply with exactly two lines: "Answer: " and the answer, then "Quote: " and '
+    f'text copied exactly from the passage. If it has no answer, answer "{NOT_STATED}" and quote '
+    f'"{NO_QUOTE}".',
+    "plain": "Reply with only the answer.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Parsed:
+    """Either a valid `answer`, or the `problem` that stood in its way."""
+
+    answer: Answer | None = None
+    problem: str | None = None
+    repairs: tuple[str, ...] = ()
+
+
+class _Malformed(Exception):
+    pass
+
+
+def parse_reply(spec: ReleaseSpec, passage: str, attempt: Attempt) -> Parsed:
+    reply_format = attempt.text_format or spec.reply_format
+    repairs: list[str] = []
+    try:
+        text = _unwrapped(attempt, repairs)
+        if reply_format == "plain" and attempt.finish_reason == "length":
+            return Parsed(with_evidence(text, passage), repairs=tuple(repairs))
+        answer = _PARSERS[reply_format](text, passage, repairs)
+        if answer.answer is not None and _declines(answer.answer, spec.abstain_phrases):
+            answer = Answer(answer=None, evidence_span=None)
+        if answer.evidence_span is not None and answer.evidence_span not in passage:
+            raise _Malformed("the evidence is not in the passage, character for character")
+        if answer.answer is None and attempt.finish_reason == "length":
+            raise _Malformed("the reply was cut off at the token limit")
+        parsed = Parsed(answer)
+    except _Malformed as problem:
+        parsed = Parsed(problem=str(problem))
+    return replace(parsed, repairs=tuple(repairs))
+
+
+def correction_message(spec: ReleaseSpec, problem: str) -> str:
+    return f"That reply could not be used: {problem}. {_REMINDERS[spec.reply_format]}"
+
+
+def with_evidence(text: str, passage: str) -> Answer:
+    """A bare answer. Its evidence is its place in the passage, when it has one."""
+    return Answer(
+        answer=text, evidence_span=text if text in passage else _ignoring_case(text, passage)
+    )
+
+
+def _ignoring_case(text: str, passage: str) -> str | None:
+    folded, wanted = passage.lower(), text.lower()
+    start = folded.find(wanted)
+    # Lower-casing lengthens a few letters, and offsets after one would be off.
+    if start < 0 or len(folded) != len(passage):
+        return None
+    return passage[start : start + len(wanted)]
+
+
+def _unwrapped(attempt: Attempt, repairs: list[str]) -> str:
+    if attempt.refusal:
+        raise _Malformed("the model refused")
+    if attempt.finish_reason == "content_filter":
+        raise _Malformed("a content filter stopped the reply")
+    text = (attempt.text or "").strip()
+    # Some chat templates open the block themselves, so that the reply holds only its end.
+    if text.startswith("<think>") or (not text.startswith("{") and "</think>" in text):
+        _, closed, text = text.partition("</think>")
+        if not closed:
+            raise _Malformed("the reply ended inside its <think> block")
+        text = text.strip()
+        repairs.append("think_block")
+    if fenced := _FENCE.fullmatch(text):
+        text = fenced[1].strip()
+        repairs.append("code_fence")
+    if not text:
+        raise _Malformed("the reply is empty")
+    return text
+
+
+def _from_json(text: str, passage: str, repairs: list[str]) -> Answer:
+    try:
+        content = json.loads(text, object_pairs_hook=_single_keys)
+    except (ValueError, RecursionError):
+        raise _Malformed("the reply is not valid JSON") from None
+    if not isinstance(content, dict):
+        raise _Malformed("the reply is not a JSON object")
+    try:
+        answer = Answer.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = str(first["loc"][0])[:40]
+        problems = {"missing": "is missing", "extra_forbidden": "is not allowed"}
+        problem = problems.get(first["type"], "must be a string or null")
+        raise _Malformed(f'the key "{key}" {problem}') from None
+    if answer.answer is not None and not answer.answer.strip():
+        raise _Malformed('"answer" is empty; null means that there is no answer')
+    if answer.evidence_span is not None and not answer.evidence_span.strip():
+        repairs.append("empty_evidence")
+        return Answer(answer=answer.answer, evidence_span=None)
+    return answer
+
+
+def _single_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    content = {
+        well_formed(key): well_formed(value) if isinstance(value, str) else value
+        for key, value in pairs
+    }
+    if len(content) < len(pairs):
+        raise _Malformed("the JSON object repeats a key")
+    return content
+
+
+def _from_answer_quote(text: str, passage: str, repairs: list[str]) -> Answer:
+    lines = _ANSWER_QUOTE.fullmatch(text)
+    if not lines or not lines[1].strip() or not lines[2].strip():
+        raise _Malformed('the reply is not the two lines "Answer: ..." and "Quote: ..."')
+    answer, quote = lines[1].strip(), lines[2].strip()
+    if quote not in passage and len(quote) > 2 and (quote[0], quote[-1]) in _QUOTATION_MARKS:
+        quote = quote[1:-1]
+        repairs.append("quotation_marks")
+    return Answer(
+        answer=None if _words(answer) == _words(NOT_STATED) else answer,
+        evidence_span=None if _words(quote) == NO_QUOTE else quote,
+    )
+
+
+def _from_plain(text: str, passage: str, repairs: list[str]) -> Answer:
+    return with_evidence(text, passage)
+
+
+_PARSERS: dict[ReplyFormat, Callable[[str, str, list[str]], Answer]] = {
+    "json": _from_json,
+    "answer_quote": _from_answer_quote,
+    "plain": _from_plain,
+}
+
+
+def _declines(answer: str, phrases: tuple[str, ...]) -> bool:
+    """Whether the answer, or its whole first sentence, is one of the release's phrases."""
+    if not phrases:
+        return False
+    said = {_words(answer), _words(_SENTENCE_END.split(answer, maxsplit=1)[0])}
+    return any(_words(phrase) in said for phrase in phrases)
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text.casefold())) or text

@@ -1,0 +1,94 @@
+"""The reply store: one file of raw replies a release version, appended to as they arrive."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from qa_pipeline.answering.engine import Reply
+from qa_pipeline.core.files import LineAppender, write_whole
+from qa_pipeline.core.records import DamagedRecord, Stored, now
+
+RESUME_REFRESH_WITHIN = timedelta(days=1)
+
+
+class StoredReply(Stored):
+    key: str
+    reply: Reply
+
+
+class ReplyStore:
+    """The last line for a key stands. A damaged line is passed over, and so asked again."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._replies: dict[str, Reply] = {}
+        self._read_to = 0
+        self.newest: Reply | None = None
+
+    def get(self, key: str) -> Reply | None:
+        return self._replies.get(key)
+
+    def catch_up(self) -> None:
+        """Read what has been appended since the last call, by any process."""
+        if not self._path.exists():
+            return
+        with self._path.open("rb") as file:
+            file.seek(self._read_to)
+            for line in file:
+                if line.endswith(b"\n"):
+                    self._read_to += len(line)
+                with suppress(DamagedRecord):
+                    stored = StoredReply.parse(line, source=str(self._path))
+                    self._replies[stored.key] = stored.reply
+                    if not stored.reply.last.failure:
+                        self.newest = stored.reply
+
+    @contextmanager
+    def writing(self, *, on_wait: Callable[[], None]) -> Iterator[Callable[[str, Reply], None]]:
+        """Become the only writer, and get the function that stores a reply.
+
+        The lock is the operating system's, so it ends with its process.
+        """
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self._path.with_suffix(".lock"))
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            on_wait()
+            lock.acquire()
+        try:
+            self.catch_up()
+            with LineAppender(self._path) as lines:
+                yield lambda key, reply: lines.append(
+                    StoredReply(key=key, reply=reply).model_dump_json(exclude_none=True)
+                )
+        finally:
+            lock.release()
+
+    def begin_refresh(self) -> datetime:
+        """The time before which replies are not to be reused.
+
+        An interrupted refresh keeps its time, so that running it again pays for nothing twice.
+        """
+        if started := self.unfinished_refresh():
+            return started
+        started = now()
+        write_whole(self._refresh_mark, started.isoformat())
+        return started
+
+    def unfinished_refresh(self) -> datetime | None:
+        with suppress(OSError, ValueError):
+            started = datetime.fromisoformat(self._refresh_mark.read_text()).astimezone(UTC)
+            if now() - started < RESUME_REFRESH_WITHIN:
+                return started
+        return None
+
+    def end_refresh(self) -> None:
+        self._refresh_mark.unlink(missing_ok=True)
+
+    @property
+    def _refresh_mark(self) -> Path:
+        return self._path.with_suffix(".refresh")

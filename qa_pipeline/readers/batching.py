@@ -1,0 +1,58 @@
+"""A reader over a local model: calls that wait at the same time share batches."""
+
+import asyncio
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from qa_pipeline.readers.base import Attempt, BatchModel, Request
+
+_Waiting = tuple[Request, "asyncio.Future[Attempt]"]
+
+
+class BatchingReader:
+    # Enough for sorting by length to pay, and few enough to tokenise at once.
+    capacity = 4096
+
+    def __init__(self, model: BatchModel) -> None:
+        self._model = model
+        # One thread, since torch keeps its inference mode per thread.
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="model")
+        self._waiting: list[_Waiting] = []
+        self._worker: asyncio.Task[None] | None = None
+
+    async def call(self, request: Request) -> list[Attempt]:
+        reply: asyncio.Future[Attempt] = asyncio.get_running_loop().create_future()
+        self._waiting.append((request, reply))
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        return [await reply]
+
+    async def close(self) -> None:
+        if self._worker:
+            self._worker.cancel()
+            await asyncio.wait([self._worker])
+        await asyncio.to_thread(self._thread.shutdown)
+
+    async def _work(self) -> None:
+        while group := [waiting for waiting in self._waiting if not waiting[1].done()]:
+            self._waiting = []
+            try:
+                await self._run(group)
+                failure: Exception = RuntimeError("the model skipped a request")
+            except Exception as error:
+                failure = error
+            for _, reply in group:
+                if not reply.done():
+                    reply.set_exception(failure)
+
+    async def _run(self, group: list[_Waiting]) -> None:
+        loop = asyncio.get_running_loop()
+        started = time.perf_counter()
+        batches = self._model.run([request for request, _ in group])
+        while (batch := await loop.run_in_executor(self._thread, next, batches, None)) is not None:
+            for position, attempt in batch:
+                if len(group) == 1:
+                    elapsed_ms = (time.perf_counter() - started) * 1000
+                    attempt = attempt.model_copy(update={"latency_ms": round(elapsed_ms, 3)})
+                if not (reply := group[position][1]).done():
+                    reply.set_result(attempt)
