@@ -1,0 +1,269 @@
+"""The files that make up a python release: their digest, and where that very code can be found.
+
+Nothing here imports the user's code.
+"""
+
+import glob
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.hashing import digest, file_digest
+from qa_pipeline.core.records import well_formed
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.release import git
+from qa_pipeline.release.spec import FOLDER_REVISION, ReleaseSpec
+
+_LITTER = re.compile(r"\..*|__pycache__|.*\.py[co]|.*~|#.*#", re.DOTALL)
+
+Stamp = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Code:
+    """A release's files as they were read, in the working tree or in an export of a commit."""
+
+    top: Path
+    workspace: Path
+    module_file: Path
+    import_folder: Path
+    digests: Mapping[Path, str]
+    stamps: Mapping[str, Stamp | None]
+
+    @property
+    def digest(self) -> str:
+        return digest({_name(path, self.workspace): value for path, value in self.digests.items()})
+
+    def touched(self) -> bool:
+        """Whether a file was written since it was read, even if it was then changed back."""
+        return any(_stamp(path) != stamp for path, stamp in self.stamps.items())
+
+
+def code_digest(spec: ReleaseSpec, root: Path) -> str:
+    """The digest of the release's `files` in the workspace `root`; by default, of its package."""
+    return _working_code(spec, root.resolve()).digest
+
+
+def commit_of(spec: ReleaseSpec, root: Path) -> str:
+    """HEAD, provided that it holds this version of the code."""
+    root = root.resolve()
+    top, wanted = git.repository_of(root), _wanted(spec, root)
+    try:
+        commit = git.head(top)
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch).resolve() / commit
+            git.export(top, commit, folder)
+            if _exported_code(spec, root, commit, folder, wanted):
+                return commit
+    except git.GitError as error:
+        raise QAPipelineError(
+            f"promoting {spec.target} records the commit of its code, and {root} has none "
+            f"({error}); commit the code to a git repository, then promote again"
+        ) from error
+    raise QAPipelineError(
+        f"the last commit, {commit}, does not hold this version of {spec.target}; commit every "
+        "file that the release covers, as it was gated, then promote again"
+    )
+
+
+def find_code(spec: ReleaseSpec, root: Path, *, cache: Path, commit: str | None) -> Code:
+    """The code that `spec.revision` names: the working tree's, or else an export of `commit`."""
+    root = root.resolve()
+    wanted = _wanted(spec, root)
+    try:
+        if (code := _working_code(spec, root)).digest == wanted:
+            return code
+    except QAPipelineError:
+        if commit is None:
+            raise
+    differs = f"the code of {spec.target} in {root} is not that of this release version"
+    if commit is None:
+        raise QAPipelineError(
+            f"{differs}, and no commit is recorded for it; restore the files, or run the command "
+            "again to take the changed code as a new version"
+        )
+    if not re.fullmatch(r"[0-9a-f]{7,64}", commit):
+        raise QAPipelineError(f"{differs}, and {commit!r} is not a commit id; mend the history")
+    try:
+        exported = _cached_export(spec, root, commit, cache.resolve() / commit, wanted)
+    except git.GitError as error:
+        raise QAPipelineError(
+            f"{differs}, and its commit {commit} cannot be exported ({error}); run "
+            f"`git fetch origin {commit}`, or clone the whole history"
+        ) from error
+    except OSError as error:
+        raise QAPipelineError(
+            f"cannot export commit {commit} to {cache}: {error.strerror or error}; check the disk "
+            "space and the folder"
+        ) from error
+    if exported is None:
+        raise QAPipelineError(
+            f"{differs}, nor is the code in its commit {commit}; restore the files, or gate and "
+            "promote the release again"
+        )
+    return exported
+
+
+def _wanted(spec: ReleaseSpec, root: Path) -> str:
+    return (spec.revision or "").removeprefix(FOLDER_REVISION) or code_digest(spec, root)
+
+
+def _working_code(spec: ReleaseSpec, root: Path) -> Code:
+    top = git.repository_of(root)
+    return _read(spec, top, root, left_out=git.ignored(top).__contains__)
+
+
+def _cached_export(
+    spec: ReleaseSpec, root: Path, commit: str, folder: Path, wanted: str
+) -> Code | None:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if folder.exists():
+            if code := _exported_code(spec, root, commit, folder, wanted):
+                return code
+            shutil.rmtree(folder)
+        git.export(git.repository_of(root), commit, folder)
+        return _exported_code(spec, root, commit, folder, wanted)
+
+
+def _exported_code(
+    spec: ReleaseSpec, root: Path, commit: str, folder: Path, wanted: str
+) -> Code | None:
+    top = git.repository_of(root)
+    tracked = {folder / name for name in git.tracked(top, commit)}
+    workspace = folder / root.relative_to(top)
+    workspace.mkdir(parents=True, exist_ok=True)
+    try:
+        # An earlier run of the function may have left files of its own in the export.
+        code = _read(
+            spec,
+            folder,
+            workspace,
+            left_out=lambda path: path.is_file() and path.resolve() not in tracked,
+        )
+    except QAPipelineError:
+        return None
+    return code if code.digest == wanted else None
+
+
+def _read(spec: ReleaseSpec, top: Path, root: Path, *, left_out: Callable[[Path], bool]) -> Code:
+    module = (spec.target or "").partition(":")[0].split(".")
+    endings = [(*module, "__init__.py"), (*module[:-1], f"{module[-1]}.py")]
+    workspace = Workspace(root)
+    # A promotion writes to the workspace, and must not change the version that it promotes.
+    ours = {workspace.releases, workspace.golden_sets, workspace.policy_file}
+
+    def skip(path: Path) -> bool:
+        return bool(_LITTER.fullmatch(path.name)) or path in ours or left_out(path)
+
+    try:
+        starts = [start for entry in spec.files for start in _listed(entry, top, root, skip)]
+        starts = starts or [_package(spec, endings, top, root)]
+        paths = sorted({path for start in starts for path in _walk(start, top, skip)})
+        # Stamped first, so that a write while the files are being read is noticed.
+        stamps = {str(path): _stamp(str(path)) for path in paths}
+        digests = {path: _content_digest(path) for path in paths}
+    except OSError as error:
+        raise QAPipelineError(
+            f"{error.filename}: {error.strerror}; make it readable, or leave it out of `files`"
+        ) from error
+    found = [
+        (path.parents[len(ending) - 1], path)
+        for ending in endings
+        for path in paths
+        if path.parts[-len(ending) :] == ending
+    ]
+    if not found:
+        raise QAPipelineError(
+            f"the release's `files` leave out {'/'.join(endings[1])}, the module of {spec.target}; "
+            "add it, or its whole package"
+        )
+    import_folder, module_file = min(found, key=lambda pair: (pair[0] != root, len(pair[0].parts)))
+    return Code(
+        top=top,
+        workspace=root,
+        module_file=module_file,
+        import_folder=import_folder,
+        digests=digests,
+        stamps=stamps,
+    )
+
+
+def _package(spec: ReleaseSpec, endings: list[tuple[str, ...]], top: Path, root: Path) -> Path:
+    for parent in (root, *root.parents)[: len(root.relative_to(top).parts) + 1]:
+        for folder in (parent, parent / "src"):
+            for ending in endings:
+                if folder.joinpath(*ending).is_file():
+                    return folder / ending[0]
+    raise QAPipelineError(
+        f"target {spec.target}: there is no {'/'.join(endings[1])} in {root}, in its src folder or "
+        "above it in the repository; correct the target, or list the code's folder under `files`"
+    )
+
+
+def _listed(entry: str, top: Path, root: Path, skip: Callable[[Path], bool]) -> list[Path]:
+    """What one entry of `files` names: a file or a folder, or the matches of a pattern."""
+    path = Path(os.path.normpath(root / entry))
+    if Path(entry).is_absolute() or not path.is_relative_to(top):
+        raise QAPipelineError(
+            f'"{entry}" under `files` must be a relative path that stays inside {top}; correct it'
+        )
+    if path.exists():
+        return [path]
+    pattern = path.relative_to(top)
+    plain = next((i for i, part in enumerate(pattern.parts) if glob.escape(part) != part), 0)
+    names = glob.glob(str(pattern), root_dir=top, recursive=True)  # noqa: PTH207 (skips dotfiles)
+    matches = [
+        top / name
+        for name in map(Path, names)
+        if not any(skip(top.joinpath(*name.parts[: i + 1])) for i in range(plain, len(name.parts)))
+    ]
+    if not matches:
+        raise QAPipelineError(
+            f'"{entry}" under `files` matches nothing in {root}; correct or remove it'
+        )
+    return matches
+
+
+def _walk(
+    path: Path, top: Path, skip: Callable[[Path], bool], above: tuple[Path, ...] = ()
+) -> Iterator[Path]:
+    real = Path(os.path.realpath(path))
+    if not real.is_relative_to(top):
+        raise QAPipelineError(
+            f"{path} is a link that leaves {top}; move it into the repository, or list the other "
+            "files under `files`"
+        )
+    if path.is_file():
+        yield path
+    elif path.is_dir() and real not in above:
+        for child in path.iterdir():
+            if not skip(child):
+                yield from _walk(child, top, skip, (*above, real))
+
+
+def _content_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        if b"\0" in (start := file.read(8000)):  # Git's test for a binary file.
+            return file_digest(path)
+        return hashlib.sha256((start + file.read()).replace(b"\r\n", b"\n")).hexdigest()
+
+
+def _stamp(path: str) -> Stamp | None:
+    try:
+        status = os.stat(path)  # noqa: PTH116 (twice a call for every file, so speed counts)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _name(path: Path, root: Path) -> str:
+    return well_formed(Path(os.path.relpath(path, root)).as_posix())

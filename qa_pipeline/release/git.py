@@ -1,0 +1,67 @@
+"""What a python release needs from git. Nothing here changes the repository or its index."""
+
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+from qa_pipeline.core.errors import QAPipelineError
+
+# Git sets these for its hooks, relative to a folder that may not be ours.
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+
+
+class GitError(QAPipelineError):
+    """Git is missing, or refused. The caller knows the fix."""
+
+
+def repository_of(folder: Path) -> Path:
+    """The top of the repository that holds `folder`; outside one, the folder itself."""
+    return next((top for top in (folder, *folder.parents) if (top / ".git").exists()), folder)
+
+
+def head(top: Path) -> str:
+    return _git(top, "rev-parse", "--verify", "HEAD^{commit}").strip()
+
+
+def ignored(top: Path) -> set[Path]:
+    """The untracked files and folders that git ignores; none where git cannot say."""
+    try:
+        names = _git(top, "ls-files", "-z", "-o", "-i", "--exclude-standard", "--directory")
+    except GitError:
+        return set()
+    return {top / name for name in names.split("\0") if name}
+
+
+def tracked(top: Path, commit: str) -> list[str]:
+    return _git(top, "ls-tree", "-r", "-z", "--name-only", commit).split("\0")[:-1]
+
+
+def export(top: Path, commit: str, folder: Path) -> None:
+    """Write a commit's files into a new folder, which appears only once it is whole."""
+    # Not `git archive`, which drops or rewrites files as .gitattributes tells it to.
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".draft-") as scratch:
+        draft, index = Path(scratch, "files"), str(Path(scratch, "index"))
+        draft.mkdir()
+        _git(top, "read-tree", commit, GIT_INDEX_FILE=index)
+        _git(top, "checkout-index", "--all", f"--prefix={draft.as_posix()}/", GIT_INDEX_FILE=index)
+        draft.rename(folder)
+
+
+def _git(top: Path, *arguments: str, **variables: str) -> str:
+    inherited = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+    try:
+        done = subprocess.run(
+            ["git", *arguments],
+            cwd=top,
+            env=inherited | variables,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=False,
+        )
+    except OSError as error:
+        raise GitError(f"git cannot be run: {error.strerror}") from error
+    if done.returncode:
+        lines = done.stderr.decode(errors="replace").strip().splitlines()
+        raise GitError(f"git says: {lines[0] if lines else done.returncode}")
+    return os.fsdecode(done.stdout)
