@@ -1,0 +1,62 @@
+"""Telling people through a Slack-compatible webhook."""
+
+import json
+import os
+import re
+import threading
+from http.client import HTTPException
+from urllib.error import HTTPError
+from urllib.request import HTTPRedirectHandler, Request, build_opener
+
+from qa_pipeline.core.text import visible
+
+TIMEOUT_SECONDS = 10.0
+MAX_CHARACTERS = 3_500
+
+# Slack mentions need angle brackets; Mattermost and Discord act on a bare "@here".
+_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_MENTION = re.compile(r"(?<![A-Za-z0-9])@|@(?=everyone|here|channel|all)")
+
+
+class _NoRedirects(HTTPRedirectHandler):
+    """A redirected POST turns into a GET, whose success would hide that nothing was delivered."""
+
+    def redirect_request(self, *_: object, **__: object) -> None:
+        return None
+
+
+def post(variable: str | None, text: str) -> str | None:
+    """Send `text` to the URL in that environment variable, if one is named.
+
+    Returns what went wrong, if anything did. The URL is a secret, so no problem quotes it.
+    """
+    if variable is None:
+        return None
+    if not (url := os.environ.get(variable, "").strip()):
+        return f"the webhook was not called, as {variable} is not set; set it to the webhook's URL"
+    if not url.lower().startswith(("http://", "https://")):
+        return f"the webhook was not called, as {variable} holds no http or https URL; correct it"
+    # A socket's timeout bounds each read, not a slow name look-up or a trickle of bytes.
+    results: list[str | None] = []
+    sender = threading.Thread(target=lambda: results.append(_send(url, text)), daemon=True)
+    sender.start()
+    sender.join(TIMEOUT_SECONDS)
+    problem = results[0] if results else f"gave no reply in {TIMEOUT_SECONDS:g} s"
+    return problem and f"the webhook in {variable} {problem}; check its URL"
+
+
+def _send(url: str, text: str) -> str | None:
+    shown = visible(text)
+    if len(shown) > MAX_CHARACTERS:
+        shown = shown[:MAX_CHARACTERS] + "…"
+    body = json.dumps({"text": _MENTION.sub("@\u200b", shown).translate(_ESCAPES)}).encode()
+    try:
+        request = Request(url, body, {"Content-Type": "application/json"})
+        build_opener(_NoRedirects).open(request, timeout=2 * TIMEOUT_SECONDS).close()
+    except HTTPError as error:
+        error.close()
+        return f"answered with status {error.code}"
+    except (OSError, HTTPException, ValueError) as error:
+        cause = getattr(error, "reason", error)
+        return f"could not be reached ({type(cause).__name__})"
+    return None
