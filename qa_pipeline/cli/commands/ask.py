@@ -1,0 +1,108 @@
+"""`qa-pipeline ask`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qa_pipeline.cli.options import Json, ReleaseArgument
+from qa_pipeline.cli.output import print_json, say
+
+
+def register(app: typer.Typer) -> None:
+    app.command(
+        epilog='Example: qa-pipeline ask roberta "When does the ferry leave?" --file timetable.txt'
+    )(ask)
+
+
+def ask(
+    reference: ReleaseArgument,
+    questions: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[QUESTION]...", help="Without any, you are prompted for one at a time."
+        ),
+    ] = None,
+    text: Annotated[
+        str | None, typer.Option("--passage", metavar="TEXT", help="The passage itself.")
+    ] = None,
+    file: Annotated[
+        Path | None, typer.Option("--file", metavar="FILE", help="A text file with the passage.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Answer questions about a passage of your own.
+
+    The passage comes from --passage, --file or standard input.
+    """
+    from qa_pipeline.cli.responses import show_response
+    from qa_pipeline.core.errors import QAPipelineError
+    from qa_pipeline.core.records import well_formed
+    from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.release.loading import load_release
+    from qa_pipeline.runs.ask import asking
+
+    workspace = Workspace.current()
+    release = load_release(workspace, reference)
+    questions = [well_formed(question) for question in questions or ()]
+    if not all(question.strip() for question in questions):
+        raise QAPipelineError("one of the questions is empty; write it or leave it out")
+    if not questions and (as_json or not sys.stdin.isatty()):
+        raise QAPipelineError(f'there is no question; add one: ask {reference} "Who ...?"')
+    passage = _read_passage(text, file)
+
+    if not questions:
+        with asking(workspace, release, passage) as respond:
+            for question in _prompted():
+                show_response(respond([well_formed(question)])[0], passage, release.spec.parameters)
+        return
+    # A Python reader is the user's own code, and what it prints is no part of the result.
+    with redirect_stdout(sys.stderr), asking(workspace, release, passage) as respond:
+        responses = respond(questions)
+    if as_json:
+        about = {"name": release.name, "version": release.version}
+        print_json({"release": about, "mode": "real", "answers": responses})
+    else:
+        for response in responses:
+            say(f"Question: {response.question}")
+            show_response(response, passage, release.spec.parameters)
+    if failed := [response for response in responses if response.problem]:
+        raise QAPipelineError(
+            f"{release.name} gave no usable reply to {len(failed)} of {len(responses)} questions "
+            f"({failed[0].problem})"
+        )
+
+
+def _read_passage(text: str | None, file: Path | None) -> str:
+    from qa_pipeline.core.errors import QAPipelineError
+    from qa_pipeline.core.files import decode_text, read_text
+    from qa_pipeline.core.records import well_formed
+
+    if text is not None and file is not None:
+        raise QAPipelineError("--passage and --file both give the passage; keep one")
+    if file is not None:
+        text = read_text(file)
+    elif text is None:
+        if sys.stdin.isatty():
+            print("Paste the passage, then press Ctrl-D on a line of its own.", file=sys.stderr)
+        text = decode_text(sys.stdin.buffer.read(), source="standard input")
+    if not text.strip():
+        raise QAPipelineError(
+            "the passage is empty; give one with --passage, --file or standard input"
+        )
+    return well_formed(text)
+
+
+def _prompted() -> Iterator[str]:
+    with suppress(ImportError):
+        import readline  # noqa: F401 (importing it gives `input` line editing and history)
+
+    say("Ask about the passage. An empty line ends the session.\n")
+    try:
+        while question := input("Question: ").strip():
+            yield question
+    except (EOFError, KeyboardInterrupt):
+        say()
