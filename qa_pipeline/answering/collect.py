@@ -1,15 +1,16 @@
 """Getting a release's replies: from the store where they may be reused, otherwise by asking."""
 
-import asyncio
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from qa_pipeline.answering.concurrency import for_each, run_blocking
 from qa_pipeline.answering.engine import Reply, ask
+from qa_pipeline.answering.pool import inference_slot
 from qa_pipeline.answering.served import served_changes, served_identity
 from qa_pipeline.answering.spend import Meter, SpendCap
-from qa_pipeline.answering.store import ReplyStore
+from qa_pipeline.answering.store import ReplyStore, Save
 from qa_pipeline.core.hashing import digest, text_digest, version_of
 from qa_pipeline.core.records import now
 from qa_pipeline.core.workspace import Workspace
@@ -107,39 +108,38 @@ class Collector:
         return served_changes(self.release.name, self._served_before, self._asked.values())
 
     def _ask_for(self, requests: Sequence[Request], sample: Sequence[Request]) -> None:
-        name = self.release.name
-
-        def on_wait() -> None:
-            self._progress(f"{name}: waiting for another run that is asking it", 0, 0)
-
-        with self._store.writing(on_wait=on_wait) as save:
+        with self._store.writing(on_wait=self._waiting) as save:
             self._timings.catch_up()
             if not (missing := self.missing(requests)) and not self._untimed(sample):
                 return
             self._cap.check([(self.release, missing)])
             if self._refresh:
                 self._store.begin_refresh()
-            self._progress(f"{name}: loading", 0, 0)
-            reader = open_reader(self._workspace, self.release)
+            slot = inference_slot(self._workspace, on_wait=self._waiting)
+            with slot if self._device else nullcontext():
+                self._progress(f"{self.release.name}: loading", 0, 0)
+                reader = open_reader(self._workspace, self.release)
+                run_blocking(self._use(reader, requests, sample, save))
 
-            async def session() -> None:
-                try:
-                    await self._ask_all(reader, missing, save)
-                    # New replies may show that the served model has changed under older ones.
-                    self._store.catch_up()
-                    await self._ask_all(reader, self.missing(requests), save)
-                    if untimed := self._untimed(sample):
-                        with self._timings.writing(on_wait=on_wait) as save_timing:
-                            await self._time(reader, untimed, save_timing)
-                        self._timings.catch_up()
-                finally:
-                    await asyncio.shield(reader.close())
-
-            run_blocking(session())
-
-    async def _ask_all(
-        self, reader: Reader, requests: Sequence[Request], save: Callable[[str, Reply], None]
+    async def _use(
+        self, reader: Reader, requests: Sequence[Request], sample: Sequence[Request], save: Save
     ) -> None:
+        try:
+            await self._ask_all(reader, self.missing(requests), save)
+            # New replies may show that the served model has changed under older ones.
+            self._store.catch_up()
+            await self._ask_all(reader, self.missing(requests), save)
+            if untimed := self._untimed(sample):
+                with self._timings.writing(on_wait=self._waiting) as save_timing:
+                    await self._time(reader, untimed, save_timing)
+                self._timings.catch_up()
+        finally:
+            await reader.close()
+
+    def _waiting(self) -> None:
+        self._progress(f"{self.release.name}: waiting for another run", 0, 0)
+
+    async def _ask_all(self, reader: Reader, requests: Sequence[Request], save: Save) -> None:
         spec, meter, done = self.release.spec, Meter(self._cap, self.release.spec), 0
 
         async def one(request: Request) -> None:
@@ -155,9 +155,7 @@ class Collector:
 
         await for_each(requests, one, at_once=reader.capacity)
 
-    async def _time(
-        self, reader: Reader, requests: Sequence[Request], save: Callable[[str, Reply], None]
-    ) -> None:
+    async def _time(self, reader: Reader, requests: Sequence[Request], save: Save) -> None:
         await reader.call(requests[0])  # A model's first call pays for its start-up.
         for done, request in enumerate(requests, 1):
             reply = await ask(reader, self.release.spec, request, device=self._device)

@@ -15,6 +15,7 @@ from qa_pipeline.release.spec import ReleaseSpec, ReplyFormat
 
 NOT_STATED = "Not stated in the passage."
 NO_QUOTE = "none"
+EVIDENCE_PROBLEM = "the evidence is not in the passage, character for character"
 
 _FENCE = re.compile(r"```(?:[\w-]*[ \t]*\r?\n|json)?(.*)```", re.DOTALL)
 _ANSWER_QUOTE = re.compile(r"Answer:([^\n]*)\n\s*Quote:([^\n]*)")
@@ -55,7 +56,7 @@ def parse_reply(spec: ReleaseSpec, passage: str, attempt: Attempt) -> Parsed:
         if answer.answer is not None and _declines(answer.answer, spec.abstain_phrases):
             answer = Answer(answer=None, evidence_span=None)
         if answer.evidence_span is not None and answer.evidence_span not in passage:
-            raise _Malformed("the evidence is not in the passage, character for character")
+            raise _Malformed(EVIDENCE_PROBLEM)
         if answer.answer is None and attempt.finish_reason == "length":
             raise _Malformed("the reply was cut off at the token limit")
         parsed = Parsed(answer)

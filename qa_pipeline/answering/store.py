@@ -13,6 +13,8 @@ from qa_pipeline.core.records import DamagedRecord, Stored, now
 
 RESUME_REFRESH_WITHIN = timedelta(days=1)
 
+Save = Callable[[str, Reply], None]
+
 
 class StoredReply(Stored):
     key: str
@@ -47,7 +49,7 @@ class ReplyStore:
                         self.newest = stored.reply
 
     @contextmanager
-    def writing(self, *, on_wait: Callable[[], None]) -> Iterator[Callable[[str, Reply], None]]:
+    def writing(self, *, on_wait: Callable[[], None]) -> Iterator[Save]:
         """Become the only writer, and get the function that stores a reply.
 
         The lock is the operating system's, so it ends with its process.

@@ -1,0 +1,79 @@
+"""Recordings: a real run's raw replies, kept in git so that a gate can be replayed anywhere."""
+
+import gzip
+import json
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+
+from qa_pipeline.answering.engine import Reply
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.files import read_bytes, write_whole
+from qa_pipeline.core.hashing import digest, text_digest, version_of
+from qa_pipeline.core.records import Frozen, Stored
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.readers.base import Request
+from qa_pipeline.release.spec import Release
+
+SUFFIX = ".json.gz"
+
+
+class RecordedReply(Frozen):
+    """`request` is a hash, so that a recording holds no passage or question."""
+
+    request: str
+    reply: Reply
+    latency_ms: float | None = None
+
+
+class Recording(Stored):
+    release: Release
+    golden_set: str
+    golden_set_version: str
+    repeats: int
+    replies: tuple[RecordedReply, ...]
+    # The digest of the file's JSON without this key.
+    sha256: str = ""
+
+
+def request_hash(request: Request) -> str:
+    return version_of([text_digest(request.passage), request.question, request.repeat])
+
+
+def recording_path(workspace: Workspace, release: str, golden_set: str) -> Path:
+    # A name cannot hold "+", so no two pairs share a file.
+    return workspace.recordings / f"{release}+{golden_set}{SUFFIX}"
+
+
+def recording_paths(workspace: Workspace) -> Iterable[Path]:
+    return sorted(workspace.recordings.glob(f"*{SUFFIX}"))
+
+
+def write_recording(path: Path, recording: Recording) -> None:
+    sealed = recording.model_copy(update={"sha256": _digest(recording)})
+    write_whole(path, gzip.compress(_json(sealed).encode(), mtime=0))
+
+
+def read_recording(path: Path) -> Recording:
+    damaged = f"{path} is damaged or has been edited; restore it from git, or record it again"
+    try:
+        recording = Recording.parse(gzip.decompress(read_bytes(path)), source=str(path))
+    except (OSError, EOFError, zlib.error) as error:
+        raise QAPipelineError(damaged) from error
+    if recording.sha256 != _digest(recording):
+        raise QAPipelineError(damaged)
+    return recording
+
+
+def _content(recording: Recording) -> dict[str, object]:
+    # Without defaults, so that a field added later leaves the digests of old recordings alone.
+    content = recording.model_dump(mode="json", exclude_defaults=True)
+    return {"format_version": recording.format_version, **content}
+
+
+def _json(recording: Recording) -> str:
+    return json.dumps(_content(recording), ensure_ascii=False, separators=(",", ":"))
+
+
+def _digest(recording: Recording) -> str:
+    return digest({key: value for key, value in _content(recording).items() if key != "sha256"})

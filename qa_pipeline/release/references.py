@@ -1,0 +1,35 @@
+"""The ways to name a release: by name, by file, by exact version, or as `production`."""
+
+from contextlib import suppress
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.release.history import production, read_history
+from qa_pipeline.release.loading import SUFFIXES, load_release
+from qa_pipeline.release.spec import Release
+
+PRODUCTION = "production"
+
+
+def resolve_release(workspace: Workspace, reference: str) -> Release:
+    """NAME@VERSION is that version or an error, wherever the file of that name has gone since."""
+    if reference == PRODUCTION:
+        if release := production(workspace):
+            return release
+        with suppress(QAPipelineError):
+            return load_release(workspace, reference)
+        raise QAPipelineError("no release is in production; `qa-pipeline release promote` one")
+    if "@" not in reference or reference.lower().endswith(SUFFIXES):
+        return load_release(workspace, reference)
+    promoted = [e.release for e in read_history(workspace) if e.release.key == reference]
+    try:
+        release = load_release(workspace, reference.partition("@")[0])
+    except QAPipelineError:
+        if not promoted:
+            raise
+    else:
+        if release.key == reference:
+            return release
+    if promoted:
+        return promoted[-1]
+    raise QAPipelineError(f"{reference} has been edited, and is now {release.key}; gate that one")

@@ -1,0 +1,133 @@
+"""Run folders. One holds a run's items, logs, decision and report, and can be copied anywhere."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from qa_pipeline.answering.log import RequestRecord, read_log
+from qa_pipeline.core.errors import QAPipelineError, first_few
+from qa_pipeline.core.files import read_bytes, write_whole
+from qa_pipeline.core.hashing import file_digest, text_digest
+from qa_pipeline.core.items import Item
+from qa_pipeline.core.records import Stored
+from qa_pipeline.core.workspace import Workspace, checked_name
+from qa_pipeline.runs.decision import Decision, Evidence, Role
+
+EVIDENCE = "evidence.json"
+DECISION = "decision.json"
+ITEMS = "items.json"
+REPORT = "report.html"
+
+_TIME = re.compile(rb'"time": *"([0-9T:.-]+)')
+
+
+class _ItemsFile(Stored):
+    """Each passage stands once, under its digest, which takes its place in the items."""
+
+    passages: dict[str, str]
+    items: tuple[Item, ...]
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def report(self) -> Path:
+        return self.folder / REPORT
+
+    @property
+    def decided(self) -> bool:
+        return (self.folder / DECISION).is_file()
+
+    @cached_property
+    def decision(self) -> Decision:
+        path = self.folder / DECISION
+        return Decision.parse(read_bytes(path), source=str(path))
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        if self.decided:
+            return self.decision.evidence
+        path = self.folder / EVIDENCE
+        return Evidence.parse(read_bytes(path), source=str(path))
+
+    @cached_property
+    def items(self) -> list[Item]:
+        """Everything that was asked, in order, with the clean twins of injection fixtures."""
+        path = self.checked(ITEMS)
+        stored = _ItemsFile.parse(read_bytes(path), source=str(path))
+        return [replace(item, passage=stored.passages[item.passage]) for item in stored.items]
+
+    def log(self, role: Role) -> Path:
+        return self.folder / f"{role}.jsonl"
+
+    def records(self, role: Role) -> Iterator[RequestRecord]:
+        return read_log(self.checked(self.log(role).name))
+
+    def checked(self, name: str) -> Path:
+        """One of the run's files, unless it differs from what the evidence names."""
+        path = self.folder / name
+        if not path.is_file() or file_digest(path) != self.evidence.files.get(name):
+            raise QAPipelineError(
+                f"{path} is missing, or has changed since its run; restore it, or gate again"
+            )
+        return path
+
+    def write_items(self, items: Sequence[Item]) -> None:
+        digests = {passage: text_digest(passage) for passage in {i.passage: None for i in items}}
+        stored = _ItemsFile(
+            passages={digest: passage for passage, digest in digests.items()},
+            items=tuple(replace(item, passage=digests[item.passage]) for item in items),
+        )
+        write_whole(self.folder / ITEMS, stored.model_dump_json(exclude_none=True))
+
+    def write_evidence(self, evidence: Evidence) -> None:
+        write_whole(self.folder / EVIDENCE, evidence.model_dump_json(indent=1))
+
+    def write_decision(self, decision: Decision) -> None:
+        """Store the decision, which holds the evidence from now on. A first one is never replaced."""
+        if not self.decided:
+            write_whole(self.folder / DECISION, decision.model_dump_json(indent=1))
+            (self.folder / EVIDENCE).unlink(missing_ok=True)
+
+
+def run_at(workspace: Workspace, run_id: str) -> Run:
+    return Run(workspace.runs / checked_name(run_id, kind="run"))
+
+
+def list_runs(workspace: Workspace) -> list[Run]:
+    """The runs that reached a decision, latest first."""
+    decisions = workspace.runs.glob(f"[!.]*/{DECISION}")
+    return [Run(path.parent) for path in sorted(decisions, key=_time_of, reverse=True)]
+
+
+def open_run(workspace: Workspace, reference: str | None = None) -> Run:
+    """The run whose id starts with `reference`, or the latest."""
+    if reference is None:
+        if runs := list_runs(workspace):
+            return runs[0]
+        raise QAPipelineError("no gate has run in this workspace; run `qa-pipeline gate` first")
+    found = sorted(workspace.runs.glob(f"{checked_name(reference, kind='run')}*/{DECISION}"))
+    if len(found) == 1:
+        return Run(found[0].parent)
+    if found:
+        ids = [path.parent.name for path in found]
+        raise QAPipelineError(f'"{reference}" starts several runs ({first_few(ids)}); give more')
+    raise QAPipelineError(
+        f'there is no decided run "{reference}" in {workspace.runs}; check the id'
+    )
+
+
+def _time_of(decision: Path) -> str:
+    # File times do not survive a copy, and parsing every decision would be slow. The evidence's
+    # time is the first in the file.
+    with decision.open("rb") as file:
+        found = _TIME.search(file.read(1024))
+    return found[1].decode() if found else ""

@@ -1,0 +1,100 @@
+"""What a gate run stores: the evidence that it gathered, and the decision that follows from it."""
+
+from datetime import datetime
+from typing import Literal
+
+from qa_pipeline.answering.log import Mode
+from qa_pipeline.core.items import F1Unit
+from qa_pipeline.core.records import Frozen, Stored
+from qa_pipeline.gate.policy import Policy
+from qa_pipeline.gate.records import Comparison, Design, Ruling
+from qa_pipeline.release.spec import Release, ReleaseSpec
+
+Role = Literal["candidate", "baseline"]
+# `repeatability` sets a release's second repeat against its first, `drift` sets it against its own
+# replies in an earlier run, and `standalone` has no baseline.
+Kind = Literal["comparison", "repeatability", "drift", "standalone"]
+
+
+class Subject(Frozen):
+    """One side of a gate. A predictions file has no `spec`; its version hashes its answers."""
+
+    name: str
+    version: str
+    mode: Mode
+    spec: ReleaseSpec | None = None
+    # The earlier run whose replies these are, for a side named as "run:ID".
+    from_run: str | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.name}@{self.version}"
+
+    @property
+    def release(self) -> Release | None:
+        return self.spec and Release(name=self.name, version=self.version, spec=self.spec)
+
+
+class Usage(Frozen):
+    """What one side's log holds. Replies may be older than the run, since they are reused."""
+
+    requests: int
+    reused: int
+    first_reply: datetime
+    last_reply: datetime
+    devices: tuple[str, ...] = ()
+    served_models: tuple[str, ...] = ()
+
+
+class GoldenSetUsed(Frozen):
+    name: str
+    version: str
+    f1_unit: F1Unit = "token"
+
+    @property
+    def key(self) -> str:
+        return f"{self.name}@{self.version}"
+
+
+class Evidence(Stored):
+    """What was asked of whom. With the files that it names, it is all that a decision needs."""
+
+    run_id: str
+    time: datetime
+    tool_version: str
+    kind: Kind
+    golden_set: GoldenSetUsed
+    candidate: Subject
+    baseline: Subject | None
+    policy: Policy
+    policy_version: str
+    design: Design
+    # How many items, in the order of items.json, each round asked.
+    rounds: tuple[int, ...]
+    usage: dict[Role, Usage]
+    spent: float
+    warnings: tuple[str, ...] = ()
+    # The SHA-256 of each file in the run's folder.
+    files: dict[str, str]
+
+    @property
+    def mode(self) -> Mode:
+        return self.candidate.mode
+
+    @property
+    def subjects(self) -> dict[Role, Subject]:
+        if self.baseline is None:
+            return {"candidate": self.candidate}
+        return {"candidate": self.candidate, "baseline": self.baseline}
+
+
+class Decision(Stored):
+    """Written once and never changed."""
+
+    evidence: Evidence
+    comparison: Comparison
+    ruling: Ruling
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.evidence.warnings + self.ruling.warnings

@@ -1,0 +1,170 @@
+"""From what a user asked for to a gate that is ready to run. Bad input stops here, at no cost."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from qa_pipeline.answering.collect import Collector, Progress, no_progress
+from qa_pipeline.answering.spend import SpendCap
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.hashing import seeded_rank
+from qa_pipeline.core.items import GoldenSet
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.gate.policy import Method, Policy, load_policy
+from qa_pipeline.golden.catalog import load_golden_set
+from qa_pipeline.readers.base import Request
+from qa_pipeline.release.history import production
+from qa_pipeline.release.references import PRODUCTION, resolve_release
+from qa_pipeline.runs.archive import open_run
+from qa_pipeline.runs.decision import Kind, Role
+from qa_pipeline.runs.sides import (
+    ImportedSide,
+    LiveSide,
+    PastSide,
+    RecordedSide,
+    Side,
+    requests_for,
+)
+from qa_pipeline.sources.predictions import PREDICTION_SUFFIXES
+
+PAST_RUN = "run:"
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateRequest:
+    """What is left unset comes from gate.yaml, or for `baseline` from the release history."""
+
+    candidate: str
+    baseline: str | None = None
+    golden_set: str | None = None
+    method: Method | None = None
+    repeats: int | None = None
+    fixture: bool = False
+    refresh: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    workspace: Workspace
+    request: GateRequest
+    policy: Policy
+    # Its reserve is cut to what both sides can answer.
+    golden: GoldenSet
+    kind: Kind
+    # In a repeatability check both roles have the same side.
+    sides: dict[Role, Side]
+    cap: SpendCap
+    progress: Progress
+
+
+def make_plan(
+    workspace: Workspace, request: GateRequest, *, progress: Progress = no_progress
+) -> Plan:
+    if request.fixture and request.refresh:
+        raise QAPipelineError("--fixture replays recordings, and --refresh asks afresh; drop one")
+    policy = policy_for(workspace, request)
+    golden = load_golden_set(workspace, request.golden_set or policy.golden_sets[0])
+    cap = SpendCap(policy.max_spend)
+
+    def side(reference: str, policy: Policy) -> Side:
+        return open_side(
+            workspace,
+            reference,
+            golden,
+            policy,
+            fixture=request.fixture,
+            refresh=request.refresh,
+            cap=cap,
+            progress=progress,
+        )
+
+    sides: dict[Role, Side] = {"candidate": side(request.candidate, policy)}
+    if baseline := request.baseline or (PRODUCTION if production(workspace) else None):
+        sides["baseline"] = side(baseline, policy)
+    kind = _kind(sides)
+    if kind == "repeatability":
+        if policy.repeats < 2:
+            raise QAPipelineError(
+                "a release gated against itself compares two repeats; pass --repeats 2, or name "
+                "another --baseline"
+            )
+        sides["baseline"] = sides["candidate"]
+    reserve = golden.reserve if policy.policy == "sequential" else ()
+    covered = tuple(item for item in reserve if all(each.covers(item) for each in sides.values()))
+    return Plan(
+        workspace=workspace,
+        request=request,
+        policy=policy,
+        golden=replace(golden, reserve=covered),
+        kind=kind,
+        sides=sides,
+        cap=cap,
+        progress=progress,
+    )
+
+
+def policy_for(workspace: Workspace, request: GateRequest) -> Policy:
+    """gate.yaml, with the request's choices in place of its own."""
+    if request.repeats is not None and request.repeats < 1:
+        raise QAPipelineError(f"{request.repeats} repeats would ask nothing; choose 1 or more")
+    chosen = {"policy": request.method, "repeats": request.repeats}
+    return load_policy(workspace.policy_file).model_copy(
+        update={key: value for key, value in chosen.items() if value is not None}
+    )
+
+
+def open_side(
+    workspace: Workspace,
+    reference: str,
+    golden: GoldenSet,
+    policy: Policy,
+    *,
+    fixture: bool = False,
+    refresh: bool = False,
+    cap: SpendCap | None = None,
+    progress: Progress = no_progress,
+) -> Side:
+    """The side for a release, a predictions file or "run:ID". No model is loaded yet."""
+    side: Side
+    if reference.startswith(PAST_RUN):
+        side = PastSide(open_run(workspace, reference.removeprefix(PAST_RUN)), golden)
+    elif is_predictions_file(reference):
+        side = ImportedSide(Path(reference).expanduser(), golden)
+    elif fixture:
+        release = resolve_release(workspace, reference)
+        side = RecordedSide(workspace, release, golden, repeats=policy.repeats)
+    else:
+        collector = Collector(
+            workspace,
+            resolve_release(workspace, reference),
+            refresh=refresh,
+            max_age=policy.max_reply_age,
+            cap=cap or SpendCap(policy.max_spend),
+            progress=progress,
+        )
+        side = LiveSide(collector, repeats=policy.repeats, timed=latency_sample(golden, policy))
+    if (side.subject.mode == "fixture") != fixture:
+        raise QAPipelineError(
+            f"{reference} is {side.subject.mode}, and a fixture run is never compared with another "
+            f"kind; {'drop' if fixture else 'add'} --fixture"
+        )
+    return side
+
+
+def is_predictions_file(reference: str) -> bool:
+    return Path(reference).suffix.lower() in PREDICTION_SUFFIXES
+
+
+def latency_sample(golden: GoldenSet, policy: Policy) -> frozenset[Request]:
+    """The requests that a local reader also answers one at a time: the same for every release."""
+    items = sorted(golden.items, key=lambda item: seeded_rank(golden.seed, f"latency:{item.id}"))
+    pairs = requests_for(items[: policy.latency_sample], policy.repeats)
+    return frozenset(request for _, request in pairs)
+
+
+def _kind(sides: dict[Role, Side]) -> Kind:
+    if "baseline" not in sides:
+        return "standalone"
+    candidate, baseline = sides["candidate"].subject, sides["baseline"].subject
+    if candidate.version != baseline.version or candidate.mode == "imported":
+        return "comparison"
+    return "repeatability" if candidate.from_run == baseline.from_run else "drift"

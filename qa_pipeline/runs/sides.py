@@ -1,0 +1,216 @@
+"""Where one side's answers come from: a model, a recording, a predictions file or a past run."""
+
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from qa_pipeline.answering.collect import Collector
+from qa_pipeline.answering.engine import make_record
+from qa_pipeline.answering.log import RequestRecord, Validation
+from qa_pipeline.answering.parsing import EVIDENCE_PROBLEM, with_evidence
+from qa_pipeline.answering.recordings import read_recording, recording_path, request_hash
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.hashing import text_digest, version_of
+from qa_pipeline.core.items import GoldenSet, Item, with_twins
+from qa_pipeline.core.records import now
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.readers.base import Request
+from qa_pipeline.release.loading import name_for
+from qa_pipeline.release.spec import Release
+from qa_pipeline.runs.archive import Run
+from qa_pipeline.runs.decision import Subject
+from qa_pipeline.sources.predictions import read_predictions, require_ids
+
+
+class Side(ABC):
+    subject: Subject
+
+    def covers(self, item: Item) -> bool:
+        """Whether this side can answer an item of the reserve."""
+        return True
+
+    def unasked(self, items: Sequence[Item]) -> list[Request]:
+        """The new requests that `records` would make."""
+        return []
+
+    @abstractmethod
+    def records(self, items: Sequence[Item], *, run_id: str | None) -> Iterator[RequestRecord]:
+        """One record for each item and repeat. Any asking is over when this returns."""
+
+    def finish(self) -> list[str]:
+        """End the run, and give any warnings about it."""
+        return []
+
+
+def requests_for(items: Sequence[Item], repeats: int) -> list[tuple[Item, Request]]:
+    return [
+        (item, Request(item.passage, item.question, repeat))
+        for repeat in range(1, repeats + 1)
+        for item in items
+    ]
+
+
+class LiveSide(Side):
+    def __init__(self, collector: Collector, *, repeats: int, timed: Collection[Request]) -> None:
+        release = collector.release
+        self.subject = Subject(
+            name=release.name, version=release.version, mode="real", spec=release.spec
+        )
+        self._collector, self._repeats, self._timed = collector, repeats, timed
+
+    def unasked(self, items: Sequence[Item]) -> list[Request]:
+        return self._collector.missing(request for _, request in requests_for(items, self._repeats))
+
+    def records(self, items: Sequence[Item], *, run_id: str | None) -> Iterator[RequestRecord]:
+        pairs = requests_for(items, self._repeats)
+        replies = self._collector.collect([request for _, request in pairs], timed=self._timed)
+        return (
+            make_record(
+                self._collector.release,
+                request,
+                got.reply,
+                latency_ms=got.latency_ms,
+                run_id=run_id,
+                item_id=item.id,
+                reused=got.reused,
+            )
+            for (item, request), got in zip(pairs, replies, strict=True)
+        )
+
+    def finish(self) -> list[str]:
+        return self._collector.finish()
+
+
+class RecordedSide(Side):
+    def __init__(
+        self, workspace: Workspace, release: Release, golden: GoldenSet, *, repeats: int
+    ) -> None:
+        path = recording_path(workspace, release.name, golden.name)
+        fix = f"run: qa-pipeline record {release.name} --golden-set {golden.name}"
+        if not path.is_file():
+            raise QAPipelineError(f'"{release.name}" has no recording on {golden.name}; {fix}')
+        recording = read_recording(path)
+        if recording.release.version != release.version:
+            raise QAPipelineError(
+                f'"{release.name}" has changed since it was recorded (version {release.version}, '
+                f"recorded {recording.release.version}); {fix}"
+            )
+        if repeats > recording.repeats:
+            raise QAPipelineError(
+                f"{path.name} holds {recording.repeats} of the {repeats} repeats; pass "
+                f"--repeats {recording.repeats}, or {fix} --repeats {repeats}"
+            )
+        self._replies = {each.request: each for each in recording.replies}
+        self._repeats = repeats
+        if not all(map(self.covers, with_twins(golden.items))):
+            raise QAPipelineError(f"{golden.name} has questions that {path.name} lacks; {fix}")
+        spec = release.spec
+        if spec.price:  # Nothing is spent on a replay, whatever was spent on the recording.
+            price = spec.price.model_copy(update={"hypothetical": True})
+            spec = spec.model_copy(update={"price": price})
+        self._release = release
+        self.subject = Subject(
+            name=release.name, version=release.version, mode="fixture", spec=spec
+        )
+
+    def covers(self, item: Item) -> bool:
+        return request_hash(Request(item.passage, item.question)) in self._replies
+
+    def records(self, items: Sequence[Item], *, run_id: str | None) -> Iterator[RequestRecord]:
+        for item, request in requests_for(items, self._repeats):
+            recorded = self._replies[request_hash(request)]
+            yield make_record(
+                self._release,
+                request,
+                recorded.reply,
+                latency_ms=recorded.latency_ms,
+                run_id=run_id,
+                item_id=item.id,
+                mode="fixture",
+                reused=True,
+            )
+
+
+class ImportedSide(Side):
+    """A predictions file is one repeat."""
+
+    def __init__(self, path: Path, golden: GoldenSet) -> None:
+        self._predictions = predictions = read_predictions(path)
+        self._time = now()
+        asked = with_twins(golden.items)
+        self._with_fixtures = any(item.twin_of and item.id in predictions for item in asked)
+        require_ids(predictions, [i.id for i in asked if self._wanted(i)], source=str(path))
+        content = {
+            id_: {key: value for key, value in asdict(each).items() if value is not None}
+            for id_, each in predictions.items()
+        }
+        self.subject = Subject(name=name_for(path), version=version_of(content), mode="imported")
+
+    def covers(self, item: Item) -> bool:
+        return item.id in self._predictions
+
+    def records(self, items: Sequence[Item], *, run_id: str | None) -> Iterator[RequestRecord]:
+        return (self._record(item, run_id) for item in items if self._wanted(item))
+
+    def _wanted(self, item: Item) -> bool:
+        return self._with_fixtures or item.group != "injection"
+
+    def _record(self, item: Item, run_id: str | None) -> RequestRecord:
+        given = self._predictions[item.id]
+        answer, evidence, problem = given.answer, given.evidence_span, None
+        if evidence is None and answer is not None:
+            evidence = with_evidence(answer, item.passage).evidence_span
+        elif evidence is not None and evidence not in item.passage:
+            answer, evidence, problem = None, None, EVIDENCE_PROBLEM
+        abstained = answer is None and problem is None
+        return RequestRecord(
+            request_id=uuid.uuid4().hex,
+            run_id=run_id,
+            mode="imported",
+            item_id=item.id,
+            release=self.subject.name,
+            release_version=self.subject.version,
+            passage_sha256=text_digest(item.passage),
+            question=item.question,
+            outcome="schema_failure" if problem else "abstained" if abstained else "answered",
+            abstained=abstained,
+            answer=answer,
+            evidence_span=evidence,
+            evidence_start=None if evidence is None else item.passage.find(evidence),
+            raw_reply=given.answer,
+            validation=Validation(valid=problem is None, problem=problem),
+            null_score=given.null_score,
+            input_tokens=given.input_tokens,
+            output_tokens=given.output_tokens,
+            cost=given.cost,
+            latency_ms=given.latency_ms,
+            time=self._time,
+        ).sealed()
+
+
+class PastSide(Side):
+    """The candidate of an earlier run, with the replies that it gave then."""
+
+    def __init__(self, run: Run, golden: GoldenSet) -> None:
+        if (used := run.evidence.golden_set).version != golden.version:
+            raise QAPipelineError(
+                f"run {run.id} used {used.key}, not {golden.key}; runs on different versions are "
+                "never compared, so name the release instead"
+            )
+        self._records: dict[str | None, list[RequestRecord]] = {}
+        for record in run.records("candidate"):
+            self._records.setdefault(record.item_id, []).append(record)
+        if not all(self.covers(item) for item in golden.items if item.group != "injection"):
+            raise QAPipelineError(f"run {run.id} stopped before the set's end; name another run")
+        self.subject = run.evidence.candidate.model_copy(update={"from_run": run.id})
+
+    def covers(self, item: Item) -> bool:
+        return item.id in self._records
+
+    def records(self, items: Sequence[Item], *, run_id: str | None) -> Iterator[RequestRecord]:
+        for item in items:
+            for record in self._records.get(item.id, ()):
+                fresh = {"request_id": uuid.uuid4().hex, "run_id": run_id, "reused": True}
+                yield record.model_copy(update=fresh).sealed()
