@@ -1,0 +1,104 @@
+"""From a recipe and its ingredients to items and a version. Nothing here touches a file."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from qa_pipeline.core.errors import QAPipelineError, first_few
+from qa_pipeline.core.hashing import text_digest, version_of
+from qa_pipeline.core.items import Group, Item, with_twins
+from qa_pipeline.golden.hard_cases import choose_hard_cases
+from qa_pipeline.golden.manifest import Build, Recipe
+from qa_pipeline.golden.sampling import draw, in_seeded_order
+from qa_pipeline.sources.contradictions import contradictions
+
+# On strings, lists and null this is RFC 8785, and several times quicker than the general encoder.
+_canonical = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ingredients:
+    source: Sequence[Item]
+    additions: Sequence[Item] = ()
+    fixtures: Sequence[Item] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assembly:
+    items: tuple[Item, ...]
+    reserve: tuple[Item, ...]
+    built: Build
+
+
+def assemble(recipe: Recipe, ingredients: Ingredients) -> Assembly:
+    _refuse_shared_ids(ingredients)
+    rest = in_seeded_order(ingredients.source, recipe.seed)
+    if recipe.drop_contradictions:
+        rest = _without(rest, [item for group in contradictions(rest) for item in group])
+    chosen = _choose(recipe, rest)
+    hard = choose_hard_cases(_without(rest, chosen), recipe.hard_cases) if recipe.hard_cases else []
+    if recipe.sample is None and recipe.ids is None:
+        chosen = _without(rest, hard)
+    reserve = [] if recipe.ids is not None else _without(rest, [*chosen, *hard])
+    main = [*chosen, *in_seeded_order(ingredients.additions, recipe.seed)]
+    fixtures = sorted(ingredients.fixtures, key=lambda item: item.id)
+    items = (*_in_group(main, recipe.group), *hard, *fixtures)
+    if not items:
+        raise QAPipelineError("the set would have no questions; add some")
+    held = _in_group(reserve, recipe.group)
+    return Assembly(items=items, reserve=held, built=_record(recipe, items, held))
+
+
+def _choose(recipe: Recipe, ordered: Sequence[Item]) -> list[Item]:
+    if recipe.sample is not None:
+        return draw(ordered, recipe.sample, recipe.seed)
+    if recipe.ids is None:
+        return []
+    by_id = {item.id: item for item in ordered}
+    if unknown := [name for name in recipe.ids if name not in by_id]:
+        raise QAPipelineError(f'the source has no question {first_few(unknown)}; correct "ids"')
+    return [by_id[name] for name in dict.fromkeys(recipe.ids)]
+
+
+def _without(items: Sequence[Item], taken: Sequence[Item]) -> list[Item]:
+    ids = {item.id for item in taken}
+    return [item for item in items if item.id not in ids]
+
+
+def _in_group(items: Sequence[Item], group: Group) -> tuple[Item, ...]:
+    return tuple(item if item.group == group else replace(item, group=group) for item in items)
+
+
+def _refuse_shared_ids(ingredients: Ingredients) -> None:
+    everything = (*ingredients.source, *ingredients.additions, *with_twins(ingredients.fixtures))
+    uses = Counter(item.id for item in everything)
+    if shared := [name for name, count in uses.items() if count > 1]:
+        raise QAPipelineError(f"more than one item has the id {first_few(shared)}; rename one")
+
+
+def _record(recipe: Recipe, items: Sequence[Item], reserve: Sequence[Item]) -> Build:
+    passage_digest = cache(text_digest)
+
+    def inputs(item: Item) -> list[object]:
+        return [passage_digest(item.passage), item.question, item.clean_passage]
+
+    def labels(item: Item) -> list[object]:
+        return [item.id, item.group, item.title, item.answers, item.tags, item.payload]
+
+    def digest_of(some: Sequence[Item]) -> str:
+        return text_digest(_canonical([[inputs(item), labels(item)] for item in some]))
+
+    groups: dict[Group, dict[str, str]] = {}
+    for item in items:
+        halves = (text_digest(_canonical(part))[:8] for part in (inputs(item), labels(item)))
+        groups.setdefault(item.group, {})[item.id] = "-".join(halves)
+    reserve_digest = digest_of(reserve)
+    content = {"items": digest_of(items), "reserve": reserve_digest}
+    return Build(
+        version=version_of({**content, "seed": recipe.seed, "f1_unit": recipe.f1_unit}),
+        reserve_size=len(reserve),
+        reserve_digest=reserve_digest,
+        items=groups,
+    )

@@ -1,0 +1,73 @@
+"""Making a new version of a golden set."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from filelock import FileLock
+
+from qa_pipeline.core.files import write_whole
+from qa_pipeline.core.items import Item
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.golden.assembly import Ingredients
+from qa_pipeline.golden.catalog import assemble_for, gather, manifest_path, read_manifest_file
+from qa_pipeline.golden.changes import Changes, changes_between
+from qa_pipeline.golden.history import archive, archive_folder
+from qa_pipeline.golden.item_files import format_items
+from qa_pipeline.golden.manifest import Manifest, ManifestFile
+
+
+@dataclass(frozen=True, kw_only=True)
+class Built:
+    """`replaced` and `changes` are None for a set's first version."""
+
+    manifest: Manifest
+    replaced: str | None
+    changes: Changes | None
+
+    @property
+    def is_new(self) -> bool:
+        return self.replaced != self.manifest.version
+
+
+def build_golden_set(workspace: Workspace, name: str) -> Built:
+    """Follow a manifest's recipe with the items as they are now, and record the result in it."""
+    with editing(workspace):
+        file = read_manifest_file(workspace, name)
+        return save(workspace, name, file, gather(workspace, file.recipe), item_files={})
+
+
+@contextmanager
+def editing(workspace: Workspace) -> Iterator[None]:
+    """One edit at a time, so that two imports cannot lose each other's items."""
+    archive_folder(workspace).mkdir(parents=True, exist_ok=True)
+    with FileLock(archive_folder(workspace) / "edit.lock"):
+        yield
+
+
+def save(
+    workspace: Workspace,
+    name: str,
+    file: ManifestFile,
+    ingredients: Ingredients,
+    *,
+    item_files: Mapping[str, Sequence[Item]],
+) -> Built:
+    """Write `item_files` and the manifest, once the set is known to assemble."""
+    path = manifest_path(workspace, name)
+    built = assemble_for(path, file.recipe, ingredients).built
+    if old := file.built:
+        previous = old.previous if old.version == built.version else old.version
+        built = built.model_copy(update={"previous": previous})
+    manifest = Manifest(path=path, description=file.description, recipe=file.recipe, built=built)
+    if old:
+        archive(workspace, replace(manifest, built=old))
+    archive(workspace, manifest)
+    for file_name, items in item_files.items():
+        write_whole(workspace.golden_sets / file_name, format_items(items))
+    write_whole(path, manifest.to_json())
+    return Built(
+        manifest=manifest,
+        replaced=old.version if old else None,
+        changes=changes_between(old, built) if old else None,
+    )

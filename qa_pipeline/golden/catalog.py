@@ -1,0 +1,126 @@
+"""The golden sets of a workspace: listing them, and loading one exactly as it was built."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from qa_pipeline.core.errors import QAPipelineError, suggest
+from qa_pipeline.core.files import read_json
+from qa_pipeline.core.items import GoldenSet, Item
+from qa_pipeline.core.workspace import Workspace, checked_name, is_name
+from qa_pipeline.golden.assembly import Assembly, Ingredients, assemble
+from qa_pipeline.golden.changes import changes_between
+from qa_pipeline.golden.item_files import read_fixtures, read_items
+from qa_pipeline.golden.manifest import SQUAD, Manifest, ManifestFile, Recipe
+from qa_pipeline.sources.squad import fetch_dev_file, read_dev_items
+
+
+def set_names(workspace: Workspace) -> list[str]:
+    return sorted(path.stem for path in workspace.golden_sets.glob("*.json") if is_name(path.stem))
+
+
+def manifest_path(workspace: Workspace, name: str) -> Path:
+    return workspace.golden_sets / f"{checked_name(name, kind='golden set')}.json"
+
+
+def read_manifest_file(workspace: Workspace, name: str) -> ManifestFile:
+    """A manifest that may not have been built yet."""
+    path = manifest_path(workspace, name)
+    if not path.is_file():
+        raise QAPipelineError(
+            f'there is no golden set "{name}" in {workspace.golden_sets}; '
+            f"{suggest(name, set_names(workspace))}"
+        )
+    return ManifestFile.of(read_json(path), source=str(path))
+
+
+def read_manifest(workspace: Workspace, name: str) -> Manifest:
+    """The manifest of `name`. Given as NAME@VERSION, it must still be at that version."""
+    name, _, version = name.partition("@")
+    file = read_manifest_file(workspace, name)
+    path = manifest_path(workspace, name)
+    if file.built is None:
+        raise QAPipelineError(f"{path} is not built; run `qa-pipeline golden-set build {name}`")
+    if version and version != file.built.version:
+        raise QAPipelineError(
+            f'the golden set "{name}" is at version {file.built.version}, not {version}; use that '
+            "version, or restore the other from git"
+        )
+    return Manifest(path=path, description=file.description, recipe=file.recipe, built=file.built)
+
+
+def list_manifests(workspace: Workspace) -> list[Manifest]:
+    """Every built set, by name. Reads no items and needs no network."""
+    files = {name: read_manifest_file(workspace, name) for name in set_names(workspace)}
+    return [
+        Manifest(
+            path=manifest_path(workspace, name),
+            description=file.description,
+            recipe=file.recipe,
+            built=file.built,
+        )
+        for name, file in files.items()
+        if file.built is not None
+    ]
+
+
+def load_golden_set(
+    workspace: Workspace, name: str, *, squad: Sequence[Item] | None = None
+) -> GoldenSet:
+    """The set, unless it differs from its manifest. SQuAD is fetched if needed and not given."""
+    manifest = read_manifest(workspace, name)
+    assembly = assemble_as_built(manifest, gather(workspace, manifest.recipe, squad=squad))
+    return GoldenSet(
+        name=manifest.name,
+        version=manifest.version,
+        items=assembly.items,
+        reserve=assembly.reserve,
+        seed=manifest.recipe.seed,
+        f1_unit=manifest.recipe.f1_unit,
+        description=manifest.description,
+    )
+
+
+def read_injection_fixtures(workspace: Workspace) -> list[Item]:
+    return read_fixtures(workspace.golden_sets / "injections.jsonl")
+
+
+def read_synthetic_items(workspace: Workspace) -> list[Item]:
+    items = read_items(workspace.golden_sets / "synthetic.jsonl")
+    return [replace(item, group="synthetic") for item in items]
+
+
+def gather(
+    workspace: Workspace, recipe: Recipe, *, squad: Sequence[Item] | None = None
+) -> Ingredients:
+    """Read everything that a recipe names."""
+    if recipe.source != SQUAD:
+        source: Sequence[Item] = read_items(workspace.golden_sets / recipe.source)
+    else:
+        source = read_dev_items(fetch_dev_file(workspace.downloads)) if squad is None else squad
+    return Ingredients(
+        source=source,
+        additions=read_items(workspace.golden_sets / recipe.additions) if recipe.additions else (),
+        fixtures=read_injection_fixtures(workspace) if recipe.injections else (),
+    )
+
+
+def assemble_for(path: Path, recipe: Recipe, ingredients: Ingredients) -> Assembly:
+    """Assemble a recipe, naming its manifest in any error."""
+    try:
+        return assemble(recipe, ingredients)
+    except QAPipelineError as error:
+        raise QAPipelineError(f"{path}: {error}") from error
+
+
+def assemble_as_built(manifest: Manifest, ingredients: Ingredients) -> Assembly:
+    """Assemble a manifest's recipe, and refuse any result but the recorded one."""
+    assembly = assemble_for(manifest.path, manifest.recipe, ingredients)
+    if assembly.built != manifest.built.model_copy(update={"previous": None}):
+        found = changes_between(manifest.built, assembly.built).lines()
+        raise QAPipelineError(
+            f'{manifest.path}: the golden set "{manifest.name}" no longer matches its manifest '
+            f"({'; '.join(found) or 'a setting or the version was edited'}); undo the edit, or "
+            f"run `qa-pipeline golden-set build {manifest.name}` to make it a new version"
+        )
+    return assembly

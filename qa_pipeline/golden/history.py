@@ -1,0 +1,60 @@
+"""Earlier versions of a manifest: those built in this workspace, then those in its git history."""
+
+import json
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.files import read_text, write_whole
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.golden.catalog import manifest_path, read_manifest
+from qa_pipeline.golden.manifest import Manifest, ManifestFile
+
+
+def archive_folder(workspace: Workspace) -> Path:
+    return workspace.state / "golden_sets"
+
+
+def archive(workspace: Workspace, manifest: Manifest) -> None:
+    """Keep a version's manifest. The first copy stays: a later one may have an edited recipe."""
+    if not (path := archive_folder(workspace) / f"{manifest.key}.json").exists():
+        write_whole(path, manifest.to_json())
+
+
+def find_version(workspace: Workspace, reference: str) -> Manifest:
+    """The manifest that NAME or NAME@VERSION means. The start of a version is enough."""
+    name, _, version = reference.partition("@")
+    if not version:
+        return read_manifest(workspace, name)
+    path = manifest_path(workspace, name)
+    for text in _copies(workspace, path):
+        try:
+            file = ManifestFile.of(json.loads(text), source=str(path))
+        except (ValueError, QAPipelineError):
+            continue
+        if file.built is not None and file.built.version.startswith(version):
+            return Manifest(
+                path=path, description=file.description, recipe=file.recipe, built=file.built
+            )
+    raise QAPipelineError(
+        f'version {version} of the golden set "{name}" is neither in this workspace nor in its git '
+        "history; check the version, or fetch the commit that has it"
+    )
+
+
+def _copies(workspace: Workspace, path: Path) -> Iterator[str]:
+    if path.is_file():
+        yield read_text(path)
+    for commit in _git(path.parent, "log", "--format=%H", "--", path.name).split():
+        yield _git(path.parent, "show", f"{commit}:./{path.name}")
+    for kept in sorted(archive_folder(workspace).glob(f"{path.stem}@*.json")):
+        yield read_text(kept)
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    try:
+        done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return ""
+    return done.stdout.decode(errors="replace")

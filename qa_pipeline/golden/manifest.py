@@ -1,0 +1,129 @@
+"""A golden set's manifest: the recipe that people edit, and the record of what it last built."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from qa_pipeline.core.config import validate
+from qa_pipeline.core.errors import QAPipelineError, suggest
+from qa_pipeline.core.items import F1Unit, Group
+from qa_pipeline.core.records import Frozen, Stored
+from qa_pipeline.golden.hard_cases import RULES
+
+SQUAD = "squad-dev-v2.0"
+# RFC 8785 cannot write a larger integer.
+MAX_SEED = 2**53 - 1
+
+
+def _beside_manifest(name: str) -> str:
+    if name != SQUAD and (not name.endswith(".jsonl") or any(mark in name for mark in "/\\:\0")):
+        raise ValueError(f'should be "{SQUAD}" or the name of a .jsonl file in golden_sets/')
+    return name
+
+
+_Source = Annotated[str, AfterValidator(_beside_manifest)]
+_Version = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
+
+
+class Sample(Frozen):
+    size: int = Field(ge=1)
+    unanswerable_share: float | None = Field(default=None, ge=0, le=1)
+    spread: bool = False
+
+
+class Recipe(Frozen):
+    """With neither `sample` nor `ids`, the whole source is asked."""
+
+    source: _Source
+    group: Literal["sample", "synthetic"] = "sample"
+    seed: int = Field(default=0, ge=0, le=MAX_SEED)
+    drop_contradictions: bool = False
+    sample: Sample | None = None
+    ids: tuple[str, ...] | None = None
+    hard_cases: dict[str, Annotated[int, Field(ge=0)]] = Field(default_factory=dict)
+    injections: bool = False
+    additions: _Source | None = None
+    f1_unit: F1Unit = "token"
+
+    @field_validator("hard_cases")
+    @classmethod
+    def _known_rules(cls, counts: dict[str, int]) -> dict[str, int]:
+        for rule in counts:
+            if rule not in RULES:
+                raise ValueError(f'unknown rule "{rule}"; {suggest(rule, RULES)}')
+        return counts
+
+    @model_validator(mode="after")
+    def _one_selection(self) -> Self:
+        if self.sample is not None and self.ids is not None:
+            raise ValueError('"sample" and "ids" both choose the questions; keep one')
+        return self
+
+
+class Build(Frozen):
+    """What a recipe gave. `items` maps each group's ids, in order, to their fingerprints."""
+
+    version: _Version
+    previous: _Version | None = None
+    reserve_size: int
+    reserve_digest: str
+    items: dict[Group, dict[str, str]]
+
+
+class ManifestFile(Stored):
+    description: str = ""
+    recipe: Recipe
+    built: Build | None = None
+
+    @classmethod
+    def of(cls, content: Any, *, source: str) -> Self:
+        if not isinstance(content, dict):
+            raise QAPipelineError(f"{source}: this is not a golden set's manifest; move it away")
+        cls._refuse_newer(content.get("format_version"), source)
+        return validate(cls, content, source=source)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    """A built manifest. The set takes its name from the file."""
+
+    path: Path
+    description: str
+    recipe: Recipe
+    built: Build
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @property
+    def version(self) -> str:
+        return self.built.version
+
+    @property
+    def key(self) -> str:
+        return f"{self.name}@{self.version}"
+
+    @property
+    def uses_squad(self) -> bool:
+        return self.recipe.source == SQUAD
+
+    @property
+    def counts(self) -> dict[Group, int]:
+        return {group: len(ids) for group, ids in self.built.items.items()}
+
+    @property
+    def size(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def reserve_size(self) -> int:
+        return self.built.reserve_size
+
+    def to_json(self) -> str:
+        file = ManifestFile(description=self.description, recipe=self.recipe, built=self.built)
+        content = file.model_dump(mode="json", exclude_none=True)
+        return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
