@@ -1,0 +1,146 @@
+"""The token-by-token loop of a batch, for seq2seq and decoder-only models.
+
+transformers' `generate` draws a batch from one random stream, applies the model's own sampling
+defaults, and computes every row until the last one ends.
+"""
+
+import inspect
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.nn.utils.rnn import pad_sequence
+from transformers.modeling_outputs import BaseModelOutput
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.readers.sampling import Sampler
+
+# Dropping finished rows copies the cache of all the others, so it waits until this share is left.
+_SHRINK_AT = 0.6
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Row:
+    prompt: list[int]
+    max_tokens: int
+    sampler: Sampler
+
+
+class Decoder:
+    def __init__(self, model: Any, *, name: str, stop_ids: Collection[int]) -> None:
+        self._model = model
+        self._stop_ids = stop_ids
+        self._accepted = inspect.signature(model.forward).parameters
+        # transformers renamed this argument during version 5.
+        self._cache_name = "cache" if "cache" in self._accepted else "past_key_values"
+        if self._cache_name not in self._accepted:
+            raise QAPipelineError(
+                f"the model {name} has no key-value cache, which the generative reader needs; "
+                "serve it, and use the endpoint reader"
+            )
+
+    @torch.inference_mode()
+    def generate(self, rows: Sequence[Row]) -> list[list[int]]:
+        """Each row's new tokens, with the stop token if it came."""
+        start = _Seq2SeqBatch if self._model.config.is_encoder_decoder else _CausalBatch
+        batch = start(self._model, [torch.tensor(row.prompt) for row in rows])
+        replies: list[list[int]] = [[] for _ in rows]
+        held, unfinished = list(range(len(rows))), set(range(len(rows)))
+        cache = None
+        while True:
+            logits, cache = self._step(batch.inputs(), cache)
+            for at, scores in zip(held, logits, strict=True):
+                if at in unfinished:
+                    replies[at].append(token := rows[at].sampler.pick(_checked(scores)))
+                    if token in self._stop_ids or len(replies[at]) == rows[at].max_tokens:
+                        unfinished.remove(at)
+            if not unfinished:
+                return replies
+            if len(unfinished) <= _SHRINK_AT * len(held):
+                places = [place for place, at in enumerate(held) if at in unfinished]
+                held = [held[place] for place in places]
+                kept = torch.tensor(places, device=self._model.device)
+                cache.reorder_cache(kept)
+                batch.keep(kept)
+            batch.advance(
+                torch.tensor([replies[at][-1:] for at in held], device=self._model.device),
+                torch.tensor([[at in unfinished] for at in held], device=self._model.device),
+            )
+
+    def _step(self, inputs: dict[str, Any], cache: Any) -> tuple[NDArray[np.float32], Any]:
+        inputs |= {self._cache_name: cache, "use_cache": True, "logits_to_keep": 1}
+        output = self._model(**{name: inputs[name] for name in inputs if name in self._accepted})
+        return output.logits[:, -1].float().cpu().numpy(), output[self._cache_name]
+
+
+class _CausalBatch:
+    """Padded on the left, so that every row's next token follows its own last one."""
+
+    def __init__(self, model: Any, prompts: list[torch.Tensor]) -> None:
+        self._tokens = pad_sequence(prompts, batch_first=True, padding_side="left").to(model.device)
+        self._mask = _mask(prompts, side="left").to(model.device)
+        self._positions = (self._mask.cumsum(1) - 1).clamp(min=0)
+
+    def inputs(self) -> dict[str, Any]:
+        return {
+            "input_ids": self._tokens,
+            "attention_mask": self._mask,
+            "position_ids": self._positions,
+        }
+
+    def keep(self, rows: torch.Tensor) -> None:
+        self._mask, self._positions = self._mask[rows], self._positions[rows]
+
+    def advance(self, tokens: torch.Tensor, unfinished: torch.Tensor) -> None:
+        self._tokens = tokens
+        self._mask = torch.cat([self._mask, torch.ones_like(tokens)], dim=1)
+        # A finished row stands still, as it may be at the model's last position.
+        self._positions = self._positions[:, -1:] + unfinished
+
+
+class _Seq2SeqBatch:
+    def __init__(self, model: Any, prompts: list[torch.Tensor]) -> None:
+        encoder = model.get_encoder()
+        self._mask = _mask(prompts, side="right").to(model.device)
+        if model.device.type == "cpu":
+            # One prompt keeps a processor busy, needs no padding and stays in its caches.
+            alone = [encoder(input_ids=prompt[None]).last_hidden_state[0] for prompt in prompts]
+            self._encoded = pad_sequence(alone, batch_first=True)
+        else:
+            ids = pad_sequence(prompts, batch_first=True).to(model.device)
+            self._encoded = encoder(input_ids=ids, attention_mask=self._mask).last_hidden_state
+        first = model.generation_config.decoder_start_token_id
+        if first is None:
+            first = model.config.decoder_start_token_id
+        self._tokens = torch.full((len(prompts), 1), first, device=model.device)
+
+    def inputs(self) -> dict[str, Any]:
+        encoded: Any = self._encoded
+        return {
+            "encoder_outputs": BaseModelOutput(last_hidden_state=encoded),
+            "attention_mask": self._mask,
+            "decoder_input_ids": self._tokens,
+        }
+
+    def keep(self, rows: torch.Tensor) -> None:
+        self._mask, self._encoded = self._mask[rows], self._encoded[rows]
+
+    def advance(self, tokens: torch.Tensor, unfinished: torch.Tensor) -> None:
+        self._tokens = tokens
+
+
+def _mask(prompts: list[torch.Tensor], *, side: str) -> torch.Tensor:
+    ones = [torch.ones_like(prompt) for prompt in prompts]
+    return pad_sequence(ones, batch_first=True, padding_side=side)
+
+
+def _checked(logits: NDArray[np.float32]) -> NDArray[np.float32]:
+    if not np.isfinite(logits.max()):
+        raise QAPipelineError(
+            "the model's scores are not finite numbers; set dtype: bfloat16 or float32 in the "
+            "release, or check its weights"
+        )
+    return logits

@@ -1,0 +1,112 @@
+"""Where a local model runs, and in what precision."""
+
+import os
+import platform
+import subprocess
+import sys
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
+
+from qa_pipeline.core.errors import QAPipelineError, suggest
+from qa_pipeline.release.spec import ReleaseSpec
+
+DEVICE_VARIABLE = "QA_PIPELINE_DEVICE"
+
+DeviceKind = Literal["cuda", "mps", "cpu"]
+
+_KINDS: dict[str, DeviceKind] = {"cuda": "cuda", "mps": "mps", "cpu": "cpu"}
+# NVIDIA, AMD (which torch also calls "cuda"), a GPU under WSL, and Jetson.
+_GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg", "/dev/nvhost-ctrl")
+_FIRST_WITH_BFLOAT16 = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Device:
+    """`name` keys a latency sample, and `dtype` is part of a reply's key."""
+
+    kind: DeviceKind
+    name: str
+    dtype: str
+
+
+def pick_device(spec: ReleaseSpec) -> Device:
+    """CUDA, else MPS, else the CPU. torch is imported only where there may be an accelerator."""
+    wanted = _wanted()
+    if spec.backend == "onnx-int8":
+        return Device(kind="cpu", name=_cpu_name(), dtype="int8")
+    kind = "cpu" if wanted == "cpu" else _best_kind()
+    if wanted not in (None, kind):
+        raise QAPipelineError(
+            f"{DEVICE_VARIABLE} is {wanted}, but torch finds no such device here; unset it, or "
+            "install a build of torch for that device"
+        )
+    if kind == "cuda":
+        return _cuda_device(spec)
+    name = _cpu_name() if kind == "cpu" else f"mps: {_processor()}"
+    return Device(kind=kind, name=name, dtype="float32" if spec.dtype == "auto" else spec.dtype)
+
+
+def _wanted() -> DeviceKind | None:
+    if not (word := os.environ.get(DEVICE_VARIABLE, "").strip().lower()):
+        return None
+    if word not in _KINDS:
+        raise QAPipelineError(
+            f'{DEVICE_VARIABLE}: unknown device "{word}"; {suggest(word, _KINDS)}'
+        )
+    return _KINDS[word]
+
+
+def _may_have_accelerator() -> bool:
+    if platform.system() == "Linux":
+        return any(Path(driver).exists() for driver in _GPU_DRIVERS)
+    return platform.system() != "Darwin" or platform.machine() == "arm64"
+
+
+def _best_kind() -> DeviceKind:
+    if not _may_have_accelerator() or find_spec("torch") is None:
+        return "cpu"
+    import torch
+
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def _cuda_device(spec: ReleaseSpec) -> Device:
+    import torch
+
+    dtype: str = spec.dtype
+    if dtype == "auto" and spec.reader == "extractive":
+        # Span scores are compared closely, and float16 has three more bits than bfloat16.
+        dtype = "float16"
+    elif dtype == "auto":
+        # T5 and other models trained in bfloat16 overflow in float16.
+        native = torch.cuda.get_device_capability()[0] >= _FIRST_WITH_BFLOAT16
+        dtype = "bfloat16" if native else "float32"
+    return Device(kind="cuda", name=f"cuda: {torch.cuda.get_device_name()}", dtype=dtype)
+
+
+def usable_cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _cpu_name() -> str:
+    cores = usable_cores()
+    return f"cpu: {_processor()}, {cores} core{'s' * (cores != 1)}"
+
+
+def _processor() -> str:
+    try:
+        if platform.system() == "Darwin":
+            command = ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"]
+            return subprocess.check_output(command, text=True).strip()
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return " ".join(line.partition(":")[2].split())
+    except (OSError, subprocess.CalledProcessError):
+        pass
+    return platform.processor() or platform.machine()

@@ -1,0 +1,143 @@
+"""Fetching and loading a model: safetensors only, no remote code, and nothing on the terminal."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from qa_pipeline.core.errors import QAPipelineError, first_few
+from qa_pipeline.core.text import one_line
+from qa_pipeline.readers.devices import Device
+from qa_pipeline.release.spec import FOLDER_REVISION, ReleaseSpec
+
+_WANTED = ["*.json", "model*.safetensors", "merges.txt", "vocab.txt", "*.model", "*.jinja"]
+_SUBFOLDERS = ["*/*"]
+_NO_BAR = {"disable": True}
+_VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")
+
+
+class Pretrained:
+    """The files of a release's model, downloaded if they are not cached, and what loads from them.
+
+    transformers' classes are made at run time, so its objects are typed as `Any`.
+    """
+
+    def __init__(self, spec: ReleaseSpec) -> None:
+        self.name = str(spec.model)
+        in_folder = (spec.revision or "").startswith(FOLDER_REVISION)
+        self.folder = Path(self.name) if in_folder else _snapshot(self.name, spec.revision)
+        if lacking := _lacking(self.folder):
+            raise QAPipelineError(
+                f"the model {self.name} has no {lacking}; choose another model, or save this one "
+                "and its tokenizer with save_pretrained and name that folder"
+            )
+        from transformers import AutoConfig, AutoTokenizer
+
+        with self._loading():
+            self.config: Any = AutoConfig.from_pretrained(self.folder, trust_remote_code=False)
+            self.tokenizer: Any = AutoTokenizer.from_pretrained(
+                self.folder, trust_remote_code=False
+            )
+        if not hasattr(self.tokenizer, "backend_tokenizer"):
+            raise QAPipelineError(
+                f"the tokenizer of {self.name} gives no character offsets; choose a model that "
+                "has a tokenizer.json"
+            )
+        # A tokenizer.json can carry the padding and truncation that it was last used with.
+        self.tokenizer.backend_tokenizer.no_padding()
+        self.tokenizer.backend_tokenizer.no_truncation()
+
+    def model(self, auto_class: Any, device: Device, *, purpose: str) -> Any:
+        """The weights on `device`. transformers would fill missing ones with random numbers."""
+        with self._loading():
+            model, report = auto_class.from_pretrained(
+                self.folder,
+                dtype=device.dtype,
+                use_safetensors=True,
+                trust_remote_code=False,
+                output_loading_info=True,
+            )
+            model = model.to(device.kind).eval().requires_grad_(False)
+        if missing := sorted(report["missing_keys"]):
+            raise QAPipelineError(
+                f"the model {self.name} is not trained for {purpose}: it has no weights for "
+                f"{first_few(missing, 2)}; choose one that is"
+            )
+        return model
+
+    @contextmanager
+    def _loading(self) -> Iterator[None]:
+        try:
+            with quiet():
+                yield
+        # Damaged files raise anything from KeyError to the bare Exception of the Rust libraries.
+        except Exception as error:
+            raise QAPipelineError(
+                f"cannot load the model {self.name} ({first_line(error)}); check that its files "
+                "are whole, that it suits this reader and that it needs no remote code"
+            ) from error
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Without transformers' reports, warnings and progress bars."""
+    from transformers.utils import logging
+
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity(logging.CRITICAL)
+    hook = logging.set_tqdm_hook(lambda bar, args, options: bar(*args, **options | _NO_BAR))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.set_tqdm_hook(hook)
+        logging.set_verbosity(verbosity)
+
+
+def _snapshot(name: str, revision: str | None) -> Path:
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    def fetch(*, offline: bool) -> Path:
+        return Path(
+            snapshot_download(
+                name,
+                revision=revision,
+                allow_patterns=_WANTED,
+                ignore_patterns=_SUBFOLDERS,
+                local_files_only=offline,
+            )
+        )
+
+    try:
+        if not _lacking(cached := fetch(offline=True)):
+            return cached
+    except (OSError, ValueError):
+        pass
+    try:
+        with disable_progress_bars():
+            return fetch(offline=False)
+    # The hub's client lets the errors of its HTTP and storage libraries through.
+    except Exception as error:
+        at = f" at revision {revision}" if revision else ""
+        raise QAPipelineError(
+            f"cannot download the model {name}{at} ({first_line(error)}); check the name, the "
+            "revision and the network, and set HF_TOKEN if the model is private or gated"
+        ) from error
+
+
+def _lacking(folder: Path) -> str | None:
+    if not (folder / "config.json").is_file():
+        return "config.json"
+    if not any(folder.glob("model*.safetensors")):
+        return "safetensors weights"
+    # Without a vocabulary, transformers makes an empty tokenizer and says nothing.
+    if not any(any(folder.glob(pattern)) for pattern in _VOCABULARIES):
+        return "tokenizer"
+    return None
+
+
+def first_line(error: Exception) -> str:
+    lines = str(error).strip().splitlines() or [type(error).__name__]
+    return one_line(lines[0])[:200].rstrip(".")
