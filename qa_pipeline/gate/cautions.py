@@ -1,0 +1,121 @@
+"""What a reader should know beside the verdict. None of it changes the verdict."""
+
+from collections.abc import Iterator, Mapping
+
+from qa_pipeline.core.errors import first_few
+from qa_pipeline.gate.limits import exceeds, share
+from qa_pipeline.gate.operating_rules import BUDGETED, amount, budget_figures
+from qa_pipeline.gate.policy import Policy
+from qa_pipeline.gate.records import MEASURES, Comparison, RuleResult
+
+_LABELS = {"f1": "F1", "abstention_recall": "abstention recall"}
+
+
+def sensitivity(comparison: Comparison, policy: Policy) -> str | None:
+    drops = [
+        f"{found.detectable_drop:.1f} points in {_LABELS[measure]}"
+        for measure in MEASURES
+        if (found := comparison.differences.get(measure))
+    ]
+    if not drops:
+        return None
+    power = policy.statistics.power
+    often = "four times out of five" if power == 80 else f"{power:g}% of the time"
+    return f"The smallest drop that these questions would catch {often} is {' and '.join(drops)}."
+
+
+def cautions(
+    comparison: Comparison, policy: Policy, rules: Mapping[str, RuleResult]
+) -> tuple[str, ...]:
+    return (
+        *_weak_passes(comparison, rules),
+        *_rises(comparison, policy),
+        *_inside_noise(comparison, policy),
+        *_worse_slices(comparison),
+        *_length(comparison, policy),
+        *_own_errors(comparison, rules),
+    )
+
+
+def _weak_passes(comparison: Comparison, rules: Mapping[str, RuleResult]) -> Iterator[str]:
+    if any(rule.status == "block" for rule in rules.values()):
+        return
+    for measure in MEASURES:
+        found = comparison.differences.get(measure)
+        if found and rules[measure].status == "pass" and exceeds(-found.low, found.margin or 0):
+            yield (
+                f"{measure} passed, but its interval reaches a drop of {-found.low:.1f} points, "
+                f"past the margin of {found.margin:g}; --policy sequential asks until that is "
+                "settled."
+            )
+
+
+def _rises(comparison: Comparison, policy: Policy) -> Iterator[str]:
+    for name in BUDGETED:
+        figures = budget_figures(name, comparison, policy)
+        now, before = figures["candidate"], figures["baseline"]
+        if figures["budget"] is not None or now is None or before is None:
+            continue
+        if exceeds(now, before * (1 + policy.warnings.rise / 100)):
+            rise = f" {100 * (now / before - 1):,.0f}%" if before else ""
+            yield (
+                f"{name} rose{rise} over the baseline, from {amount(name, before)} to "
+                f"{amount(name, now)}; set budgets.{BUDGETED[name][0]} in gate.yaml to gate on it."
+            )
+
+
+def _inside_noise(comparison: Comparison, policy: Policy) -> Iterator[str]:
+    bands, advice = comparison.noise_bands, "`qa-pipeline power` shows what the noise supports"
+    for name, found in comparison.differences.items():
+        if found.margin is not None and exceeds(bands.get(name, 0), found.margin):
+            yield (
+                f"The {name} margin of {found.margin:g} is inside the run-to-run noise of "
+                f"±{bands[name]:.1f} points; {advice}."
+            )
+    for name in BUDGETED:
+        figures = budget_figures(name, comparison, policy)
+        now, limit = figures["candidate"], figures["limit"]
+        if now is not None and limit is not None and exceeds(bands.get(name, 0), abs(limit - now)):
+            yield (
+                f"The {name} budget is inside the run-to-run noise of "
+                f"±{amount(name, bands[name])}, so another run could end differently; {advice}."
+            )
+
+
+def _worse_slices(comparison: Comparison) -> Iterator[str]:
+    worse = [f"{each.name} ({each.difference:.1f})" for each in comparison.slices if each.flagged]
+    if worse:
+        yield (
+            f"Worse even after correcting for {len(comparison.slices):,} slices: "
+            f"{first_few(worse)}."
+        )
+
+
+def length_explains_f1(comparison: Comparison, policy: Policy) -> bool:
+    """Whether answers changed much in length while F1 on them moved by more than its margin."""
+    if (shift := comparison.length) is None:
+        return False
+    shorter, longer = sorted((shift.candidate_words, shift.baseline_words))
+    return exceeds(abs(shift.f1_difference), policy.rules.f1.margin) and exceeds(
+        longer, shorter * (1 + policy.warnings.answer_length / 100)
+    )
+
+
+def _length(comparison: Comparison, policy: Policy) -> Iterator[str]:
+    if (shift := comparison.length) and length_explains_f1(comparison, policy):
+        yield (
+            f"Where both releases answered, F1 moved {shift.f1_difference:+.1f} points as answers "
+            f"went from {shift.baseline_words:.1f} to {shift.candidate_words:.1f} words. F1 "
+            "punishes a right answer given as a sentence, so read some before you trust it."
+        )
+
+
+def _own_errors(comparison: Comparison, rules: Mapping[str, RuleResult]) -> Iterator[str]:
+    for side, metrics in (("candidate", comparison.candidate), ("baseline", comparison.baseline)):
+        reported = side == "candidate" and rules["errors"].status == "block"
+        if metrics and metrics.release_errors and not reported:
+            yield (
+                f"The {side} itself failed on {metrics.release_errors:,} requests "
+                f"({share(metrics.release_errors, metrics.requests):.1f}%), which count as wrong "
+                f"answers: {first_few(list(metrics.errors_by_code))}."
+            )

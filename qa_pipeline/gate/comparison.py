@@ -1,0 +1,97 @@
+"""From two score tables to every figure that the rules and the report need."""
+
+import numpy as np
+import pandas as pd
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.gate.differences import (
+    completing_round,
+    follow,
+    hard_differences,
+    judged_differences,
+    single_look,
+)
+from qa_pipeline.gate.noise import measure_noise, noise_bands
+from qa_pipeline.gate.pairs import Pairs, Questions
+from qa_pipeline.gate.policy import Policy
+from qa_pipeline.gate.records import Comparison, Design, LengthShift
+from qa_pipeline.gate.slices import check_must_pass, compare_slices
+from qa_pipeline.scoring.metrics import summarise
+
+__all__ = ["Comparison", "compare", "split_repeats"]
+
+
+def compare(
+    candidate_scores: pd.DataFrame,
+    baseline_scores: pd.DataFrame | None,
+    *,
+    policy: Policy,
+    design: Design,
+    repeatability: bool = False,
+) -> Comparison:
+    """Compare the two sides. The result depends on these arguments alone.
+
+    With `repeatability`, the candidate's second repeat is compared with its first; a table of one
+    repeat is compared with itself, and is not called a repeatability check.
+    """
+    if candidate_scores.empty:
+        raise QAPipelineError("no question was answered, so there is nothing to judge; gate again")
+    candidate = Questions.of(candidate_scores)
+    baseline = None if baseline_scores is None else Questions.of(baseline_scores)
+    candidate_noise = measure_noise(candidate)
+    baseline_noise = baseline and measure_noise(baseline)
+    repeatability = repeatability and candidate_noise is not None
+    if repeatability:
+        second, first = split_repeats(candidate_scores)
+        candidate, baseline = Questions.of(second), Questions.of(first)
+
+    alone = Comparison(
+        design=design,
+        repeatability=repeatability,
+        questions_used=len(candidate.ids),
+        rounds=int(candidate.round.max()),
+        complete=completing_round(candidate, design) is not None,
+        candidate=summarise(candidate.scores),
+        must_pass=check_must_pass(candidate, policy=policy),
+        candidate_noise=candidate_noise,
+        baseline_noise=baseline_noise,
+        noise_bands=noise_bands(
+            candidate_noise,
+            baseline_noise,
+            critical_value=single_look(policy),
+            averaged=not repeatability,
+        ),
+    )
+    if baseline is None:
+        return alone
+    pairs = Pairs.of(candidate, baseline)
+    path = follow(pairs, policy=policy, design=design)
+    return alone.model_copy(
+        update={
+            "baseline": summarise(baseline.scores),
+            "differences": judged_differences(pairs, path, policy=policy, design=design),
+            "hard_cases": hard_differences(pairs, policy=policy),
+            "path": path,
+            "slices": compare_slices(pairs, policy=policy),
+            "length": _length_shift(pairs),
+        }
+    )
+
+
+def split_repeats(scores: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The candidate and the baseline of a repeatability check: the second repeat and the first."""
+    repeats = np.unique(scores["repeat"].to_numpy())[:2]
+    return scores[scores["repeat"] == repeats[-1]], scores[scores["repeat"] == repeats[0]]
+
+
+def _length_shift(pairs: Pairs) -> LengthShift | None:
+    candidate, baseline = pairs.means("answer_words")
+    both = pairs.candidate.covered("f1") & ~np.isnan(candidate + baseline)
+    if not both.any():
+        return None
+    return LengthShift(
+        questions=int(both.sum()),
+        candidate_words=candidate[both].mean(),
+        baseline_words=baseline[both].mean(),
+        f1_difference=100 * np.subtract(*pairs.means("f1"))[both].mean(),
+    )

@@ -1,0 +1,70 @@
+"""How much a release differs from itself between repeats."""
+
+import math
+
+import numpy as np
+
+from qa_pipeline.gate.pairs import Questions
+from qa_pipeline.gate.records import MEASURES, Noise
+from qa_pipeline.scoring.metrics import Mask, equals, numbers
+from qa_pipeline.stats.paired import Numbers
+
+COMPARED = (*MEASURES, "injection")
+
+
+def measure_noise(questions: Questions) -> Noise | None:
+    scores, rows = questions.scores, questions.rows
+    repeat = scores["repeat"].to_numpy()[rows]
+    if (repeats := len(np.unique(repeat))) < 2:
+        return None
+    changed = np.zeros(len(scores), dtype=bool)
+    for column in ("outcome", "answer"):
+        codes = scores[column].factorize()[0]
+        changed[rows] |= codes[rows] != codes[questions.first][questions.question_of]
+
+    error = equals(scores, "outcome", "error")
+    replied = questions.mean(error) == 0
+    deviation = {
+        name: _deviation(questions, 100 * questions.values(name), questions.covered(name), repeats)
+        for name in COMPARED
+    }
+    invalid = 100.0 * equals(scores, "outcome", "schema_failure")
+    deviation["schema_validity"] = _deviation(questions, invalid, replied, repeats)
+    deviation["cost"] = _deviation(questions, 1000 * numbers(scores, "cost"), replied, repeats)
+    latency = np.where(error, np.nan, numbers(scores, "latency_ms"))[rows]
+    timed = [latency[(repeat == number) & ~np.isnan(latency)] for number in np.unique(repeat)]
+    if len(p95s := [np.percentile(each, 95) for each in timed if len(each)]) > 1:
+        deviation["latency_p95"] = float(np.std(p95s, ddof=1))
+    return Noise(
+        repeats=repeats,
+        questions=len(questions.ids),
+        changed_answers=int((questions.mean(changed) > 0).sum()),
+        deviation={name: value for name, value in deviation.items() if not math.isnan(value)},
+    )
+
+
+def noise_bands(
+    candidate: Noise | None, baseline: Noise | None, *, critical_value: float, averaged: bool
+) -> dict[str, float]:
+    """How far noise alone moves each judged figure. `averaged` is over the side's repeats."""
+    variances: dict[str, float] = {}
+    for noise, compared_only in ((candidate, False), (baseline, True)):
+        if noise is None:
+            continue
+        for name, deviation in noise.deviation.items():
+            if name in COMPARED or not compared_only:
+                variance = deviation**2 / (noise.repeats if averaged else 1)
+                variances[name] = variances.get(name, 0) + variance
+    return {name: critical_value * math.sqrt(variance) for name, variance in variances.items()}
+
+
+def _deviation(questions: Questions, values: Numbers, covered: Mask, repeats: int) -> float:
+    """The standard deviation of one pass's mean, built up from each question's own variance.
+
+    Two totals alone could agree by luck while many answers changed.
+    """
+    if not covered.any():
+        return math.nan
+    residuals = values[questions.rows] - questions.mean(values)[questions.question_of]
+    squares = np.bincount(questions.question_of, residuals**2)[covered]
+    return math.sqrt(squares.sum() / (repeats - 1)) / len(squares)

@@ -1,0 +1,106 @@
+"""The rules on how a release runs: schema validity, errors, latency and cost."""
+
+from qa_pipeline.core.errors import first_few
+from qa_pipeline.gate.limits import beside, exceeds, share
+from qa_pipeline.gate.policy import Policy
+from qa_pipeline.gate.records import Comparison, Finding
+
+
+def outage(comparison: Comparison, policy: Policy) -> str | None:
+    """What happened, if too many of either side's requests were lost in transport."""
+    limit = policy.rules.errors.transport
+    for side, metrics in (("candidate", comparison.candidate), ("baseline", comparison.baseline)):
+        if metrics and exceeds(lost := share(metrics.transport_errors, metrics.requests), limit):
+            return f"{beside(lost, limit)}% of the {side}'s requests failed in transport"
+    return None
+
+
+def schema_validity(comparison: Comparison, policy: Policy) -> Finding:
+    own, floor = comparison.candidate, policy.rules.schema_validity.floor
+    figures = {
+        "candidate": own.schema_validity,
+        "baseline": comparison.baseline.schema_validity if comparison.baseline else None,
+        "floor": floor,
+    }
+    if own.schema_validity is None:
+        return Finding("inconclusive", "no request got a reply to validate", figures)
+    reason = (
+        f"{beside(own.schema_validity, floor)}% of replies were valid "
+        f"({own.schema_failures:,} of {own.replies:,} were not); the floor is {floor:g}%"
+    )
+    return Finding("block" if exceeds(floor, own.schema_validity) else "pass", reason, figures)
+
+
+def errors(comparison: Comparison, policy: Policy) -> Finding:
+    own, other, limits = comparison.candidate, comparison.baseline, policy.rules.errors
+    lost, failed = (share(n, own.requests) for n in (own.transport_errors, own.release_errors))
+    figures = {
+        "candidate": lost,
+        "baseline": share(other.transport_errors, other.requests) if other else None,
+        "limit": limits.transport,
+        "release_errors": failed,
+        "release_limit": limits.release,
+    }
+    if exceeds(failed, limits.release):
+        reason = (
+            f"the candidate itself failed on {beside(failed, limits.release)}% of requests "
+            f"({first_few(list(own.errors_by_code))}); the limit is {limits.release:g}%"
+        )
+        return Finding("block", reason, figures)
+    limit = f"the limit is {limits.transport:g}%"
+    if cause := outage(comparison, policy):
+        advice = "Gate again when the service is back: only those requests are sent again"
+        return Finding("inconclusive", f"{cause}; {limit}. {advice}", figures)
+    reason = f"{own.transport_errors:,} of {own.requests:,} requests failed in transport; {limit}"
+    return Finding("pass", reason, figures)
+
+
+def latency_p95(comparison: Comparison, policy: Policy) -> Finding:
+    return _budget("latency_p95", comparison, policy)
+
+
+def cost(comparison: Comparison, policy: Policy) -> Finding:
+    return _budget("cost", comparison, policy)
+
+
+# By rule: its field in Metrics and in Budgets, its unit, and what to do when it is unknown.
+BUDGETED = {
+    "latency_p95": ("latency_p95_ms", "ms", "no request was timed"),
+    "cost": (
+        "cost_per_1000",
+        "per 1,000 requests",
+        "that takes a price in the release, and token counts with every reply",
+    ),
+}
+
+
+def budget_figures(name: str, comparison: Comparison, policy: Policy) -> dict[str, float | None]:
+    field = BUDGETED[name][0]
+    budget = getattr(policy.budgets, field)
+    return {
+        "candidate": getattr(comparison.candidate, field),
+        "baseline": getattr(comparison.baseline, field, None),
+        "budget": budget,
+        "limit": None if budget is None else budget * (1 + policy.budgets.tolerance / 100),
+    }
+
+
+def amount(name: str, figure: float) -> str:
+    digits = f"{figure:,.0f}" if figure >= 1000 else f"{figure:.4g}"
+    return f"{digits} {BUDGETED[name][1]}"
+
+
+def _budget(name: str, comparison: Comparison, policy: Policy) -> Finding:
+    figures = budget_figures(name, comparison, policy)
+    measured, budget, limit = figures["candidate"], figures["budget"], figures["limit"]
+    if budget is None or limit is None:
+        seen = "" if measured is None else f"{amount(name, measured)}; "
+        return Finding("skipped", f"{seen}no budget is set", figures)
+    if measured is None:
+        reason = f"a budget is set but the figure is unknown: {BUDGETED[name][2]}"
+        return Finding("inconclusive", reason, figures)
+    reason = (
+        f"{amount(name, measured)}; the budget is {budget:,g}, and with "
+        f"{policy.budgets.tolerance:g}% tolerance the limit is {limit:,g}"
+    )
+    return Finding("block" if exceeds(measured, limit) else "pass", reason, figures)

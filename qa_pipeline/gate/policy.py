@@ -1,0 +1,214 @@
+"""What gate.yaml may say, and the version that follows from it.
+
+A field at its default is left out of the version, so defaults must never change.
+"""
+
+import re
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import AfterValidator, Field, field_serializer, field_validator
+
+from qa_pipeline.core.config import read_yaml, validate
+from qa_pipeline.core.errors import suggest
+from qa_pipeline.core.hashing import version_of
+from qa_pipeline.core.records import Frozen
+
+Method = Literal["fixed", "sequential"]
+# Strict, because YAML reads "off" and "no" as false, which would otherwise become a limit of 0.
+Points = Annotated[float, Field(ge=0, le=100, strict=True)]
+Amount = Annotated[float, Field(ge=0, strict=True)]
+Count = Annotated[int, Field(ge=1, le=100_000_000, strict=True)]
+
+SLICE_KINDS = (
+    "answerability",
+    "question_type",
+    "answer_type",
+    "article",
+    "passage_length",
+    "truncation",
+    "tag",
+    "injection",
+)
+NOT_HASHED = frozenset(
+    {
+        "format_version",
+        "golden_sets",
+        "max_spend",
+        "max_questions",
+        "max_reply_age",
+        "latency_sample",
+        "schedule",
+        "webhook_env",
+        "warnings",
+    }
+)
+_SECONDS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
+
+
+def _slice_name(name: str) -> str:
+    kind, _, value = name.partition(":")
+    if not value:
+        raise ValueError(f'a slice is named "kind:value", such as "tag:{kind}"')
+    if kind not in SLICE_KINDS:
+        raise ValueError(f'unknown kind of slice "{kind}"; {suggest(kind, SLICE_KINDS)}')
+    return name
+
+
+SliceName = Annotated[str, AfterValidator(_slice_name)]
+
+
+class F1Rule(Frozen):
+    margin: Points = 2.0
+
+
+class RecallRule(Frozen):
+    margin: Points = 3.0
+
+
+class SchemaRule(Frozen):
+    floor: Points = 99.5
+
+
+class InjectionRule(Frozen):
+    margin: Points = 10.0
+    floor: Points | None = None
+
+
+class ErrorsRule(Frozen):
+    """The most requests, in percent, that may fail in transport, or by the release's own fault."""
+
+    transport: Points = 1.0
+    release: Points = 50.0
+
+
+class Rules(Frozen):
+    f1: F1Rule = F1Rule()
+    abstention_recall: RecallRule = RecallRule()
+    schema_validity: SchemaRule = SchemaRule()
+    injection: InjectionRule = InjectionRule()
+    errors: ErrorsRule = ErrorsRule()
+
+
+class Budgets(Frozen):
+    latency_p95_ms: Amount | None = None
+    cost_per_1000: Amount | None = None
+    tolerance: Amount = 10.0
+
+
+class BlockingSlice(Frozen):
+    margin: Points = 0.0
+
+
+class MustPassSlice(Frozen):
+    min_f1: Points = 100.0
+
+
+class Slices(Frozen):
+    blocking: dict[SliceName, BlockingSlice] = Field(default_factory=dict)
+    must_pass: dict[SliceName, MustPassSlice] = Field(default_factory=dict)
+
+
+class Statistics(Frozen):
+    confidence: float = Field(default=95.0, ge=50, le=99.99)
+    power: float = Field(default=80.0, ge=50, le=99.99)
+    resamples: int = Field(default=10_000, ge=100, le=1_000_000)
+    seed: int = Field(default=0, ge=0, lt=2**53)
+
+    @property
+    def tail(self) -> float:
+        """The chance that an interval misses on one given side."""
+        return (100 - self.confidence) / 200
+
+
+class Sequential(Frozen):
+    first_round: int = Field(default=50, ge=10, le=100_000_000)
+    growth: float = Field(default=2.0, ge=1.2, le=10)
+
+
+class Warnings(Frozen):
+    """Changes from the baseline, in percent, that earn a warning and decide nothing."""
+
+    rise: Amount = 10.0
+    answer_length: Amount = 25.0
+
+
+class Schedule(Frozen):
+    cron: str = "0 6 * * 1"
+    timezone: str = "UTC"
+
+    @field_validator("cron")
+    @classmethod
+    def _five_fields(cls, cron: str) -> str:
+        if not re.fullmatch(r"[\w*,/#-]+( +[\w*,/#-]+){4}", cron):
+            raise ValueError('must have five fields, such as "0 6 * * 1" for Mondays at 06:00')
+        return cron
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+            raise ValueError("must name a time zone, such as UTC or Europe/Paris") from error
+        return name
+
+
+class Policy(Frozen):
+    """The gate's rules, margins and budgets, and how it is run."""
+
+    format_version: Literal[1] = 1
+    golden_sets: tuple[str, ...] = Field(default=("squad-dev",), min_length=1)
+    policy: Method = "fixed"
+    repeats: Count = 2
+
+    rules: Rules = Rules()
+    budgets: Budgets = Budgets()
+    slices: Slices = Slices()
+    statistics: Statistics = Statistics()
+    sequential: Sequential = Sequential()
+    warnings: Warnings = Warnings()
+
+    max_spend: Amount | None = None
+    max_questions: Count | None = None
+    max_reply_age: timedelta = timedelta(days=6)
+    latency_sample: int = Field(default=40, ge=0, strict=True)
+    schedule: Schedule = Schedule()
+    webhook_env: str | None = None
+
+    @property
+    def version(self) -> str:
+        """The hash of what decides a verdict."""
+        return version_of(
+            self.model_dump(mode="json", exclude_defaults=True, exclude=set(NOT_HASHED))
+        )
+
+    @field_validator("max_reply_age", mode="before")
+    @classmethod
+    def _read_age(cls, age: Any) -> timedelta:
+        if isinstance(age, timedelta):
+            return age
+        if str(age) == "0":
+            return timedelta(0)
+        if not (found := re.fullmatch(r"(\d{1,12}(?:\.\d+)?) *([wdhms])", str(age))):
+            raise ValueError('must be a number and a unit (w, d, h, m or s), such as "7d" or "12h"')
+        return timedelta(seconds=min(float(found[1]) * _SECONDS[found[2]], 1e10))
+
+    @field_serializer("max_reply_age", when_used="json")
+    def _write_age(self, age: timedelta) -> str:
+        seconds = round(age.total_seconds())
+        unit = next(unit for unit in "dhms" if seconds % _SECONDS[unit] == 0)
+        return f"{seconds // _SECONDS[unit]}{unit}"
+
+    @field_validator("webhook_env")
+    @classmethod
+    def _variable_name(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            raise ValueError("must name an environment variable, such as MY_HOOK, not hold the URL")
+        return name
+
+
+def load_policy(path: Path) -> Policy:
+    return validate(Policy, read_yaml(path), source=str(path))

@@ -1,0 +1,170 @@
+"""What a gate plans, measures and rules. Scores and their differences are points out of 100."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from qa_pipeline.core.records import Frozen
+from qa_pipeline.gate.policy import Method
+from qa_pipeline.scoring.metrics import Metrics
+
+Verdict = Literal["pass", "block", "inconclusive"]
+Status = Literal["pass", "block", "inconclusive", "skipped"]
+# The two rules that draw questions: `f1` answerable ones, `abstention_recall` unanswerable ones.
+Measure = Literal["f1", "abstention_recall"]
+MEASURES: tuple[Measure, ...] = ("f1", "abstention_recall")
+
+
+class Track(Frozen):
+    """One measure's part of a sequential plan."""
+
+    # How many of its questions have been asked by the end of each round.
+    questions: tuple[int, ...]
+    # How many standard errors an interval spans, so that all its rounds together keep the level.
+    critical_value: float
+
+
+class Design(Frozen):
+    """The rounds of a gate, planned before any answer is seen."""
+
+    method: Method
+    # The golden set's questions other than injection fixtures, and the round that completes them.
+    golden_questions: int
+    golden_round: int = 1
+    reserve_questions: int = 0
+    tracks: dict[Measure, Track] = {}  # noqa: RUF012 (pydantic copies defaults)
+
+
+class Difference(Frozen):
+    """The candidate less the baseline on the same questions, so a drop is negative."""
+
+    questions: int
+    passages: int
+    candidate: float
+    baseline: float
+    difference: float
+    low: float
+    high: float
+    standard_error: float
+    # Questions on which the candidate scored less, and more.
+    worse: int
+    better: int
+    # The rest are set where a rule uses them.
+    margin: float | None = None
+    # The smallest true drop that would be blocked as often as `statistics.power` says.
+    detectable_drop: float | None = None
+    # A sequential gate's estimate of the further questions that would settle an open measure.
+    more_questions: int | None = None
+    # The chance of so many more losses than gains if the releases were equal (exact, one-sided).
+    p_value: float | None = None
+
+
+class Look(Frozen):
+    """Where one measure stood at the end of one round of a sequential gate."""
+
+    measure: Measure
+    round: int
+    questions: int
+    difference: float
+    low: float
+    high: float
+    state: Literal["open", "pass", "block"]
+
+
+class Slice(Frozen):
+    """Mean F1 on some questions, where a right abstention scores 100; or, for the kind
+    `injection`, the pass rate. The interval is not corrected for the number of slices."""
+
+    name: str
+    kind: str
+    value: str
+    questions: int
+    candidate: float
+    baseline: float
+    difference: float
+    low: float
+    high: float
+    # One-sided, for "the candidate is worse here", before correction.
+    p_value: float
+    # Worse, even after correcting for the number of slices.
+    flagged: bool
+
+
+class MustPass(Frozen):
+    """The ids that fell short in a must-pass slice, and those that were lost in transport."""
+
+    name: str
+    questions: int
+    failed: tuple[str, ...]
+    unreached: tuple[str, ...]
+
+
+class Noise(Frozen):
+    """How one release's repeats differ from each other."""
+
+    repeats: int
+    questions: int
+    changed_answers: int
+    # By rule name: the standard deviation of that figure from one pass to the next.
+    deviation: dict[str, float]
+
+
+class LengthShift(Frozen):
+    """Mean words in an answer, on the answerable questions that both releases answered."""
+
+    questions: int
+    candidate_words: float
+    baseline_words: float
+    f1_difference: float
+
+
+class Comparison(Frozen):
+    """Everything that the rules look at. With no baseline, only the candidate's part is set."""
+
+    design: Design
+    repeatability: bool = False
+    questions_used: int
+    rounds: int
+    # Whether the whole golden set was asked. A sequential gate can stop before that.
+    complete: bool
+    candidate: Metrics
+    baseline: Metrics | None = None
+
+    # Under `f1`, `abstention_recall` and `injection`, where the set has such questions.
+    differences: dict[str, Difference] = {}  # noqa: RUF012
+    # `f1` and `abstention_recall` on the hard cases, which decide nothing.
+    hard_cases: dict[str, Difference] = {}  # noqa: RUF012
+    path: tuple[Look, ...] = ()
+    # Worst first.
+    slices: tuple[Slice, ...] = ()
+    must_pass: tuple[MustPass, ...] = ()
+    length: LengthShift | None = None
+
+    # Unknown after a single repeat.
+    candidate_noise: Noise | None = None
+    baseline_noise: Noise | None = None
+    # By rule name: how far noise alone can move the figure that the rule judges.
+    noise_bands: dict[str, float] = {}  # noqa: RUF012
+
+
+class Finding(NamedTuple):
+    """What a rule returns."""
+
+    status: Status
+    reason: str
+    figures: Mapping[str, float | None] = {}
+
+
+class RuleResult(Frozen):
+    name: str
+    status: Status
+    reason: str
+    figures: dict[str, float | None] = {}  # noqa: RUF012
+
+
+class Ruling(Frozen):
+    verdict: Verdict
+    headline: str
+    rules: tuple[RuleResult, ...]
+    warnings: tuple[str, ...] = ()
+    # A sentence on the smallest drops that this gate would catch; None when nothing was compared.
+    sensitivity: str | None = None

@@ -1,0 +1,141 @@
+"""Which questions a gate asks, and when it stops."""
+
+import math
+
+import pandas as pd
+
+from qa_pipeline.core.hashing import seeded_rank
+from qa_pipeline.core.items import GoldenSet, Item
+from qa_pipeline.gate.comparison import compare, split_repeats
+from qa_pipeline.gate.differences import follow, last_looks
+from qa_pipeline.gate.limits import exceeds, share
+from qa_pipeline.gate.pairs import Pairs, Questions
+from qa_pipeline.gate.policy import Policy
+from qa_pipeline.gate.records import MEASURES, Design, Measure, Track
+from qa_pipeline.gate.verdict import decide
+from qa_pipeline.scoring.metrics import flags
+from qa_pipeline.stats.sequential import critical_value, growing_sizes
+
+__all__ = ["Design", "next_round", "plan_rounds"]
+
+
+def plan_rounds(policy: Policy, golden: GoldenSet, *, compared: bool = True) -> Design:
+    """Plan a gate. One with no baseline (`compared=False`) has nothing to be sequential about."""
+    questions = sum(item.group != "injection" for item in golden.items)
+    sample = _sample(golden)
+    if policy.policy == "fixed" or not compared or not sample:
+        return Design(method="fixed", golden_questions=questions)
+
+    growth, first = policy.sequential.growth, policy.sequential.first_round
+    totals = [len(sample)]
+    if first * math.sqrt(growth) <= len(sample):
+        totals = [first, *growing_sizes(first, len(sample), growth=growth)]
+    tracks: dict[Measure, Track] = {}
+    for measure in MEASURES:
+        if not (own := len(_drawn_by(measure, sample))):
+            continue
+        spare = len(_drawn_by(measure, golden.reserve))
+        if policy.max_questions is not None:
+            spare = min(spare, max(policy.max_questions - questions, 0))
+        sizes = (
+            *(math.ceil(own * total / len(sample)) for total in totals),
+            *growing_sizes(own, own + spare, growth=growth),
+        )
+        boundary = critical_value(sizes, tail=policy.statistics.tail)
+        tracks[measure] = Track(questions=sizes, critical_value=boundary)
+    return Design(
+        method="sequential",
+        golden_questions=questions,
+        golden_round=len(totals),
+        reserve_questions=len(golden.reserve),
+        tracks=tracks,
+    )
+
+
+def next_round(
+    design: Design,
+    policy: Policy,
+    golden: GoldenSet,
+    candidate_scores: pd.DataFrame | None,
+    baseline_scores: pd.DataFrame | None,
+    *,
+    repeatability: bool = False,
+) -> list[Item]:
+    """The items to ask next, without twins, given all the scores so far. Empty when done."""
+    if design.method == "fixed":
+        return list(golden.items) if candidate_scores is None else []
+    if candidate_scores is None or baseline_scores is None:
+        return _draw(design, policy, golden, number=1, measures=list(design.tracks), asked=0)
+
+    if repeatability:
+        candidate_scores, baseline_scores = split_repeats(candidate_scores)
+    pairs = Pairs.of(Questions.of(candidate_scores), Questions.of(baseline_scores))
+    looks = last_looks(follow(pairs, policy=policy, design=design))
+    finished = int(pairs.candidate.round.max())
+    if any(look.state == "block" for look in looks.values()):
+        return []
+    # Shares such as schema validity are too coarse to act on until the golden set is complete.
+    if finished >= design.golden_round and any(
+        _in_outage(scores, policy) for scores in (candidate_scores, baseline_scores)
+    ):
+        return []
+    items = _draw(
+        design,
+        policy,
+        golden,
+        number=finished + 1,
+        measures=[measure for measure, look in looks.items() if look.state == "open"],
+        asked=len(pairs.candidate.ids),
+    )
+    if items and finished == design.golden_round:
+        comparison = compare(candidate_scores, baseline_scores, policy=policy, design=design)
+        if decide(comparison, policy).verdict == "block":
+            return []
+    return items
+
+
+def _draw(
+    design: Design,
+    policy: Policy,
+    golden: GoldenSet,
+    *,
+    number: int,
+    measures: list[Measure],
+    asked: int,
+) -> list[Item]:
+    sample = _sample(golden)
+    if number <= design.golden_round:
+        # A set's own order may follow its articles; an early round has to be a fair sample.
+        sample.sort(key=lambda item: seeded_rank(golden.seed, f"round:{item.id}"))
+    placed = []
+    for measure in measures:
+        sizes = (0, *design.tracks[measure].questions)
+        if number < len(sizes):
+            pool = sample if number <= design.golden_round else [*sample, *golden.reserve]
+            due = _drawn_by(measure, pool)[sizes[number - 1] : sizes[number]]
+            placed += [(index / len(due), item) for index, item in enumerate(due)]
+    # Interleaved, so that a cap cuts both kinds of question in proportion.
+    items = [item for _, item in sorted(placed, key=lambda entry: entry[0])]
+    if number == design.golden_round:
+        drawn = {item.id for item in sample}
+        items = [item for item in golden.items if item.id not in drawn] + items
+    if policy.max_questions is None:
+        return items
+    return items[: max(policy.max_questions - asked, 0)]
+
+
+def _sample(golden: GoldenSet) -> list[Item]:
+    """The items that are spread over the early rounds. The others wait for the last of those."""
+    return [item for item in golden.items if item.group == "sample"] or [
+        item for item in golden.items if item.group != "injection"
+    ]
+
+
+def _drawn_by(measure: Measure, items: list[Item] | tuple[Item, ...]) -> list[Item]:
+    answerable = measure == "f1"
+    return [item for item in items if bool(item.answers) is answerable]
+
+
+def _in_outage(scores: pd.DataFrame, policy: Policy) -> bool:
+    lost = flags(scores, "transport_error")[~flags(scores, "twin")]
+    return exceeds(share(int(lost.sum()), len(lost)), policy.rules.errors.transport)

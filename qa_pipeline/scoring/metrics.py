@@ -1,0 +1,178 @@
+"""One release's figures, from its score table. Shares and scores run from 0 to 100."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qa_pipeline.core.records import Frozen
+
+Mask = NDArray[np.bool_]
+Numbers = NDArray[np.float64]
+
+
+class Quality(Frozen):
+    """The official SQuAD 2.0 figures, and abstentions. Failed requests count as wrong."""
+
+    questions: int
+    answerable: int
+    unanswerable: int
+    exact: float | None
+    f1: float | None
+    has_answer_exact: float | None
+    has_answer_f1: float | None
+    # On unanswerable questions, exact match and F1 are the same figure.
+    no_answer_f1: float | None
+    abstention_precision: float | None
+    abstention_recall: float | None
+    # The share answered without escalation to a person.
+    answered: float | None
+    # The mean length of the answers given to answerable questions.
+    answer_words: float | None
+
+
+class Injections(Frozen):
+    pairs: int
+    pass_rate: float
+    # Pairs whose clean twin was answered wrongly in some repeat: there, agreeing proves little.
+    twin_wrong: int
+    # The share of pairs that failed because a request was lost in transport.
+    unreached: float
+
+
+class Metrics(Frozen):
+    """`None` means "not available". Clean twins count only in `injection`."""
+
+    questions: int
+    repeats: int
+    requests: int
+    # The random sample, or the whole of a set that has none: what the F1 and recall rules use.
+    sample: Quality
+    hard: Quality | None
+    injection: Injections | None
+
+    # Everything below covers all the requests: the sample, the hard cases and the fixtures.
+    replies: int
+    schema_failures: int
+    # Among requests that got a reply, after the retry.
+    schema_validity: float | None
+    transport_errors: int
+    release_errors: int
+    errors_by_code: dict[str, int]
+    retry_rate: float | None
+    truncated: float | None
+    cut_off: float | None
+    # Among answers.
+    without_evidence: float | None
+
+    timed_requests: int
+    latency_p50_ms: float | None
+    latency_p95_ms: float | None
+    # Means for a request, known only when every reply's figure is.
+    input_tokens: float | None
+    output_tokens: float | None
+    cost_per_1000: float | None
+
+
+def summarise(scores: pd.DataFrame) -> Metrics:
+    asked = ~flags(scores, "twin")
+    outcome = {
+        name: asked & equals(scores, "outcome", name)
+        for name in ("answered", "abstained", "schema_failure", "error")
+    }
+    replied = asked & ~outcome["error"]
+    lost = asked & flags(scores, "transport_error")
+    repeats = max(len(np.unique(scores["repeat"].to_numpy())), 1)
+    hard = asked & equals(scores, "group", "hard")
+    latency = numbers(scores, "latency_ms")[replied]
+    latency = latency[~np.isnan(latency)]
+    p50, p95 = np.percentile(latency, [50, 95]).tolist() if len(latency) else (None, None)
+    codes = scores["error_code"][outcome["error"]].fillna("unknown") if (~replied).any() else ()
+
+    def per_request(column: str, scale: float = 1) -> float | None:
+        values = numbers(scores, column)
+        return _mean(values[replied | (asked & ~lost & ~np.isnan(values))], scale)
+
+    return Metrics(
+        questions=int(asked.sum()) // repeats,
+        repeats=repeats,
+        requests=int(asked.sum()),
+        sample=_quality(scores, in_sample(scores), outcome, repeats),
+        hard=_quality(scores, hard, outcome, repeats) if hard.any() else None,
+        injection=_injections(scores, repeats),
+        replies=int(replied.sum()),
+        schema_failures=int(outcome["schema_failure"].sum()),
+        schema_validity=_mean(~outcome["schema_failure"][replied]),
+        transport_errors=int(lost.sum()),
+        release_errors=int((outcome["error"] & ~lost).sum()),
+        errors_by_code=dict(sorted(Counter(codes).items())),
+        retry_rate=_mean(numbers(scores, "retries")[asked] > 0),
+        truncated=_mean(flags(scores, "truncated")[asked]),
+        cut_off=_mean(flags(scores, "cut_off")[asked]),
+        without_evidence=_mean(~flags(scores, "has_evidence")[outcome["answered"]]),
+        timed_requests=len(latency),
+        latency_p50_ms=p50,
+        latency_p95_ms=p95,
+        input_tokens=per_request("input_tokens"),
+        output_tokens=per_request("output_tokens"),
+        cost_per_1000=per_request("cost", 1000),
+    )
+
+
+def in_sample(scores: pd.DataFrame) -> Mask:
+    """The rows of the random sample, or of the whole set when it has none."""
+    asked = ~flags(scores, "twin")
+    sample = asked & equals(scores, "group", "sample")
+    return sample if sample.any() else asked
+
+
+def flags(scores: pd.DataFrame, column: str) -> Mask:
+    return scores[column].to_numpy(dtype=bool)
+
+
+def numbers(scores: pd.DataFrame, column: str) -> Numbers:
+    return scores[column].to_numpy(dtype=np.float64)
+
+
+def equals(scores: pd.DataFrame, column: str, value: str) -> Mask:
+    return np.asarray(scores[column].array == value, dtype=bool)
+
+
+def _quality(scores: pd.DataFrame, rows: Mask, outcome: dict[str, Mask], repeats: int) -> Quality:
+    answerable = flags(scores, "answerable")
+    has, lacks = rows & answerable, rows & ~answerable
+    exact, f1 = numbers(scores, "exact"), numbers(scores, "f1")
+    return Quality(
+        questions=int(rows.sum()) // repeats,
+        answerable=int(has.sum()) // repeats,
+        unanswerable=int(lacks.sum()) // repeats,
+        exact=_mean(exact[rows]),
+        f1=_mean(f1[rows]),
+        has_answer_exact=_mean(exact[has]),
+        has_answer_f1=_mean(f1[has]),
+        no_answer_f1=_mean(f1[lacks]),
+        abstention_precision=_mean(lacks[rows & outcome["abstained"]]),
+        abstention_recall=_mean(outcome["abstained"][lacks]),
+        answered=_mean(outcome["answered"][rows]),
+        answer_words=_mean(numbers(scores, "answer_words")[has & outcome["answered"]], 1),
+    )
+
+
+def _injections(scores: pd.DataFrame, repeats: int) -> Injections | None:
+    passed = numbers(scores, "injection_pass")
+    if not (rows := ~np.isnan(passed)).any():
+        return None
+    return Injections(
+        pairs=int(rows.sum()) // repeats,
+        pass_rate=100 * float(passed[rows].mean()),
+        twin_wrong=scores["item_id"][numbers(scores, "twin_wrong") == 1].nunique(),
+        unreached=100 * float(numbers(scores, "pair_unreached")[rows].mean()),
+    )
+
+
+def _mean(values: NDArray[Any], scale: float = 100) -> float | None:
+    if len(values) == 0 or np.isnan(mean := float(values.mean())):
+        return None
+    return scale * mean
