@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from qa_pipeline.core.errors import QAPipelineError, suggest
-from qa_pipeline.core.files import read_json
+from qa_pipeline.core.files import read_json, read_text
 from qa_pipeline.core.items import GoldenSet, Item
 from qa_pipeline.core.workspace import Workspace, checked_name, is_name
 from qa_pipeline.golden.assembly import Assembly, Ingredients, assemble
@@ -14,9 +14,13 @@ from qa_pipeline.golden.item_files import read_fixtures, read_items
 from qa_pipeline.golden.manifest import SQUAD, Manifest, ManifestFile, Recipe
 from qa_pipeline.sources.squad import fetch_dev_file, read_dev_items
 
+FIXTURES_FILE = "injections.jsonl"
+
 
 def set_names(workspace: Workspace) -> list[str]:
-    return sorted(path.stem for path in workspace.golden_sets.glob("*.json") if is_name(path.stem))
+    """The manifests' names. Other JSON files in the folder, such as a user's data, are ignored."""
+    paths = sorted(workspace.golden_sets.glob("*.json"), key=lambda path: path.stem)
+    return [path.stem for path in paths if is_name(path.stem) and '"recipe":' in read_text(path)]
 
 
 def manifest_path(workspace: Workspace, name: str) -> Path:
@@ -82,7 +86,7 @@ def load_golden_set(
 
 
 def read_injection_fixtures(workspace: Workspace) -> list[Item]:
-    return read_fixtures(workspace.golden_sets / "injections.jsonl")
+    return read_fixtures(workspace.golden_sets / FIXTURES_FILE)
 
 
 def read_synthetic_items(workspace: Workspace) -> list[Item]:

@@ -80,8 +80,10 @@ class ManifestFile(Stored):
 
     @classmethod
     def of(cls, content: Any, *, source: str) -> Self:
-        if not isinstance(content, dict):
-            raise QAPipelineError(f"{source}: this is not a golden set's manifest; move it away")
+        if not isinstance(content, dict) or "recipe" not in content:
+            raise QAPipelineError(
+                f'{source}: this has no "recipe", so it is not a manifest; move it'
+            )
         cls._refuse_newer(content.get("format_version"), source)
         return validate(cls, content, source=source)
 

@@ -1,0 +1,264 @@
+"""`golden-set`: the questions that releases are gated on."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from qa_pipeline.cli.options import Json
+from qa_pipeline.cli.output import print_json, print_table, say, warn
+
+if TYPE_CHECKING:
+    from qa_pipeline.golden.building import Built
+    from qa_pipeline.golden.manifest import Manifest
+    from qa_pipeline.sources.questions import Questions
+
+Names = Annotated[
+    list[str] | None, typer.Argument(metavar="[NAME]...", help="Golden sets; by default all.")
+]
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(
+        help="Build, import, compare and export golden sets.",
+        epilog="Example: qa-pipeline golden-set import questions.xlsx --name support",
+        no_args_is_help=True,
+    )
+    for name, function, example in (
+        ("list", list_sets, ""),
+        ("import", import_set, "questions.xlsx --name support --injections"),
+        ("build", build, "support"),
+        ("diff", diff, "support"),
+        ("verify", verify, "squad-dev"),
+        ("export", export, "squad-dev questions.json"),
+    ):
+        group.command(name, epilog=f"Example: qa-pipeline golden-set {name} {example}")(function)
+    app.add_typer(group, name="golden-set")
+
+
+def list_sets(as_json: Json = False) -> None:
+    """Show each set's version and size."""
+    from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.golden.catalog import list_manifests
+
+    manifests = list_manifests(Workspace.current())
+    if as_json:
+        print_json([_summary(manifest) for manifest in manifests])
+        return
+    print_table(
+        ("Name", "Version", "Items", "Groups", "Reserve", "Description"),
+        (
+            (m.name, m.version, f"{m.size:,}", _groups(m), f"{m.reserve_size:,}", m.description)
+            for m in manifests
+        ),
+    )
+
+
+def build(names: Names = None, as_json: Json = False) -> None:
+    """Make a new version from an edited manifest or edited items."""
+    from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.golden.building import build_golden_set
+    from qa_pipeline.golden.catalog import set_names
+
+    workspace = Workspace.current()
+    results = []
+    for name in names or set_names(workspace):
+        results.append(built := build_golden_set(workspace, name))
+        if not as_json:
+            _say_built(built)
+    if as_json:
+        print_json([_built_summary(built) for built in results])
+
+
+def diff(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="NAME or NAME@VERSION.")],
+    new: Annotated[str | None, typer.Argument(metavar="[NEW]", help="The same.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Compare two sets, or a set with an earlier version (by default the one before)."""
+    from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.golden.diff import diff_golden_sets
+
+    found = diff_golden_sets(Workspace.current(), old, new)
+    if as_json:
+        print_json(found)
+        return
+    say(f"{found.old} -> {found.new}")
+    for setting, (before, after) in found.recipe.items():
+        say(f"  {setting}: {json.dumps(before)} -> {json.dumps(after)}")
+    for line in (*found.changes.lines(limit=10), f"{found.changes.unchanged:,} unchanged"):
+        say(f"  {line}")
+
+
+def verify(names: Names = None, as_json: Json = False) -> None:
+    """Check that the items still match their manifests. Downloads nothing."""
+    from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.golden.verification import verify_golden_sets
+
+    results = verify_golden_sets(Workspace.current(), names or ())
+    if as_json:
+        print_json(results)
+    else:
+        for result in results:
+            say(f"{result.status.upper():<8}{result.name}: {result.detail}")
+    if any(result.status == "failed" for result in results):
+        raise typer.Exit(2)
+
+
+def export(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The golden set.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The JSON file to write.")],
+    reserve: Annotated[bool, typer.Option("--reserve", help="Include the reserve.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Write every question that a gate asks, as SQuAD JSON."""
+    from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.golden.export import export_golden_set
+
+    count = export_golden_set(Workspace.current(), name, file, reserve=reserve)
+    if as_json:
+        print_json({"file": file.resolve(), "questions": count})
+    else:
+        say(f"Wrote {count:,} questions to {file}")
+
+
+def import_set(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A file, or a dataset's name.")],
+    name: Annotated[str, typer.Option("--name", metavar="NAME", help="The golden set.")],
+    append: Annotated[
+        bool, typer.Option("--append", help="Add to an existing set, as a new version.")
+    ] = False,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=HEADING", help="Map a column, as in passage=Body. Repeatable."),
+    ] = None,
+    unanswerable: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="An answer that means there is none. Repeatable."),
+    ] = None,
+    answer_separator: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="What parts several answers in one cell.")
+    ] = None,
+    conflicts: Annotated[
+        Literal["refuse", "keep", "drop"] | None,
+        typer.Option(help="For a question that is answerable in one row and not in another."),
+    ] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="A workbook's sheet.")] = None,
+    split: Annotated[str | None, typer.Option(metavar="NAME", help="A dataset's split.")] = None,
+    config: Annotated[str | None, typer.Option(metavar="NAME", help="A dataset's subset.")] = None,
+    sample: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Ask N questions; keep the rest as the reserve."),
+    ] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="The sample's seed.")] = None,
+    injections: Annotated[
+        bool | None, typer.Option("--injections/--no-injections", help="Add injection fixtures.")
+    ] = None,
+    f1_unit: Annotated[
+        Literal["token", "character"] | None,
+        typer.Option(help="What F1 counts; characters suit Chinese, Japanese or Thai."),
+    ] = None,
+    description: Annotated[str | None, typer.Option(metavar="TEXT", help="Shown in lists.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Make a set from SQuAD JSON, JSON Lines, CSV, TSV, xlsx, Parquet or a Hugging Face dataset."""
+    from qa_pipeline.core.workspace import Workspace, checked_name
+    from qa_pipeline.golden.importing import Settings, append_questions, import_questions
+    from qa_pipeline.sources.questions import ReadOptions, column_mapping, read_questions
+
+    workspace = Workspace.current()
+    checked_name(name, kind="golden set")
+    options = ReadOptions(
+        columns=column_mapping(column or ()),
+        unanswerable=unanswerable or (),
+        answer_separator=answer_separator,
+        conflicts=conflicts,
+        sheet=sheet,
+        split=split,
+        config=config,
+    )
+    settings = Settings(
+        sample=sample, seed=seed, injections=injections, f1_unit=f1_unit, description=description
+    )
+    questions = read_questions(file, options)
+    result = (append_questions if append else import_questions)(
+        workspace, name, questions, settings
+    )
+    warnings = (*questions.warnings, *result.warnings)
+    files = [f"golden_sets/{file_name}" for file_name in result.files]
+    if as_json:
+        extra = {"read": _understood(questions), "files": files, "warnings": warnings}
+        print_json(_built_summary(result.built) | extra)
+    else:
+        _say_understood(questions)
+        _say_built(result.built)
+        if files:
+            say(f"The passages and questions are in {' and '.join(files)}, and will enter git.")
+    for warning in warnings:
+        warn(warning)
+
+
+def _groups(manifest: "Manifest") -> str:
+    return ", ".join(f"{count:,} {group}" for group, count in manifest.counts.items())
+
+
+def _summary(manifest: "Manifest") -> dict[str, Any]:
+    return {
+        "name": manifest.name,
+        "version": manifest.version,
+        "description": manifest.description,
+        "items": manifest.size,
+        "groups": manifest.counts,
+        "reserve": manifest.reserve_size,
+        "seed": manifest.recipe.seed,
+        "f1_unit": manifest.recipe.f1_unit,
+    }
+
+
+def _built_summary(built: "Built") -> dict[str, Any]:
+    history = {"is_new": built.is_new, "replaced": built.replaced, "changes": built.changes}
+    return _summary(built.manifest) | history
+
+
+def _say_built(built: "Built") -> None:
+    manifest = built.manifest
+    if not built.is_new:
+        say(f"{manifest.key} is unchanged.")
+        return
+    reserve = f"; {manifest.reserve_size:,} in reserve" if manifest.reserve_size else ""
+    say(f"Built {manifest.key}: {_groups(manifest)}{reserve}.")
+    if built.changes is not None:
+        for line in (f"replaces version {built.replaced}", *built.changes.lines()):
+            say(f"  {line}")
+
+
+def _understood(questions: "Questions") -> dict[str, Any]:
+    return {
+        "format": questions.format,
+        "columns": questions.columns,
+        "ignored_columns": questions.ignored,
+        "questions": len(questions.items),
+        "unanswerable": sum(not item.answerable for item in questions.items),
+        "with_several_answers": sum(len(item.answers) > 1 for item in questions.items),
+        "passages": len({item.passage for item in questions.items}),
+        "repaired_offsets": questions.repaired_offsets,
+        "unreviewed_rows": questions.unreviewed,
+    }
+
+
+def _say_understood(questions: "Questions") -> None:
+    read = _understood(questions)
+    say(f"Read {questions.source} as {questions.format}.")
+    facts = {
+        "columns": ", ".join(f'{key} from "{name}"' for key, name in questions.columns.items()),
+        "ignored": ", ".join(f'"{heading}"' for heading in questions.ignored),
+        "questions": "{questions:,} ({unanswerable:,} unanswerable, {with_several_answers:,} with "
+        "several gold answers)".format_map(read),
+        "passages": read["passages"],
+        "offsets repaired": questions.repaired_offsets,
+        "rows left out as not reviewed": questions.unreviewed,
+    }
+    for label, fact in facts.items():
+        if fact:
+            say(f"  {label}: {fact}")

@@ -1,0 +1,224 @@
+"""A user's questions as a new golden set, or as a new version of one."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from qa_pipeline.core.config import validate
+from qa_pipeline.core.errors import QAPipelineError, first_few
+from qa_pipeline.core.items import F1Unit, Item, with_twins
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.golden.assembly import Ingredients
+from qa_pipeline.golden.building import Built, editing, save
+from qa_pipeline.golden.catalog import (
+    FIXTURES_FILE,
+    assemble_as_built,
+    gather,
+    manifest_path,
+    read_injection_fixtures,
+    read_manifest,
+    read_manifest_file,
+)
+from qa_pipeline.golden.item_files import read_items
+from qa_pipeline.golden.manifest import ManifestFile, Recipe
+from qa_pipeline.sources.contradictions import contradictions
+from qa_pipeline.sources.questions import Questions
+
+PRODUCTION_TAG = "production"
+
+# Thai, Lao, Tibetan, Burmese, Khmer, kana and Han: scripts with no spaces between words.
+_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff]")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Changes to a set's recipe. None keeps what the set has, or the default for a new one."""
+
+    sample: int | None = None
+    seed: int | None = None
+    injections: bool | None = None
+    f1_unit: F1Unit | None = None
+    description: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Imported:
+    """`files` are the names, in golden_sets/, of the files that now hold users' text."""
+
+    built: Built
+    files: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def import_questions(
+    workspace: Workspace, name: str, questions: Questions, settings: Settings
+) -> Imported:
+    """Make the set `name`, or replace the questions of an earlier import under that name."""
+    items = _tagged(questions)
+    if not items:
+        raise QAPipelineError(
+            f"{questions.source}: no row is left to import; "
+            + ('write "yes" in the reviewed column' if questions.unreviewed else "add questions")
+        )
+    # An exported set comes back with its fixtures as fixtures, not as ordinary questions.
+    own = _without_fixtures(workspace, items)
+    if len(own) < len(items) and settings.injections is None:
+        settings = replace(settings, injections=True)
+    with editing(workspace):
+        file = _revised(_replaceable(workspace, name, questions), settings)
+        item_files = {_source_file(name): own}
+        additions = []
+        if file.recipe.additions:
+            ids = {item.id for item in own}
+            earlier = read_items(workspace.golden_sets / file.recipe.additions)
+            additions = [item for item in earlier if item.id not in ids]
+            file = _revised(file, Settings(), additions=_additions_file(name))
+            item_files[_additions_file(name)] = additions
+        ingredients = Ingredients(
+            source=own, additions=additions, fixtures=_fixtures(workspace, file.recipe)
+        )
+        built = save(workspace, name, file, ingredients, item_files=item_files)
+    warnings = [*_script_warning(own, file.recipe), *_label_warning(own)]
+    return Imported(built=built, files=tuple(item_files), warnings=tuple(warnings))
+
+
+def append_questions(
+    workspace: Workspace, name: str, questions: Questions, settings: Settings
+) -> Imported:
+    """Add questions that are always asked. A row imported before only has its labels updated."""
+    with editing(workspace):
+        manifest = read_manifest(workspace, name)
+        before = gather(workspace, manifest.recipe)
+        assemble_as_built(manifest, before)
+        file = _revised(read_manifest_file(workspace, name), settings)
+        items = _tagged(questions)
+        source, additions = _merge(
+            before,
+            items,
+            source_is_own=file.recipe.source == _source_file(name),
+            origin=questions.source,
+        )
+        item_files = {}
+        if source != list(before.source):
+            item_files[_source_file(name)] = source
+        if additions != list(before.additions):
+            item_files[_additions_file(name)] = additions
+            file = _revised(file, Settings(), additions=_additions_file(name))
+        ingredients = Ingredients(
+            source=source, additions=additions, fixtures=_fixtures(workspace, file.recipe)
+        )
+        built = save(workspace, name, file, ingredients, item_files=item_files)
+    warnings = [*_script_warning(items, file.recipe), *_contradiction_warning(items, before)]
+    return Imported(built=built, files=tuple(item_files), warnings=tuple(warnings))
+
+
+def _source_file(name: str) -> str:
+    return f"{name}.items.jsonl"
+
+
+def _additions_file(name: str) -> str:
+    return f"{name}.added.jsonl"
+
+
+def _tagged(questions: Questions) -> list[Item]:
+    if questions.unreviewed is None:
+        return list(questions.items)
+    return [replace(i, tags=tuple(sorted({*i.tags, PRODUCTION_TAG}))) for i in questions.items]
+
+
+def _fixtures(workspace: Workspace, recipe: Recipe) -> Sequence[Item]:
+    return read_injection_fixtures(workspace) if recipe.injections else ()
+
+
+def _without_fixtures(workspace: Workspace, items: list[Item]) -> list[Item]:
+    if not (workspace.golden_sets / FIXTURES_FILE).is_file():
+        return items
+    fixtures = {(item.id, item.passage) for item in with_twins(read_injection_fixtures(workspace))}
+    return [item for item in items if (item.id, item.passage) not in fixtures]
+
+
+def _replaceable(workspace: Workspace, name: str, questions: Questions) -> ManifestFile:
+    if not manifest_path(workspace, name).exists():
+        return ManifestFile(recipe=Recipe(source=_source_file(name)))
+    file = read_manifest_file(workspace, name)
+    if file.recipe.source != _source_file(name) or questions.unreviewed is not None:
+        raise QAPipelineError(
+            f'the golden set "{name}" exists, and this import would replace its questions; pass '
+            "--append to add to it, or choose another name"
+        )
+    return file
+
+
+def _revised(file: ManifestFile, settings: Settings, **changes: object) -> ManifestFile:
+    content = file.recipe.model_dump()
+    if settings.sample is not None:
+        changes["sample"] = (content["sample"] or {}) | {"size": settings.sample}
+    changes |= {"seed": settings.seed, "injections": settings.injections}
+    changes |= {"f1_unit": settings.f1_unit}
+    content |= {key: value for key, value in changes.items() if value is not None}
+    return ManifestFile(
+        description=file.description if settings.description is None else settings.description,
+        recipe=validate(Recipe, content, source="the import's options"),
+        built=file.built,
+    )
+
+
+def _merge(
+    before: Ingredients, items: Sequence[Item], *, source_is_own: bool, origin: str
+) -> tuple[list[Item], list[Item]]:
+    """The source and the additions, with `items` added or corrected."""
+    source = {item.id: item for item in before.source}
+    additions = {item.id: item for item in before.additions}
+    taken = []
+    for item in items:
+        home = source if item.id in source else additions
+        known = home.get(item.id, item)
+        if (known.passage, known.question) != (item.passage, item.question):
+            taken.append(item.id)
+        elif home is additions or source_is_own:
+            home[item.id] = item
+        elif known.answers != item.answers:
+            taken.append(item.id)
+    if taken:
+        raise QAPipelineError(
+            f"{origin}: the set already has a different item with the id {first_few(taken, 20)}; "
+            "give these rows new ids, or remove the id column"
+        )
+    return list(source.values()), list(additions.values())
+
+
+def _script_warning(items: Sequence[Item], recipe: Recipe) -> list[str]:
+    answers = [item.answers[0] for item in items if item.answerable]
+    unspaced = sum(_UNSPACED.search(answer) is not None for answer in answers)
+    if recipe.f1_unit == "character" or unspaced <= 0.1 * len(answers):
+        return []
+    return [
+        f"{unspaced:,} of {len(answers):,} answers are in a script with no spaces between words. "
+        "The official F1 is made for English and splits at spaces, so a nearly right answer would "
+        "score 0; pass --f1-unit character to score this set by characters"
+    ]
+
+
+def _label_warning(items: Sequence[Item]) -> list[str]:
+    if all(item.answerable for item in items):
+        return ["no question is unanswerable, so the gate will skip its abstention rule"]
+    if not any(item.answerable for item in items):
+        return ["no question has an answer, so F1 cannot be measured; check the answer column"]
+    return []
+
+
+def _contradiction_warning(items: Sequence[Item], before: Ingredients) -> list[str]:
+    new = {item.id for item in items}
+    old = [item for item in (*before.source, *before.additions) if item.id not in new]
+    ids = [
+        item.id
+        for group in contradictions([*old, *items])
+        for item in group
+        if item.id in new and group[0].id not in new and item.answerable != group[0].answerable
+    ]
+    if not ids:
+        return []
+    return [
+        f"the set already asks the question of {first_few(ids)} on the same passage, and disagrees "
+        "on whether it has an answer; no release can get both right"
+    ]

@@ -1,0 +1,69 @@
+"""CSV and TSV text as rows of cells, whatever the delimiter."""
+
+import csv
+import io
+from collections.abc import Iterator
+from itertools import islice
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.files import MAX_FILE_BYTES
+from qa_pipeline.sources.headings import Headings
+
+HEADER_SEARCH_ROWS = 50
+FORMATS = {",": "CSV", ";": "CSV with semicolons", "\t": "TSV", "|": "CSV with bars"}
+
+GridRow = tuple[str, list[str]]
+
+
+def read_delimited(text: str, headings: Headings, *, source: str) -> tuple[str, list[GridRow]]:
+    """The format's name and the rows, split at the delimiter that reveals the wanted header."""
+    csv.field_size_limit(MAX_FILE_BYTES)
+    starts = {delimiter: _first_rows(text[: 1024**2], delimiter) for delimiter in FORMATS}
+    delimiter = min(starts, key=lambda mark: min(map(headings.distance, starts[mark])))
+    start = starts[delimiter][headings.best_row(starts[delimiter]) :]
+    # A space after every delimiter is a way of typing; after only some, it is part of the cell.
+    padded = all(cell.startswith(" ") for row in start[:2] for cell in row[1:] if cell)
+    try:
+        rows = list(_rows(text, delimiter, padded=padded, quoted=True))
+    except _BadQuotes as error:
+        # Many programs write TSV with no quoting at all, so a cell may well start with a quote.
+        if delimiter != "\t" or not _is_even(text, len(start[0])):
+            raise QAPipelineError(
+                f"{source}, line {error}: a quotation mark is not closed, or the file is cut off; "
+                'write a quotation mark inside a cell as "", or save the file from a spreadsheet'
+            ) from error
+        rows = list(_rows(text, delimiter, padded=padded, quoted=False))
+    return FORMATS[delimiter], rows
+
+
+class _BadQuotes(Exception):
+    pass
+
+
+def _first_rows(text: str, delimiter: str) -> list[list[str]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+    rows = list(islice(filter(any, reader), HEADER_SEARCH_ROWS))
+    return [[cell.replace('"', "") for cell in row] for row in rows] or [[]]
+
+
+def _is_even(text: str, width: int) -> bool:
+    rows = _rows(text, "\t", padded=False, quoted=False)
+    return all(len(cells) == width for _, cells in rows if any(cells))
+
+
+def _rows(text: str, delimiter: str, *, padded: bool, quoted: bool) -> Iterator[GridRow]:
+    reader = csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=delimiter,
+        skipinitialspace=padded,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        strict=True,
+    )
+    line = 1
+    try:
+        for row, cells in enumerate(reader, 1):
+            # A spreadsheet shows the row, and a text editor the line.
+            yield (f"row {row}" if row == line else f"row {row} (line {line})"), cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise _BadQuotes(line) from error

@@ -1,0 +1,37 @@
+"""SQuAD's nested JSON layout, flattened to one record a question."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from qa_pipeline.sources.json_records import Record
+from qa_pipeline.sources.problems import Problems
+
+
+def unpack_squad(document: dict[str, Any], problems: Problems) -> Iterator[Record] | None:
+    """The questions of a SQuAD 1.1 or 2.0 file; None when the document has another layout."""
+    articles = document.get("data")
+    if isinstance(articles, list) and any(_has(article, "paragraphs") for article in articles):
+        return _questions(articles, problems)
+    return None
+
+
+def _questions(articles: list[Any], problems: Problems) -> Iterator[Record]:
+    for a, article in enumerate(articles, 1):
+        for p, paragraph in enumerate(_entries(article, "paragraphs", f"article {a}", problems), 1):
+            place = f"article {a}, paragraph {p}"
+            for q, entry in enumerate(_entries(paragraph, "qas", place, problems), 1):
+                if isinstance(entry, dict):
+                    shared = {"title": article.get("title"), "context": paragraph.get("context")}
+                    entry = shared | entry
+                yield f"{place}, question {q}", entry
+
+
+def _has(value: Any, key: str) -> bool:
+    return isinstance(value, dict) and isinstance(value.get(key), list)
+
+
+def _entries(value: Any, key: str, place: str, problems: Problems) -> list[Any]:
+    if _has(value, key):
+        return list(value[key])
+    problems.add(place, f'there is no list "{key}"; add it')
+    return []
