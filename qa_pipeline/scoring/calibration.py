@@ -135,6 +135,17 @@ def sweep(
     )
 
 
+def held_out_gains(
+    guesses: Sequence[Guess], found: Sweep, *, unit: F1Unit = "token", seed: int = 0
+) -> tuple[Floats, NDArray[np.intp]]:
+    """Each held-out question's change in F1 at the F1-best point, and its passage's number."""
+    held_out, table = ~_tuning_half(guesses, seed), _Table(guesses, unit, None)
+    gains = table.scores(found.best_f1.thresholds) - table.scores(found.current.thresholds)
+    numbers: dict[str, int] = {}
+    passages = np.array([numbers.setdefault(g.item.passage, len(numbers)) for g in guesses])
+    return gains[held_out], passages[held_out]
+
+
 def _tuning_half(guesses: Sequence[Guess], seed: int) -> Mask:
     # Questions on one passage resemble each other, so a split by question would flatter.
     passages = sorted({guess.item.passage for guess in guesses}, key=lambda p: seeded_rank(seed, p))
@@ -182,9 +193,11 @@ class _Table:
             answers &= ~(self.confidence < at.confidence_threshold)
         return answers
 
+    def scores(self, at: Thresholds) -> Floats:
+        return 100 * np.where(self.answers(at), self.answered_f1, self.abstained_f1)
+
     def figures(self, at: Thresholds, among: Mask) -> Figures:
-        answers = self.answers(at)
-        scores = 100 * np.where(answers, self.answered_f1, self.abstained_f1)
+        answers, scores = self.answers(at), self.scores(at)
         wrong = (answers & self.wrong | self.failed)[among].mean()
         missed = (~answers & self.answerable & ~self.failed)[among].mean()
         has_ans, no_ans = scores[among & self.answerable], scores[among & ~self.answerable]
@@ -209,19 +222,21 @@ class _Table:
             if totals.max() > most + _TOLERANCE:
                 most = totals.max()
                 gap = int((widths * (totals >= most - _TOLERANCE)).argmax())
-                best = Thresholds(null_threshold=self._inside(gap), confidence_threshold=confidence)
+                null = _between(*self.edges[gap : gap + 2].tolist())
+                best = Thresholds(null_threshold=null, confidence_threshold=confidence)
         return best
 
     def null_steps(self) -> list[float]:
-        """Thresholds at even quantiles, from one that answers nothing to one that answers all."""
-        gaps = np.linspace(0, len(self.edges) - 2, CURVE_STEPS + 1).round().astype(int)
-        return [self._inside(gap) for gap in np.unique(gaps)]
+        """Thresholds between even quantiles, from answering nothing to answering everything."""
+        quantiles = np.quantile(self.edges[1:-1], np.linspace(0, 1, CURVE_STEPS), method="nearest")
+        edges = np.unique([self.edges[0], *quantiles, self.edges[-1]])
+        return [_between(low, high) for low, high in itertools.pairwise(edges.tolist())]
 
-    def _inside(self, gap: int) -> float:
-        """A short number near the middle of a gap, where a rerun's rounding moves no score past."""
-        low, high = float(self.edges[gap]), float(self.edges[gap + 1])
-        middle = (low + high) / 2
-        for digits in range(17):
-            if abs((short := round(middle, digits)) - middle) <= (high - low) / 4 and short < high:
-                return short + 0.0
-        return middle if middle < high else low
+
+def _between(low: float, high: float) -> float:
+    """A short number near the middle, so that a rerun's rounding moves neither end past it."""
+    middle = (low + high) / 2
+    for digits in range(17):
+        if abs((short := round(middle, digits)) - middle) <= (high - low) / 4 and short < high:
+            return short + 0.0  # Never -0.0.
+    return low

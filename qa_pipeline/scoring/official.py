@@ -1,13 +1,100 @@
 """The figures that the official SQuAD 2.0 script prints, under its key names."""
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+import os
+import warnings
+from collections.abc import Callable, Container, Mapping, Sequence
+from pathlib import Path
 
-from qa_pipeline.core.items import F1Unit, Item
+from qa_pipeline.core.errors import QAPipelineError, suggest
+from qa_pipeline.core.items import F1Unit, GoldenSet, Item
+from qa_pipeline.core.workspace import Workspace, is_name
 from qa_pipeline.scoring.squad import exact_match, f1
+from qa_pipeline.sources.predictions import null_scores_for, read_predictions, require_ids
+from qa_pipeline.sources.questions import ReadOptions, read_questions
 
 Scores = dict[str, float]
 
+OFFICIAL_NULL_THRESHOLD = 1.0
+
 _METRICS: dict[str, Callable[..., float]] = {"exact": exact_match, "f1": f1}
+
+
+def score_files(
+    dataset: str | Path,
+    predictions: str | Path,
+    *,
+    null_odds: str | Path | None = None,
+    null_threshold: float | None = None,
+    f1_unit: F1Unit | None = None,
+    options: ReadOptions | None = None,
+    workspace: Workspace | None = None,
+    warn: Callable[[str], None] = warnings.warn,
+) -> Scores:
+    """Score a predictions file against a file of questions, a dataset, or a golden set's name.
+
+    `null_odds` brings the official default threshold with it. Null scores in `predictions` do not.
+    """
+    if null_threshold is not None and math.isnan(null_threshold):
+        raise QAPipelineError("the null threshold is not a number; give one such as 0")
+    given = read_predictions(Path(predictions))
+    if golden_set := _golden_set(dataset, workspace):
+        items, f1_unit = _asked(golden_set, given), f1_unit or golden_set.f1_unit
+    else:
+        questions = read_questions(dataset, options or ReadOptions(conflicts="keep"))
+        items = questions.items
+        for warning in questions.warnings:
+            warn(warning)
+    ids = [item.id for item in items]
+    require_ids(given, ids, source=str(predictions))
+
+    null_scores = null_scores_for(ids, given, null_odds=Path(null_odds) if null_odds else None)
+    if null_odds and null_threshold is None:
+        null_threshold = OFFICIAL_NULL_THRESHOLD
+    if len(null_scores) < len(ids):
+        lack = f"{predictions} has usable null scores for {len(null_scores):,} of {len(ids):,} ids"
+        if null_threshold is not None:
+            raise QAPipelineError(f"{lack}, and a threshold needs all; give them with --null-odds")
+        if null_scores:
+            warn(f"{lack}, so best_exact and best_f1 are not available")
+        null_scores = {}
+    return official_scores(
+        items,
+        {id_: given[id_].answer for id_ in ids},
+        null_scores=null_scores,
+        null_threshold=null_threshold,
+        unit=f1_unit or "token",
+    )
+
+
+def _golden_set(dataset: str | Path, workspace: Workspace | None) -> GoldenSet | None:
+    """The golden set that `dataset` names; `None` when it is a file or a Hugging Face dataset."""
+    if isinstance(dataset, Path) or os.path.isfile(dataset):  # noqa: PTH113 (Path's can raise)
+        return None
+    if not is_name(name := dataset.partition("@")[0]):
+        return None
+    from qa_pipeline.golden.catalog import load_golden_set, set_names
+
+    try:
+        workspace = workspace or Workspace.current()
+    except QAPipelineError:
+        hint = "check the path, or run this in the workspace that has it"
+    else:
+        known = set_names(workspace)
+        hint = suggest(name, known)
+        if name in known:
+            return load_golden_set(workspace, dataset)
+    if Path(dataset).is_dir():
+        return None
+    raise QAPipelineError(f'there is no file or golden set "{dataset}"; {hint}')
+
+
+def _asked(golden_set: GoldenSet, answered: Container[str]) -> Sequence[Item]:
+    """Predictions made elsewhere know nothing of the injection fixtures, and need not."""
+    items = golden_set.items
+    if any(item.group == "injection" and item.id in answered for item in items):
+        return items
+    return [item for item in items if item.group != "injection"] or items
 
 
 def official_scores(

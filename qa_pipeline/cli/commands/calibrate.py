@@ -1,0 +1,151 @@
+"""`qa-pipeline calibrate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from qa_pipeline.cli.options import GoldenSetName, Json
+from qa_pipeline.cli.output import print_json, print_table, say, warn
+
+if TYPE_CHECKING:
+    from qa_pipeline.runs.calibrate import Gain
+    from qa_pipeline.scoring.calibration import Figures, Sweep, Thresholds
+
+_HEADINGS = ("Null", "Confidence", "F1", "HasAns", "NoAns", "Answered", "Wrong")
+_CURVE_ROWS = 10
+
+
+def register(app: typer.Typer) -> None:
+    app.command(
+        epilog="Example: qa-pipeline calibrate roberta --wrong-answer-cost 10 --write careful"
+    )(calibrate)
+
+
+def calibrate(
+    reference: Annotated[
+        str,
+        typer.Argument(
+            metavar="RELEASE", help="A release's name, its YAML file, or a predictions file."
+        ),
+    ],
+    golden_set_name: GoldenSetName = None,
+    wrong_answer_cost: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            metavar="N",
+            help='Also find the cheapest point, if a wrong answer costs N times a "not found".',
+        ),
+    ] = None,
+    null_odds: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A predictions file's null scores, as {id: score}."),
+    ] = None,
+    write: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Save the cheapest point, or else the F1-best, as a new release."
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Find the thresholds at which a release should abstain.
+
+    Works from stored scores, and runs no model.
+    """
+    from qa_pipeline.core.errors import QAPipelineError
+    from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.gate.policy import load_policy
+    from qa_pipeline.golden.catalog import load_golden_set
+    from qa_pipeline.runs.calibrate import calibrate_predictions, calibrate_release, write_release
+    from qa_pipeline.sources.predictions import PREDICTION_SUFFIXES
+
+    imported = Path(reference).suffix.lower() in PREDICTION_SUFFIXES
+    if imported and write is not None:
+        raise QAPipelineError("--write extends a release, and a predictions file is none; drop it")
+    if null_odds is not None and not imported:
+        raise QAPipelineError("--null-odds goes with a predictions file, not a release; drop it")
+    workspace = Workspace.current()
+    name = golden_set_name or load_policy(workspace.policy_file).golden_sets[0]
+    golden_set = load_golden_set(workspace, name)
+    if imported:
+        result = calibrate_predictions(
+            Path(reference), golden_set, null_odds=null_odds, wrong_answer_cost=wrong_answer_cost
+        )
+    else:
+        result = calibrate_release(
+            workspace, reference, golden_set, wrong_answer_cost=wrong_answer_cost
+        )
+    written = None
+    if write is not None:
+        written = write_release(workspace, write, parent=reference, calibration=result)
+
+    for warning in result.warnings:
+        warn(warning)
+    if as_json:
+        print_json({**result.model_dump(), "written": written})
+        return
+    say(f"{result.release} on {result.golden_set} ({result.mode})")
+    if result.sweep is None or result.f1_gain is None:
+        say(f"Calibration is not available: {result.not_available}.")
+    else:
+        _show(result.sweep)
+        say(_reading(result.sweep, result.f1_gain))
+    if written:
+        say(f"\nWrote {written.relative_to(workspace.root)}. Gate it on other questions next:")
+        say(f"  qa-pipeline gate {write} --baseline {reference} --golden-set NAME")
+
+
+def _show(sweep: "Sweep") -> None:
+    headings = (*_HEADINGS, "Cost") if sweep.cheapest else _HEADINGS
+    tuning, held_out = sweep.tuning, sweep.held_out
+    for name, curve in (("null", sweep.null_curve), ("confidence", sweep.confidence_curve)):
+        if not curve:
+            say(f"\nThe {name} threshold: not available, as there are no {name} scores")
+            continue
+        say(f"\nThe {name} threshold, on all {tuning.questions + held_out.questions:,} questions")
+        shown = curve[:: max(1, len(curve) // _CURVE_ROWS)]
+        print_table(headings, (_cells(point.thresholds, point.figures) for point in shown))
+
+    choices = {"Current": sweep.current, "Best F1": sweep.best_f1, "Cheapest": sweep.cheapest}
+    say(
+        f"\nChosen on {tuning.questions:,} questions ({tuning.passages:,} passages); measured on "
+        f"the other {held_out.questions:,} ({held_out.answerable:,} answerable)"
+    )
+    print_table(
+        ("", *headings),
+        ((name, *_cells(at.thresholds, at.held_out)) for name, at in choices.items() if at),
+    )
+    if sweep.cheapest:
+        say(
+            f"Cost is per question: {sweep.wrong_answer_cost:g} for a wrong answer, and 1 for an "
+            "answer that was not found."
+        )
+
+
+def _reading(sweep: "Sweep", gain: "Gain") -> str:
+    if sweep.best_f1.thresholds == sweep.current.thresholds:
+        return "No thresholds gave a better F1 than the current ones."
+    if gain.low > 0:
+        meaning = "a gain"
+    elif gain.high < 0:
+        meaning = "a loss, so the choice fitted only the passages that made it"
+    else:
+        meaning = "these questions cannot tell that from no change"
+    return (
+        f"The best-F1 point moves held-out F1 by {gain.points:+.1f} (95% interval "
+        f"{gain.low:+.1f} to {gain.high:+.1f}): {meaning}."
+    )
+
+
+def _cells(thresholds: "Thresholds", figures: "Figures") -> list[str]:
+    limits = (thresholds.null_threshold, thresholds.confidence_threshold)
+    scores = (figures.f1, figures.has_ans_f1, figures.no_ans_f1)
+    return [
+        *("-" if limit is None else f"{limit:.12g}" for limit in limits),
+        *("n/a" if score is None else f"{score:.1f}" for score in scores),
+        f"{figures.answered:.1f}%",
+        f"{figures.wrong:.1f}%",
+        *([] if figures.cost is None else [f"{figures.cost:.3f}"]),
+    ]

@@ -1,0 +1,28 @@
+"""Options that say how to read a user's file of questions."""
+
+from typing import Annotated, Literal
+
+import typer
+
+Column = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KEY=HEADING", help="Map a column, as in passage=Body. Repeatable."),
+]
+Unanswerable = Annotated[
+    list[str] | None,
+    typer.Option(metavar="TEXT", help="An answer that means there is none. Repeatable."),
+]
+AnswerSeparator = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="What parts several answers in one cell.")
+]
+Conflicts = Annotated[
+    Literal["refuse", "keep", "drop"] | None,
+    typer.Option(help="For a question that is answerable in one row and not in another."),
+]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="A workbook's sheet.")]
+Split = Annotated[str | None, typer.Option(metavar="NAME", help="A dataset's split.")]
+Config = Annotated[str | None, typer.Option(metavar="NAME", help="A dataset's subset.")]
+F1Unit = Annotated[
+    Literal["token", "character"] | None,
+    typer.Option(help="What F1 counts; characters suit Chinese, Japanese or Thai."),
+]
