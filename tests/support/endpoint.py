@@ -122,6 +122,10 @@ class ScriptedEndpoint:
                 connection.shutdown(socket.SHUT_RDWR)
         server.stopped.set()
 
+    def freeze(self) -> None:
+        """Keep every connection open and answer nothing, not even GET, until `stop`."""
+        self._server.frozen = True
+
     def __enter__(self) -> "ScriptedEndpoint":
         self.start()
         return self
@@ -154,6 +158,7 @@ class ScriptedEndpoint:
 class _Server(ThreadingHTTPServer):
     request_queue_size = 1024
     block_on_close = False
+    frozen = False
 
     def __init__(self, endpoint: ScriptedEndpoint) -> None:
         self.endpoint = endpoint
@@ -199,6 +204,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(reply.status, reply.headers, reply.payload(call))
 
     def _send(self, status, headers, payload):
+        if self.server.frozen:
+            self.server.stopped.wait()
         self.send_response_only(status)
         usual = {"content-type": "application/json", "content-length": str(len(payload))}
         for name, value in (usual | {k.lower(): v for k, v in headers.items()}).items():

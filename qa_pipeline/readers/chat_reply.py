@@ -1,0 +1,193 @@
+"""What a server's response means: a reply, a failure of this request, or a reason to stop."""
+
+import html
+import json
+import math
+import re
+import time
+from collections.abc import Collection, Mapping
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+from urllib.parse import quote
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.records import well_formed
+from qa_pipeline.readers.base import Attempt, Failure
+from qa_pipeline.release.spec import ReleaseSpec
+
+REVISION_HEADERS = ("x-model-revision", "x-model-version", "x-revision", "x-repo-commit")
+
+_OVERFLOW = re.compile(
+    r"context_length_exceeded|exceed_context_size|maximum context length|maximum model length"
+    r"|(exceed|longer than|greater than|overflow).{0,60}context.(length|size|window)"
+    r"|context.(length|size|window).{0,40}exceed|(prompt|input) is too long"
+    r"|input token count.{0,40}exceed|`inputs` (tokens \+|must have less)"
+)
+_NO_CREDIT = re.compile(r"insufficient.(quota|credits|balance)|credit balance|billing_hard_limit")
+_BAD_KEY = re.compile(r"invalid.api.key|api.key (is )?(not valid|invalid)|authentication_error")
+_FILTERED = re.compile(r"content_filter|content_policy_violation|invalid_prompt|moderation")
+_NO_MODEL = re.compile(
+    r"model_not_found|(unknown|invalid|no such) model|server is pinned to"
+    r"|model.{0,200}(not found|does not exist|is not (supported|available))"
+)
+_PARAMETER = re.compile(r"parameter|argument|(unknown|unexpected) field|extra.(inputs|forbidden)")
+
+
+class ReplyReader:
+    """`settings` are the names that the request carries besides the model and the messages."""
+
+    def __init__(self, spec: ReleaseSpec, *, key: str | None, settings: Collection[str]) -> None:
+        self._spec, self._settings = spec, settings
+        spellings = {key, json.dumps(key)[1:-1], html.escape(key)} if key else set()
+        spellings |= {quote(each, safe="") for each in spellings}
+        spellings |= {each.replace("/", r"\/") for each in spellings}
+        pattern = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
+        # A placeholder such as "ollama" is no secret, and may well be a word of an answer.
+        self._key = re.compile(pattern) if key and len(key) >= 8 else None
+        self._short_key = re.compile(rf"(?<!\w)(?:{pattern})(?!\w)") if key else None
+
+    def read(
+        self, status: int, headers: Mapping[str, str], content: bytes, *, latency_ms: float
+    ) -> Attempt:
+        """Raises `QAPipelineError` when the response shows that no request can succeed."""
+        try:
+            body = json.loads(content)
+        except (ValueError, RecursionError):
+            body = None
+        choice = _at(body, "choices", 0)
+        message = _at(choice, "message")
+        error = _at(body, "error") or _at(choice, "error")
+        ended_badly = error or _at(choice, "finish_reason") == "error"
+        if status != 200 or ended_badly or not isinstance(message, dict):
+            failure = self._failure(status, error or body, content)
+            return Attempt(failure=failure, latency_ms=latency_ms, **_tokens(body))
+        revision = next((headers[name] for name in REVISION_HEADERS if name in headers), None)
+        return Attempt(
+            text=self._text(_joined(message.get("content"))),
+            finish_reason=self._text(choice.get("finish_reason")),
+            refusal=self._text(message.get("refusal")) or None,
+            latency_ms=latency_ms,
+            served_model=self._text(body.get("model")) or None,
+            fingerprint=self._text(body.get("system_fingerprint")) or None,
+            served_revision=self._text(revision) or None,
+            **_tokens(body),
+        )
+
+    def quotable(self, text: str) -> str:
+        """A server's words as one short line, without the key or control characters."""
+        if pattern := self._key or self._short_key:
+            text = pattern.sub("[key]", text)
+        words = "".join(c if c.isprintable() else " " for c in well_formed(text[:2000])).split()
+        line = " ".join(words)
+        return line if len(line) <= 300 else f"{line[:300]}..."
+
+    def _text(self, value: Any) -> str | None:
+        if not isinstance(value, str):
+            return None
+        return self._key.sub("[key]", value) if self._key else value
+
+    def _failure(self, status: int, error: Any, content: bytes) -> Failure:
+        words = error if isinstance(error, str) else _at(error, "message") or _at(error, "detail")
+        if not isinstance(words, str):
+            words = content.decode(errors="replace")
+        said = f"HTTP {status}: {self.quotable(words) or 'no message'}"
+        labels = [str(_at(error, name) or "") for name in ("code", "type", "param")]
+        # A success that is no completion may hold anything, the passage included.
+        explained = status != 200 or any(labels) or isinstance(error, str) or _at(error, "message")
+        clues = " ".join([*labels, words[:2000]]).lower() if explained else ""
+        if status == 200 and re.fullmatch(r"[45]\d\d", labels[0]):
+            status = int(labels[0])  # Some gateways wrap another server's status.
+
+        if status == 413 or (status != 429 and _OVERFLOW.search(clues)):
+            return Failure(kind="release", code="context_overflow", message=said, permanent=True)
+        if status in (400, 403) and _FILTERED.search(clues):
+            return Failure(kind="release", code="content_filter", message=said)
+        if problem := self._lasting_problem(status, clues, said):
+            raise QAPipelineError(
+                f"{self._spec.base_url} {problem}, then run the same command again"
+            )
+        if status == 429:
+            # OpenAI's answer to one request that is over the whole limit; waiting cannot help.
+            code = "rejected" if "request too large" in clues else "rate_limited"
+        elif status in (408, 409, 425, 502, 503, 504, 529):
+            code = "unavailable"
+        else:
+            code = {4: "rejected", 5: "server_error"}.get(status // 100, "bad_response")
+        return Failure(kind="transport", code=code, message=said)
+
+    def _lasting_problem(self, status: int, clues: str, said: str) -> str | None:
+        spec, refused = self._spec, status in (200, 400, 404, 422)
+        if status == 402 or _NO_CREDIT.search(clues):
+            return f"says that the quota or credit is used up ({said}); add to it"
+        if status == 401 or (refused and _BAD_KEY.search(clues)):
+            # Servers quote part of a wrong key, so their words are left out.
+            if spec.api_key_env:
+                return f"refused the key (HTTP {status}); set {spec.api_key_env} to a valid one"
+            return f"needs a key (HTTP {status}); name its variable under api_key_env"
+        if status in (403, 407):
+            return f"denied access ({said}); check what the key and this network may use"
+        if 300 <= status < 400:
+            return f"redirects elsewhere (HTTP {status}); set base_url to the final address"
+        if status in (400, 422):
+            for name in self._settings:
+                if re.search(rf"\b{re.escape(name.lower())}\b", clues):
+                    return f'rejected the parameter "{name}" ({said}); {_parameter_fix(name)}'
+        if refused and _NO_MODEL.search(clues):
+            return f'does not serve the model "{spec.model}" ({said}); correct `model`'
+        if status in (404, 405):
+            return f"has no chat completions ({said}); check `model`, and that base_url ends in /v1"
+        if status in (400, 422) and _PARAMETER.search(clues):
+            return f"rejected a parameter ({said}); change it in the release"
+        return None
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a server asked us to wait, given as a number or as a date."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        value = headers.get(name, "")
+        try:
+            date = parsedate_tz(value)
+            seconds = mktime_tz(date) - time.time() if date else float(value) * unit
+        except (ValueError, OverflowError):
+            continue
+        if math.isfinite(seconds):
+            return max(0.0, seconds)
+    return None
+
+
+def _parameter_fix(name: str) -> str:
+    return {
+        "max_tokens": "lower max_output_tokens, or set max_tokens_name: max_completion_tokens",
+        "max_completion_tokens": "lower max_output_tokens, or set max_tokens_name: max_tokens",
+        "response_format": "set structured_output: false",
+    }.get(name, "change or remove it in the release")
+
+
+def _tokens(body: Any) -> dict[str, Any]:
+    usage = _at(body, "usage")
+    counts = {
+        "input_tokens": _at(usage, "prompt_tokens"),
+        "output_tokens": _at(usage, "completion_tokens"),
+        "cached_tokens": _at(usage, "prompt_tokens_details", "cached_tokens"),
+        "reasoning_tokens": _at(usage, "completion_tokens_details", "reasoning_tokens"),
+    }
+    known = {name: n for name, n in counts.items() if type(n) in (int, float) and 0 <= n < 2**40}
+    # No prompt is empty: a server that says so is not counting.
+    return {} if known.get("input_tokens") == 0 else {name: int(n) for name, n in known.items()}
+
+
+def _joined(content: Any) -> Any:
+    """Some servers send the content as a list of typed parts."""
+    if not isinstance(content, list):
+        return content
+    parts = (_at(part, "text") for part in content if _at(part, "type") == "text")
+    return "".join(part for part in parts if isinstance(part, str))
+
+
+def _at(value: Any, *path: str | int) -> Any:
+    for step in path:
+        try:
+            value = None if isinstance(value, str) else value[step]
+        except (LookupError, TypeError):
+            return None
+    return value

@@ -1,0 +1,170 @@
+"""Our side of a worker process: starting it, talking to it, and ending it."""
+
+import asyncio
+import itertools
+import json
+import os
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.records import well_formed
+from qa_pipeline.readers import python_worker
+from qa_pipeline.readers.python_worker import EXIT_SECONDS, Message
+from qa_pipeline.release.code import Code
+from qa_pipeline.release.spec import ReleaseSpec
+
+IMPORT_SECONDS = 600.0
+_LONGEST_MESSAGE = 2**30
+
+
+class WorkerEnded(Exception):
+    """The process ended before it answered."""
+
+
+class Worker:
+    """One process, running one version of the code. Once `retired`, it ends when it is idle."""
+
+    def __init__(self, process: asyncio.subprocess.Process, code: Code, target: str) -> None:
+        self.code = code
+        self.retired = False
+        self._process, self._target = process, target
+        self._ids = itertools.count()
+        self._pending: dict[int, asyncio.Future[Message | None]] = {}
+        self._problem: str | None = None
+        self._ending = asyncio.create_task(self._listen())
+
+    @classmethod
+    async def start(cls, spec: ReleaseSpec, code: Code, *, working_top: Path) -> Self:
+        """A worker that has imported the target."""
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", python_worker.__file__),
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                cwd=code.workspace,
+                limit=_LONGEST_MESSAGE,
+                # Ctrl-C must reach only us, or the worker's end would look like its failure.
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise QAPipelineError(
+                f"cannot start a process for {spec.target} ({error}); free some memory and retry"
+            ) from error
+        worker = cls(process, code, str(spec.target))
+        digests = {
+            str((top / path.relative_to(code.top)).resolve()): digest
+            for path, digest in code.digests.items()
+            for top in {code.top, working_top}
+        }
+        _, ready = worker.send(
+            target=spec.target,
+            concurrency=spec.concurrency,
+            files_listed=bool(spec.files),
+            tops=[str(code.top), str(working_top)],
+            import_folder=str(code.import_folder),
+            module_file=str(code.module_file),
+            digests=digests,
+        )
+        try:
+            await worker.receive(ready, seconds=max(IMPORT_SECONDS, spec.timeout_seconds))
+        except BaseException as error:
+            await worker.kill()
+            if not isinstance(error, TimeoutError | WorkerEnded):
+                raise
+            raise QAPipelineError(
+                f"{spec.target} cannot be imported ({str(error) or 'it never finished'}); mend "
+                "what its module does on import"
+            ) from None
+        return worker
+
+    @property
+    def ended(self) -> bool:
+        return self._ending.done()
+
+    def send(self, **message: Any) -> tuple[int, asyncio.Future[Message | None]]:
+        """The message's id, and what to pass to `receive`."""
+        number, answer = next(self._ids), asyncio.get_running_loop().create_future()
+        assert self._process.stdin is not None
+        if self.ended:
+            answer.set_result(None)
+            return number, answer
+        self._pending[number] = answer
+        answer.add_done_callback(lambda _: self._forget(number))
+        if not self._process.stdin.is_closing():
+            self._process.stdin.write(json.dumps({"id": number, **message}).encode() + b"\n")
+        return number, answer
+
+    async def receive(self, answer: asyncio.Future[Message | None], *, seconds: float) -> Message:
+        """After a `TimeoutError` the message is still pending, until `answer` is cancelled."""
+        async with asyncio.timeout(seconds):
+            message = await asyncio.shield(answer)
+        if message is not None:
+            return message
+        if self._problem:
+            raise QAPipelineError(well_formed(f"{self._target} {self._problem}"))
+        status = self._process.returncode or 0
+        how = f"exit code {status}" if status >= 0 else signal.strsignal(-status)
+        raise WorkerEnded(f"its process ended: {how}")
+
+    def retire(self) -> None:
+        self.retired = True
+        if not self._pending:
+            self._kill_group()
+
+    async def kill(self) -> None:
+        self.retired = True
+        self._kill_group()
+        await asyncio.wait([self._ending])
+
+    async def close(self) -> None:
+        assert self._process.stdin is not None
+        self._process.stdin.close()
+        try:
+            await asyncio.wait([self._ending], timeout=EXIT_SECONDS)
+        finally:
+            await self.kill()
+
+    def _forget(self, number: int) -> None:
+        del self._pending[number]
+        if self.retired:
+            self.retire()
+
+    def _kill_group(self) -> None:
+        if not self.ended:
+            with suppress(ProcessLookupError, PermissionError):
+                if sys.platform == "win32":
+                    self._process.kill()
+                else:
+                    os.killpg(self._process.pid, signal.SIGKILL)
+
+    async def _listen(self) -> None:
+        assert self._process.stdin is not None
+        reading = asyncio.create_task(self._read())
+        try:
+            # A child that the function forked holds the pipe open after the worker has died.
+            while self._process.returncode is None and not reading.done():
+                await asyncio.wait([reading], timeout=0.25)
+        finally:
+            self.retired = True
+            self._kill_group()
+            self._process.stdin.close()
+        exiting = asyncio.create_task(self._process.wait())
+        for unfinished in (await asyncio.wait([reading, exiting], timeout=EXIT_SECONDS))[1]:
+            unfinished.cancel()
+        for answer in self._pending.values():
+            if not answer.done():
+                answer.set_result(None)
+
+    async def _read(self) -> None:
+        assert self._process.stdout is not None
+        async for line in self._process.stdout:
+            if not line.startswith((b'{"id"', b'{"fatal"')) or not line.endswith(b"\n"):
+                continue
+            message = json.loads(line)
+            self._problem = message.get("fatal", self._problem)
+            if (answer := self._pending.get(message.get("id"))) and not answer.done():
+                answer.set_result(message)

@@ -1,0 +1,214 @@
+"""The process in which a python release's function runs.
+
+This is run as a script and uses only the standard library, so that it starts quickly and loads
+nothing that could clash with the user's modules. Messages are lines of JSON on standard input and
+output: first the settings, then calls and cancellations, each with an id that its answer repeats.
+"""
+
+import asyncio
+import ctypes
+import functools
+import hashlib
+import importlib
+import inspect
+import json
+import os
+import queue
+import signal
+import sys
+import sysconfig
+import threading
+import time
+import traceback
+from collections.abc import Awaitable, Callable, Mapping
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import CodeType
+from typing import Any, NoReturn
+
+EXIT_SECONDS = 2.0
+_PR_SET_PDEATHSIG = 1
+
+Message = dict[str, Any]
+
+
+class Channel:
+    """Takes over standard input and output. The user's prints go to standard error."""
+
+    def __init__(self) -> None:
+        self.lines, self._out = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        sys.stdout = sys.stderr
+        self._lock = threading.Lock()
+
+    def send(self, **message: Any) -> None:
+        with self._lock:
+            # The first line break ends whatever a start-up hook may have printed.
+            self._out.write(b"\n" + json.dumps(message).encode() + b"\n")
+            self._out.flush()
+
+    def fail(self, problem: str) -> NoReturn:
+        """Stop, in a way that an `except` in the user's code cannot catch."""
+        self.send(fatal=problem)
+        os._exit(1)
+
+
+def guard_imports(settings: Message, channel: Channel) -> None:
+    """Compile the project's modules from source, and only from source that has its digest."""
+    digests, tops = settings["digests"], [Path(top) for top in settings["tops"]]
+    libraries = [Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[1]]
+    usual = SourceFileLoader.get_code
+
+    def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
+        path = Path(loader.path).resolve()
+        top = next((top for top in tops if path.is_relative_to(top)), None)
+        expected = digests.get(str(path))
+        installed = {"site-packages", "dist-packages"} & set(path.parts)
+        if not expected and (not top or installed or any(map(path.is_relative_to, libraries))):
+            return usual(loader, fullname)
+        # Never a .pyc, which passes for fresh if an edit keeps the size and the second.
+        source, name = path.read_bytes(), path.relative_to(top) if top else path
+        if expected and expected != hashlib.sha256(source.replace(b"\r\n", b"\n")).hexdigest():
+            channel.fail(f"loads {path}, which is not the file of this version; restore it")
+        if not expected and source.strip():
+            problem = f"imports {name}, which its version does not cover; list it under `files`"
+            if not settings["files_listed"]:
+                channel.fail(f"{problem}, with the target's own package")
+            print(f"warning: {settings['target']} {problem}", file=sys.stderr)
+        return compile(source, loader.path, "exec", dont_inherit=True)
+
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+
+
+def load(settings: Message, channel: Channel) -> Callable[[str, str], Any]:
+    code_top, working_top = map(Path, settings["tops"])
+    inherited = []
+    for entry in map(Path, sys.path):
+        # An editable install or PYTHONPATH points into the working tree, even under an export.
+        if entry.is_relative_to(working_top) and entry.name != "site-packages":
+            twin = code_top / entry.relative_to(working_top)
+            inherited += [str(twin)] if twin.is_dir() else []
+        inherited.append(str(entry))
+    sys.path[:] = dict.fromkeys([settings["import_folder"], str(Path.cwd()), *inherited])
+    guard_imports(settings, channel)
+    module_name, _, attributes = settings["target"].partition(":")
+    try:
+        module = importlib.import_module(module_name)
+        if Path(getattr(module, "__file__", None) or "") != Path(settings["module_file"]):
+            channel.fail(f"has a module name, {module_name}, that Python has taken; rename it")
+        function: Any = functools.reduce(getattr, attributes.split("."), module)
+    except BaseException as error:
+        channel.fail(f"cannot be imported ({describe(error, settings)}); mend it or the target")
+    try:
+        inspect.signature(function).bind("passage", "question")
+    except TypeError:
+        channel.fail("must be a function that takes a passage and a question; change the target")
+    except ValueError:  # A compiled function may not say what it takes.
+        pass
+    return function  # type: ignore[no-any-return]
+
+
+def describe(error: BaseException, settings: Message) -> str:
+    """The exception on one line, with the last place in the release's files that it passed."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if frame.filename in settings["digests"]]
+    place = f" at {os.path.relpath(own[-1].filename)}:{own[-1].lineno}" if own else ""
+    try:
+        words = " ".join(str(error).split())[:500]
+    except Exception:
+        words = ""
+    return f"{type(error).__name__}{place}" + (f": {words}" if words else "")
+
+
+def as_reply(value: Any) -> Message:
+    if isinstance(value, str):
+        return {"text": value, "text_format": "plain"}
+    contract = sys.modules.get("qa_pipeline.readers.contract")
+    if value is None:
+        value = {"answer": None, "evidence_span": None}
+    elif contract and isinstance(value, contract.Answer):
+        value = value.model_dump()
+    # A list is never valid, whole or as a field, so what JSON cannot hold fails the contract.
+    text = json.dumps([f"a value of type {type(value).__name__}"])
+    if isinstance(value, Mapping):
+        try:
+            text = json.dumps(dict(value), default=lambda v: [type(v).__name__], ensure_ascii=False)
+        except (TypeError, ValueError, RecursionError):
+            text = json.dumps(["a mapping that JSON cannot hold"])
+    return {"text": text, "text_format": "json"}
+
+
+class Server:
+    """Each call has a thread. If the function gives an awaitable, that runs on the one loop."""
+
+    def __init__(self, settings: Message, channel: Channel) -> None:
+        self._settings, self._channel = settings, channel
+        self._calls: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
+        self._tasks: dict[int, asyncio.Task[Any] | None] = {}
+        self._loop = asyncio.new_event_loop()
+
+    def run(self) -> None:
+        threading.Thread(target=self._listen, daemon=True).start()
+        asyncio.set_event_loop(self._loop)
+        function = load(self._settings, self._channel)
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        for _ in range(self._settings["concurrency"] - 1):
+            threading.Thread(target=self._work, args=(function,), daemon=True).start()
+        self._channel.send(id=0)
+        # So with a concurrency of 1, a plain function stays in the thread that imported it.
+        self._work(function)
+
+    def _listen(self) -> None:
+        for line in self._channel.lines:
+            if "cancel" in (message := json.loads(line)):
+                self._loop.call_soon_threadsafe(self._cancel, message)
+            else:
+                self._calls.put(message)
+        # The parent has closed the pipe, or died. Exit handlers get a moment to run.
+        for _ in range(self._settings["concurrency"]):
+            self._calls.put(None)
+        time.sleep(EXIT_SECONDS)
+        os._exit(0)
+
+    def _cancel(self, message: Message) -> None:
+        task = self._tasks.get(message["cancel"])
+        self._channel.send(id=message["id"], cancelled=bool(task and task.cancel()))
+
+    def _work(self, function: Callable[[str, str], Any]) -> None:
+        while call := self._calls.get():
+            started = time.perf_counter()
+            try:
+                value = function(call["passage"], call["question"])
+                if inspect.isawaitable(value):
+                    waiting = self._finish(call["id"], value)
+                    value, raised = asyncio.run_coroutine_threadsafe(waiting, self._loop).result()
+                    if raised is not None:
+                        raise raised
+                reply = as_reply(value)
+            except BaseException as error:
+                reply = {"error": describe(error, self._settings)}
+            latency_ms = 1000 * (time.perf_counter() - started)
+            self._channel.send(id=call["id"], latency_ms=latency_ms, **reply)
+
+    async def _finish(self, number: int, value: Awaitable[Any]) -> tuple[Any, BaseException | None]:
+        self._tasks[number] = asyncio.current_task()
+        try:
+            return await value, None
+        except BaseException as error:  # SystemExit would otherwise stop the loop.
+            return None, error
+        finally:
+            del self._tasks[number]
+
+
+def main() -> None:
+    if sys.platform == "linux":
+        # The listener sees the parent's death too, but not while compiled code holds the GIL.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    channel = Channel()
+    if line := channel.lines.readline():
+        Server(json.loads(line), channel).run()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""How many calls an endpoint gets at once: fewer after a 429, and more again as it answers."""
+
+import asyncio
+import heapq
+import time
+
+
+class Throttle:
+    """Gives out turns, to the oldest request first, so that a retry never waits behind new work."""
+
+    def __init__(self, ceiling: int) -> None:
+        self.in_flight = 0
+        self._ceiling = self._lowered_to = ceiling
+        self._lowered_at = self._resume_at = float("-inf")
+        self._replies = 0
+        self._waiting: list[tuple[int, asyncio.Future[None]]] = []
+        self._alarm: asyncio.TimerHandle | None = None
+
+    @property
+    def limit(self) -> int:
+        # Slow at first, near the level that was refused; quick once that looks to be over.
+        growth = (self._replies / max(16, 2 * self._lowered_to)) ** 2
+        return min(self._ceiling, self._lowered_to + int(growth))
+
+    async def take_turn(self, ticket: int) -> None:
+        turn = asyncio.get_running_loop().create_future()
+        heapq.heappush(self._waiting, (ticket, turn))
+        self._admit()
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():
+                self.end_turn()
+            raise
+
+    def end_turn(self) -> None:
+        self.in_flight -= 1
+        self._admit()
+
+    def answered(self) -> None:
+        self._replies += 1
+
+    def refused(self, *, sent_at: float, pause: float) -> None:
+        """Note a 429, before its turn ends. Nothing is sent for `pause` seconds."""
+        now, limit = time.monotonic(), self.limit
+        if sent_at > self._lowered_at:  # Calls that left together are one sign, not many.
+            limit, self._lowered_at = limit // 2, now
+        # The calls still out are the most that the server can have accepted.
+        self._lowered_to, self._replies = max(1, min(limit, self.in_flight - 1)), 0
+        self._resume_at = max(self._resume_at, now + pause)
+
+    def _admit(self) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+            self._alarm = None
+        if self._waiting and (pause := self._resume_at - time.monotonic()) > 0:
+            self._alarm = asyncio.get_running_loop().call_later(pause, self._admit)
+            return
+        while self._waiting and self.in_flight < self.limit:
+            _, turn = heapq.heappop(self._waiting)
+            if not turn.cancelled():
+                self.in_flight += 1
+                turn.set_result(None)
