@@ -1,0 +1,43 @@
+"""`qa-pipeline serve`."""
+
+import logging
+from typing import Annotated
+
+import typer
+
+from qa_pipeline.cli.output import warn
+
+
+class _Printer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            warn(record.getMessage())
+        else:
+            typer.echo(record.getMessage(), err=True)
+
+
+def serve(
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port; 0 takes any free one.")
+    ] = 8080,
+    host: Annotated[
+        str, typer.Option(help="The address. Any but loopback needs a bearer token.")
+    ] = "127.0.0.1",
+) -> None:
+    """Answer POST /v1/answer with the production release.
+
+    A promotion or a rollback takes effect without a restart. The limits, and what is kept of
+    users' text, are set under `service` in gate.yaml. The API is described at /docs.
+    """
+    from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.service import server
+
+    logger = logging.getLogger("qa_pipeline.service")
+    logger.handlers = [_Printer()]
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    server.serve(Workspace.current(), host=host, port=port)
+
+
+def register(app: typer.Typer) -> None:
+    app.command(epilog="Example: qa-pipeline serve --port 8080")(serve)

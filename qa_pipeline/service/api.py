@@ -1,0 +1,137 @@
+"""The service's HTTP routes."""
+
+import asyncio
+import secrets
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from pydantic import BaseModel, ValidationError
+from starlette.requests import ClientDisconnect
+
+from qa_pipeline.readers import base
+from qa_pipeline.service.messages import Answered, Fallback, Health, Question, Readiness, Refused
+from qa_pipeline.service.responder import Refusal, Responder
+
+BODY_SECONDS = 30.0
+
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_ANSWER_RESPONSES: dict[int | str, dict[str, Any]] = {
+    200: {"model": Answered, "description": "An answer, or an abstention."},
+    401: {"model": Refused, "description": "The bearer token is missing or wrong."},
+    413: {"model": Refused, "description": "The body is over `service.max_body_bytes`."},
+    422: {"model": Refused, "description": "The body is malformed."},
+    500: {"model": Refused, "description": "The request could not be logged."},
+    502: {"model": Fallback, "description": "The fallback: the release gave no valid reply."},
+    503: {"model": Refused, "description": "The queue is full; wait for `Retry-After` seconds."},
+}
+
+Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+
+def create_app(responder: Responder, *, token: str | None) -> FastAPI:
+    app = FastAPI(
+        title="qa-pipeline",
+        summary="Answers a question from a passage with the production release.",
+        version=version("qa-pipeline"),
+        redoc_url=None,
+    )
+
+    def trusted(given: Credentials) -> bool:
+        offered = given.credentials.encode() if given else b""
+        return token is None or secrets.compare_digest(offered, token.encode())
+
+    def require_token(given: Credentials) -> None:
+        if not trusted(given):
+            raise Refusal(401, 'send the service\'s token, as "Authorization: Bearer TOKEN"')
+
+    @app.exception_handler(Refusal)
+    async def refuse(_: Request, refusal: Refusal) -> Response:
+        responder.metrics.refused(refusal.status)
+        return _json(Refused(error=str(refusal)), refusal.status, _HEADERS.get(refusal.status))
+
+    body = {"application/json": {"schema": Question.model_json_schema()}}
+
+    @app.post(
+        "/v1/answer",
+        responses=_ANSWER_RESPONSES,
+        openapi_extra={"requestBody": {"required": True, "content": body}},
+    )
+    async def answer(request: Request, given: Credentials) -> Response:
+        """Answer a question from a passage, or abstain when the passage has no answer."""
+        require_token(given)
+        asked = await _read_question(request, limit=responder.settings.max_body_bytes)
+        record = await responder.answer(base.Request(asked.passage, asked.question))
+        headers = {"X-Request-ID": record.request_id}
+        if record.outcome in ("answered", "abstained"):
+            return _json(Answered.of(record), 200, headers)
+        return _json(Fallback.of(record), 502, headers)
+
+    @app.get("/healthz")
+    async def health() -> Health:
+        """The process is alive."""
+        return Health()
+
+    @app.get("/readyz", responses={200: {"model": Readiness}, 503: {"model": Readiness}})
+    async def readiness(given: Credentials) -> Response:
+        """Whether a request would be taken now, and by which release."""
+        release, problem = responder.production.current.release, responder.production.problem
+        if problem and not trusted(given):
+            problem = "the production release will not load; send the token to see why"
+        obstacle = responder.not_ready()
+        state = Readiness(
+            ready=obstacle is None,
+            release=release.name,
+            release_version=release.version,
+            problem=obstacle or problem,
+        )
+        return _json(state, 200 if state.ready else 503)
+
+    @app.get("/metrics", response_class=Response)
+    async def metrics(given: Credentials) -> Response:
+        """Figures by release, in Prometheus's text format."""
+        require_token(given)
+        text = generate_latest(responder.metrics.registry)
+        return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    return app
+
+
+def _json(message: BaseModel, status: int, headers: dict[str, str] | None = None) -> Response:
+    return Response(message.model_dump_json(), status, headers, "application/json")
+
+
+async def _read_question(request: Request, *, limit: int) -> Question:
+    """Read here, because FastAPI would take in the whole body before the token and the size."""
+    body = await _read_body(request, limit)
+    # Any web page may post other types to a loopback port without the browser asking first.
+    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if kind != "application/json":
+        raise Refusal(422, 'send JSON, with the header "Content-Type: application/json"')
+    try:
+        return Question.model_validate_json(body.removeprefix(b"\xef\xbb\xbf"))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = "".join(f"{str(part)[:40]}: " for part in first["loc"])
+        problem = first["msg"].removeprefix("Value error, ")
+        raise Refusal(
+            422, f'{place}{problem}; send a JSON object with the strings "passage" and "question"'
+        ) from None
+
+
+async def _read_body(request: Request, limit: int) -> bytes:
+    too_large = f"the body is over the limit of {limit:,} bytes; send a shorter passage"
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise Refusal(413, too_large)
+    body = bytearray()
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > limit:
+                    raise Refusal(413, too_large)
+    except (ClientDisconnect, TimeoutError):
+        raise Refusal(422, "the body never arrived whole; send it again") from None
+    return bytes(body)
