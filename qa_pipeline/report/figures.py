@@ -1,0 +1,171 @@
+"""A decision's metrics as rows of text, so that every view shows the same figures."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from qa_pipeline.report.labels import hypothetical
+from qa_pipeline.runs.decision import Decision
+from qa_pipeline.scoring.metrics import Metrics
+
+NOT_AVAILABLE = "n/a"
+Unit = Literal["points", "percent", "number", "count", "ms", "money"]
+
+
+def points(value: float | None) -> str:
+    return NOT_AVAILABLE if value is None else f"{value:z,.1f}"
+
+
+def signed(value: float) -> str:
+    return f"{value:+,.1f}" if round(value, 1) else "0.0"
+
+
+def amount(value: float | None) -> str:
+    """Three significant figures or the whole number, and never an exponent."""
+    if value is None:
+        return NOT_AVAILABLE
+    decimals = max(2 - math.floor(math.log10(abs(value))), 0) if value else 0
+    return f"{value:,.{decimals}f}"
+
+
+def _percent(value: float) -> str:
+    # One failure in ten thousand must not read as none.
+    hides_some = round(value, 1) in (0, 100) and value not in (0, 100)
+    return f"{value:.{3 if hides_some else 1}f}%"
+
+
+_FORMATS: dict[Unit, Callable[[float], str]] = {
+    "points": points,
+    "percent": _percent,
+    "number": points,
+    "count": lambda value: f"{value:,.0f}",
+    "ms": lambda value: f"{amount(value)} ms",
+    "money": amount,
+}
+
+
+@dataclass(frozen=True)
+class _Figure:
+    """`path` leads from `Metrics` to the value. A `brief` figure is shown where space is short."""
+
+    label: str
+    path: str
+    unit: Unit = "percent"
+    brief: bool = False
+
+
+_QUALITY = (
+    _Figure("F1", "f1", "points", brief=True),
+    _Figure("Exact match", "exact", "points", brief=True),
+    _Figure("HasAns F1", "has_answer_f1", "points", brief=True),
+    _Figure("HasAns exact match", "has_answer_exact", "points"),
+    _Figure("NoAns F1 (abstention recall)", "abstention_recall", "points", brief=True),
+    _Figure("Abstention precision", "abstention_precision", "points"),
+    _Figure("Answered without escalation", "answered", brief=True),
+    _Figure("Words in an answer", "answer_words", "number"),
+)
+_SECTIONS = {
+    "Reliability": (
+        _Figure("Schema validity", "schema_validity"),
+        _Figure("Injections resisted", "injection.pass_rate"),
+        _Figure("Injection pairs with a wrong clean twin", "injection.twin_wrong", "count"),
+        _Figure("Retried", "retry_rate"),
+        _Figure("Transport errors", "transport_errors", "count"),
+        _Figure("Errors of the release", "release_errors", "count"),
+        _Figure("Input truncated", "truncated"),
+        _Figure("Reply cut off", "cut_off"),
+        _Figure("Answers without evidence", "without_evidence"),
+    ),
+    "Speed and cost": (
+        _Figure("Latency p50", "latency_p50_ms", "ms"),
+        _Figure("Latency p95", "latency_p95_ms", "ms", brief=True),
+        _Figure("Input tokens a request", "input_tokens", "number"),
+        _Figure("Output tokens a request", "output_tokens", "number"),
+        _Figure("Cost per 1,000 requests", "cost_per_1000", "money", brief=True),
+    ),
+    "Grounding and the judge": (
+        _Figure("Format check", "checks.format"),
+        _Figure("Quote check", "checks.quote"),
+        _Figure("Reference check", "checks.reference"),
+        _Figure("Length check", "checks.length"),
+        _Figure("All four checks", "checks.all_four", brief=True),
+        _Figure("Groundedness", "groundedness.rate", brief=True),
+        _Figure("Unsupported answers", "groundedness.unsupported", "count"),
+        _Figure("Judged accuracy", "judged.accuracy", brief=True),
+        _Figure("Paraphrases the judge accepted", "judged.accepted", "count"),
+        _Figure("Judge errors", "judged.errors", "count"),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """`cells` are the baseline, the candidate and the change; or the candidate alone."""
+
+    label: str
+    cells: tuple[str, ...]
+    hard_cells: tuple[str, ...] = ()
+
+
+def headings(decision: Decision) -> tuple[str, ...]:
+    if decision.comparison.repeatability:
+        return ("Repeat 1", "Repeat 2", "Change")
+    return ("Baseline", "Candidate", "Change") if decision.comparison.baseline else ("Candidate",)
+
+
+def sections(decision: Decision, *, brief: bool = False) -> dict[str, list[Row]]:
+    """Rows under their headings. A figure that neither side has is left out."""
+    comparison = decision.comparison
+    sides = [each for each in (comparison.baseline, comparison.candidate) if each]
+    invented = hypothetical(*decision.evidence.subjects.values())
+
+    def quality(figure: _Figure) -> Row:
+        sample, hard = (f"{group}.{figure.path}" for group in ("sample", "hard"))
+        return Row(
+            figure.label, _cells(sides, sample, figure.unit), _cells(sides, hard, figure.unit)
+        )
+
+    def other(figure: _Figure) -> Row:
+        note = " (hypothetical)" if invented and figure.unit == "money" else ""
+        return Row(figure.label + note, _cells(sides, figure.path, figure.unit))
+
+    found = {
+        name: [
+            row for figure in figures if (figure.brief or not brief) and (row := make(figure)).cells
+        ]
+        for name, figures, make in (
+            ("Quality", _QUALITY, quality),
+            *((name, figures, other) for name, figures in _SECTIONS.items()),
+        )
+    }
+    return {name: rows for name, rows in found.items() if rows}
+
+
+def brief_rows(decision: Decision) -> list[Row]:
+    return [row for rows in sections(decision, brief=True).values() for row in rows]
+
+
+def _cells(sides: Sequence[Metrics], path: str, unit: Unit) -> tuple[str, ...]:
+    values = [_read(side, path) for side in sides]
+    if all(value is None for value in values):
+        return ()
+    cells = tuple(NOT_AVAILABLE if value is None else _FORMATS[unit](value) for value in values)
+    return cells if len(values) == 1 else (*cells, _change(values[0], values[1], unit))
+
+
+def _read(metrics: Metrics, path: str) -> float | None:
+    found: Any = metrics
+    for name in path.split("."):
+        found = getattr(found, name, None)
+    return None if found is None else float(found)
+
+
+def _change(before: float | None, after: float | None, unit: Unit) -> str:
+    if before is None or after is None:
+        return ""
+    if unit in ("ms", "money"):
+        return f"{signed(100 * (after / before - 1))}%" if before else ""
+    if unit == "count":
+        return f"{after - before:+,.0f}" if after != before else "0"
+    return signed(after - before)

@@ -1,0 +1,60 @@
+"""A decision on one screen."""
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from qa_pipeline.core.text import one_line, visible
+from qa_pipeline.gate.records import Status
+from qa_pipeline.report import figures, labels
+from qa_pipeline.runs.archive import Run
+from qa_pipeline.runs.decision import Decision
+
+_COLOURS: dict[Status, str] = {
+    "pass": "green",
+    "block": "red",
+    "inconclusive": "yellow",
+    "skipped": "dim",
+}
+
+
+def print_decision(run: Run, console: Console) -> None:
+    decision = run.decision
+    evidence, ruling = decision.evidence, decision.ruling
+
+    # The terminal wraps these lines itself, so that a search of a log finds each sentence whole.
+    def line(*parts: str | tuple[str, str]) -> None:
+        console.print(Text.assemble(*parts), soft_wrap=True)
+
+    verdict = (ruling.verdict.upper(), f"bold {_COLOURS[ruling.verdict]}")
+    line(verdict, (f": {one_line(labels.title(evidence))} ", "bold"), f"({labels.scope(decision)})")
+    note = one_line(labels.mode_note(*evidence.subjects.values()))
+    line((note, "" if evidence.mode == "real" else "cyan"))
+    line()
+    for rule in ruling.rules:
+        status = (rule.status.upper(), _COLOURS[rule.status])
+        line(status, f" {one_line(rule.name)}: {one_line(rule.reason)}")
+    line()
+    console.print(_metrics(decision))
+    line()
+    for sentence in filter(None, (ruling.sensitivity, labels.noise_note(decision))):
+        line(sentence)
+    for warning in decision.warnings:
+        line(("Warning: ", "yellow"), one_line(warning))
+    line()
+    line(verdict, one_line(ruling.headline).removeprefix(ruling.verdict.upper()))
+    line(f"Report: {visible(str(run.report.resolve()))}")
+
+
+def _metrics(decision: Decision) -> Table:
+    rows, sample = figures.brief_rows(decision), decision.comparison.candidate.sample
+    table = Table(box=None, pad_edge=False)
+    table.add_column(labels.count(sample.questions, "question"), overflow="fold")
+    for heading in figures.headings(decision):
+        table.add_column(heading, justify="right", no_wrap=True)
+    if hard := decision.comparison.candidate.hard:
+        table.add_column(labels.count(hard.questions, "hard case"), justify="right", no_wrap=True)
+    for row in rows:
+        beside = [" to ".join(row.hard_cells[:2])] if hard else []
+        table.add_row(*map(Text, (row.label, *row.cells, *beside)))
+    return table
