@@ -1,0 +1,100 @@
+"""Judging the answers in request logs, and adding the verdicts to a score table."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
+
+import pandas as pd
+
+from qa_pipeline.answering.log import RequestRecord
+from qa_pipeline.core.items import F1Unit, Item
+from qa_pipeline.core.records import Frozen
+from qa_pipeline.judging.checker import Caller, Checker
+from qa_pipeline.judging.equivalence import Case, judge_cases
+from qa_pipeline.judging.evidence import evidence_of
+from qa_pipeline.judging.log import CallUsage, Judgement, Task
+from qa_pipeline.judging.support import Claim, check_claims
+from qa_pipeline.judging.validation import Validation
+from qa_pipeline.scoring.squad import f1
+
+Answered = tuple[Item, RequestRecord]
+Shown = TypeVar("Shown", Case, Claim)
+
+
+class CheckerUsed(Frozen):
+    """A run's judge or groundedness check, with the validation that it had at the time."""
+
+    version: str
+    checker: Checker
+    usage: CallUsage
+    validation: Validation | None = None
+
+
+def answered(items: Sequence[Item], records: Iterable[RequestRecord]) -> list[Answered]:
+    """The records that hold an answer, with their items. Clean twins are never judged."""
+    wanted: dict[str | None, Item] = {item.id: item for item in items if item.twin_of is None}
+    return [
+        (wanted[record.item_id], record)
+        for record in records
+        if record.outcome == "answered" and record.item_id in wanted
+    ]
+
+
+def inexact(answers: Iterable[Answered], unit: F1Unit) -> Iterator[tuple[Case, Answered]]:
+    """What the judge decides: answers to answerable questions whose F1 is below 1."""
+    for item, record in answers:
+        if item.answerable and f1(record.answer, item.answers, unit=unit) < 1:
+            yield Case(item.question, item.answers, record.answer or ""), (item, record)
+
+
+def judge_answers(
+    caller: Caller, task: Task, checker: Checker, answers: Sequence[Answered], *, unit: F1Unit
+) -> list[Judgement]:
+    if task == "equivalence":
+        cases = [(case, record) for case, (_, record) in inexact(answers, unit)]
+        return _naming_requests(judge_cases(caller, checker, dict(cases)), cases)
+    claims = [
+        (Claim(item.question, record.answer or "", evidence_of(item, record)), record)
+        for item, record in answers
+    ]
+    return _naming_requests(check_claims(caller, checker, dict(claims)), claims)
+
+
+def add_verdicts(
+    scores: pd.DataFrame,
+    request_ids: Sequence[str],
+    judgements: Iterable[Judgement],
+    checkers: Mapping[Task, CheckerUsed],
+) -> None:
+    """Add the columns of each task in `checkers`. `request_ids` has one id for each row."""
+    found = {(each.task, id_): each for each in judgements for id_ in each.request_ids}
+
+    def column(task: Task, field: str, dtype: str) -> pd.Series:
+        values = [getattr(found.get((task, id_)), field, None) for id_ in request_ids]
+        return pd.Series(values, index=scores.index, dtype=dtype)
+
+    def as_numbers(verdicts: pd.Series) -> pd.Series:
+        return verdicts.map({"yes": 1.0, "no": 0.0}).astype("float64")
+
+    if "support" in checkers:
+        scores["supported"] = as_numbers(column("support", "verdict", "string"))
+        scores["support"] = column("support", "score", "float64")
+        scores["support_evidence"] = column("support", "evidence", "string")
+    if judge := checkers.get("equivalence"):
+        verdicts = column("equivalence", "verdict", "string")
+        unaided = (scores["f1"] == 1).astype("float64").where(scores["answerable"])
+        scores["judged"] = unaided.where(verdicts.isna(), as_numbers(verdicts))
+        scores["judge_verdict"] = verdicts
+        scores["judge_kappa"] = judge.validation.judge.kappa if judge.validation else float("nan")
+
+
+def _naming_requests(
+    judgements: Mapping[Shown, Judgement], shown: Iterable[tuple[Shown, RequestRecord]]
+) -> list[Judgement]:
+    ids = defaultdict(list)
+    for key, record in shown:
+        ids[key].append(record.request_id)
+    return [
+        judgement.model_copy(update={"request_ids": tuple(ids[key])})
+        for key, judgement in judgements.items()
+    ]

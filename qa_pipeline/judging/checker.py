@@ -1,0 +1,112 @@
+"""A pinned judge or groundedness check, and its calls: stored, reused and costed as replies are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Self
+
+from qa_pipeline.answering.collect import Collected, Collector, Progress, no_progress
+from qa_pipeline.answering.engine import Reply, make_record
+from qa_pipeline.answering.log import RequestRecord
+from qa_pipeline.answering.spend import SpendCap
+from qa_pipeline.answering.store import ReplyStore
+from qa_pipeline.core.hashing import digest, version_of
+from qa_pipeline.core.records import Frozen, now
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.judging.entailment import EntailmentModel
+from qa_pipeline.judging.spec import GroundednessSpec, JudgeSpec
+from qa_pipeline.readers.base import Request
+from qa_pipeline.readers.devices import pick_device
+from qa_pipeline.release.pinning import model_folder, pin
+from qa_pipeline.release.spec import Release
+
+# Raise it when a change to this package could change a verdict. That voids every validation.
+BEHAVIOUR = 1
+
+
+class Checker(Frozen):
+    """Everything that decides a verdict. Only an NLI model has a `threshold`."""
+
+    release: Release
+    prompt: str
+    threshold: float | None
+
+    @classmethod
+    def pinned(cls, workspace: Workspace, spec: JudgeSpec | GroundednessSpec) -> Self:
+        asked = pin(spec.release_spec(), workspace.root)
+        name = "judge" if isinstance(spec, JudgeSpec) else "groundedness"
+        return cls(release=Release.of(name, asked), prompt=spec.template, threshold=spec.cut)
+
+    @property
+    def version(self) -> str:
+        return version_of([self.release.version, self.prompt, self.threshold, BEHAVIOUR])
+
+    @property
+    def key(self) -> str:
+        return f"{self.release.spec.model}@{self.version}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Caller:
+    """What the calls of one run share. `warnings` grows as they are made."""
+
+    workspace: Workspace
+    cap: SpendCap | None = None
+    max_age: timedelta | None = None
+    run_id: str | None = None
+    progress: Progress = no_progress
+    warnings: list[str] = field(default_factory=list)
+
+    def call(self, checker: Checker, requests: Sequence[Request]) -> dict[Request, RequestRecord]:
+        """One record for each distinct request. No model is loaded when all are stored."""
+        release, distinct = checker.release, list(dict.fromkeys(requests))
+        ask = self._ask_reader if checker.threshold is None else self._ask_nli_model
+        return {
+            request: make_record(
+                release,
+                request,
+                got.reply,
+                latency_ms=got.latency_ms,
+                run_id=self.run_id,
+                reused=got.reused,
+            )
+            for request, got in zip(distinct, ask(release, distinct), strict=True)
+        }
+
+    def _ask_reader(self, release: Release, requests: Sequence[Request]) -> list[Collected]:
+        collector = Collector(
+            self.workspace, release, max_age=self.max_age, cap=self.cap, progress=self.progress
+        )
+        collected = collector.collect(requests)
+        self.warnings.extend(collector.finish())
+        return collected
+
+    def _ask_nli_model(self, release: Release, requests: Sequence[Request]) -> list[Collected]:
+        spec, device = release.spec, pick_device(release.spec)
+        store = ReplyStore(self.workspace.state / "replies" / f"nli-{release.version}.jsonl")
+        keys = {
+            each: digest([each.passage, each.question, device.dtype, BEHAVIOUR])
+            for each in requests
+        }
+
+        def on_wait() -> None:
+            self.progress(f"{release.name}: waiting for another run that is asking it", 0, 0)
+
+        asked: dict[Request, Reply] = {}
+        with store.writing(on_wait=on_wait) as save:
+            if missing := [each for each in requests if store.get(keys[each]) is None]:
+                self.progress(f"{release.name}: loading", 0, 0)
+                if folder := model_folder(spec, self.workspace.root):
+                    spec = spec.model_copy(update={"model": str(folder)})
+                for batch in EntailmentModel(spec, device).run(missing):
+                    for position, attempt in batch:
+                        asked[missing[position]] = reply = Reply(
+                            attempts=(attempt,), time=now(), device=device.name, dtype=device.dtype
+                        )
+                        save(keys[missing[position]], reply)
+                    self.progress(release.name, len(asked), len(missing))
+        return [
+            Collected(reply, reused=each not in asked, latency_ms=None)
+            for each in requests
+            if (reply := asked.get(each) or store.get(keys[each]))
+        ]

@@ -1,0 +1,92 @@
+"""The judge: does an answer mean the same as a gold answer?"""
+
+import json
+import re
+from collections.abc import Iterable
+from functools import partial
+from typing import NamedTuple
+
+from qa_pipeline.answering.log import RequestRecord
+from qa_pipeline.judging.checker import Caller, Checker
+from qa_pipeline.judging.entailment import probabilities, statement
+from qa_pipeline.judging.log import Judgement, Verdict
+from qa_pipeline.judging.spec import fill
+from qa_pipeline.readers.base import Request
+from qa_pipeline.scoring.squad import f1, normalise
+
+# "No." and "Verdict: **yes**" are verdicts. "No idea", "yes/no" and "Yes and no" are not.
+_VERDICT = re.compile(
+    r"\W*(?:(?:final )?(?:verdict|answer)\W+)?(yes|no)[*_\"']*\s*(?:$|[.,!:;(]|[-–—]\s|—)",
+    re.IGNORECASE,
+)
+
+
+class Case(NamedTuple):
+    """All that a judge is shown. It has no place for a release's name."""
+
+    question: str
+    gold_answers: tuple[str, ...]
+    answer: str
+
+
+def judge_cases(caller: Caller, judge: Checker, cases: Iterable[Case]) -> dict[Case, Judgement]:
+    # Sorted, so that not even the order of the calls tells one release's answers from another's.
+    asked = {case: _requests(judge, case) for case in sorted(set(cases))}
+    calls = caller.call(judge, [request for own in asked.values() for request in own])
+    version, judgements = judge.version, {}
+    for case, requests in asked.items():
+        own = [calls[request] for request in requests]
+        verdict: Verdict
+        if judge.threshold is None:
+            score, verdict = None, read_verdict(own[0])
+        else:
+            score = max(map(partial(_score, case.answer), _golds(case), own))
+            verdict = "yes" if score >= judge.threshold else "no"
+        judgements[case] = Judgement(
+            task="equivalence",
+            checker_version=version,
+            **case._asdict(),
+            verdict=verdict,
+            score=score,
+            calls=tuple(own),
+        )
+    return judgements
+
+
+def read_verdict(call: RequestRecord) -> Verdict:
+    """The yes or no that opens a reply's first or last line. Neither, or both, is an error."""
+    lines = (call.answer or "").splitlines()
+    # A reply that was cut off may end in the "No" of "Not sure".
+    ends = lines[:1] if "cut_off" in call.flags else lines[:1] + lines[-1:]
+    said = {found[1].lower() for line in ends if (found := _VERDICT.match(line))}
+    return "yes" if said == {"yes"} else "no" if said == {"no"} else "error"
+
+
+def _golds(case: Case) -> list[str]:
+    # As in scoring, a gold answer such as "." counts for nothing.
+    distinct = {normalise(gold): gold for gold in case.gold_answers if normalise(gold)}
+    return list(distinct.values() or case.gold_answers)
+
+
+def _requests(judge: Checker, case: Case) -> list[Request]:
+    golds = _golds(case)
+    if judge.threshold is None:
+        prompt = fill(
+            judge.prompt,
+            question=case.question.strip(),
+            gold_answers=json.dumps(golds, ensure_ascii=False),
+            # Quoted, so that an answer cannot pass for further lines of the prompt.
+            answer=json.dumps(case.answer, ensure_ascii=False),
+        )
+        return [Request(prompt, "")]
+    given = statement(judge.prompt, case.question, case.answer)
+    return [Request(given, statement(judge.prompt, case.question, gold)) for gold in golds]
+
+
+def _score(answer: str, gold: str, call: RequestRecord) -> float:
+    """An answer must not contradict the gold one, and must share a word with it or entail it.
+
+    Entailment alone rejects "Barnes" for "George Barnes", which people accept.
+    """
+    entails, contradicts = probabilities(call)
+    return (1 - contradicts) * (1 if f1(answer, [gold]) else entails)

@@ -1,0 +1,61 @@
+"""The judgement log: one record for each distinct thing that a checker was shown."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from qa_pipeline.answering.log import RequestRecord
+from qa_pipeline.core.files import replacing
+from qa_pipeline.core.records import Frozen, Stored
+
+JUDGEMENTS = "judgements.jsonl"
+
+# `equivalence` is the judge's task, and `support` the groundedness check's.
+Task = Literal["equivalence", "support"]
+Verdict = Literal["yes", "no", "error"]
+
+
+class Judgement(Stored):
+    task: Task
+    checker_version: str
+    question: str
+    answer: str
+    gold_answers: tuple[str, ...] = ()
+    evidence: str | None = None
+    verdict: Verdict
+    # From an NLI model: the verdict is yes at or above the threshold.
+    score: float | None = None
+    calls: tuple[RequestRecord, ...] = ()
+    # The requests in the run's logs that gave this answer. Added after the verdict.
+    request_ids: tuple[str, ...] = ()
+
+
+class CallUsage(Frozen):
+    """`cost` covers reused calls too. It is unknown without a price or without token counts."""
+
+    calls: int
+    reused: int
+    cost: float | None
+
+
+def usage_of(judgements: Iterable[Judgement]) -> CallUsage:
+    calls = {call.request_id: call for each in judgements for call in each.calls}.values()
+    costs = [call.cost for call in calls if call.cost is not None or call.outcome != "error"]
+    known = [cost for cost in costs if cost is not None]
+    return CallUsage(
+        calls=len(calls),
+        reused=sum(call.reused for call in calls),
+        cost=sum(known) if len(known) == len(costs) else None,
+    )
+
+
+def write_judgements(path: Path, judgements: Iterable[Judgement]) -> None:
+    with replacing(path) as file:
+        for judgement in judgements:
+            file.write(judgement.model_dump_json().encode() + b"\n")
+
+
+def read_judgements(path: Path) -> Iterator[Judgement]:
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            yield Judgement.parse(line, source=f"{path}, line {number}")

@@ -1,0 +1,65 @@
+"""The four checks of the grounded-answer protocol, on a model's first reply."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from qa_pipeline.answering.log import RequestRecord
+from qa_pipeline.answering.parsing import NO_QUOTE, NOT_STATED
+from qa_pipeline.core.items import F1Unit, Item
+from qa_pipeline.scoring.squad import normalise
+
+MAX_ANSWER_WORDS = 25
+
+_TWO_LINES = re.compile(r"Answer:[^\n]*\S[^\S\n]*\nQuote:[^\n]*\S")
+_ANSWER = re.compile(r"^[ \t]*Answer:(.*)", re.MULTILINE)
+_QUOTE = re.compile(r"^[ \t]*Quote:(.*)", re.MULTILINE)
+_ASCII = str.maketrans(
+    dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2015\u2212\ufe58\ufe63\uff0d", "-")
+    | dict.fromkeys("\u2018\u2019\u201a\u201b\u2032\u2039\u203a\u02bc\uff07", "'")
+    | dict.fromkeys("\u201c\u201d\u201e\u201f\u2033\u00ab\u00bb\uff02", '"')
+)
+
+
+class Checks(NamedTuple):
+    format: bool
+    quote: bool
+    reference: bool
+    length: bool
+
+
+CHECK_COLUMNS = tuple(f"check_{name}" for name in Checks._fields)
+
+
+def check_record(item: Item, record: RequestRecord, *, unit: F1Unit = "token") -> Checks:
+    """A corrected reply earns nothing, and a request that got no reply fails all four."""
+    first = next((attempt.text for attempt in record.attempts if not attempt.failure), None)
+    return check_reply(item, first or "", unit=unit)
+
+
+def check_reply(item: Item, reply: str, *, unit: F1Unit = "token") -> Checks:
+    """Each check stands alone: a stray third line fails `format` and nothing else."""
+    answer, quote = _labelled(_ANSWER, reply), _labelled(_QUOTE, reply)
+    abstained = answer == NOT_STATED
+    if item.answerable:
+        reference = not abstained and any(_holds(answer, gold, unit) for gold in item.answers)
+    else:
+        reference = abstained
+    return Checks(
+        format=_TWO_LINES.fullmatch(reply.strip()) is not None,
+        quote=abstained if quote == NO_QUOTE else bool(quote) and quote in item.passage,
+        reference=reference,
+        length=0 < len(answer.split()) <= MAX_ANSWER_WORDS,
+    )
+
+
+def _labelled(line: re.Pattern[str], reply: str) -> str:
+    return found[1].strip() if (found := line.search(reply)) else ""
+
+
+def _holds(answer: str, gold: str, unit: F1Unit) -> bool:
+    if unit == "character":  # Text without spaces has no word boundaries to respect.
+        answer, gold = (unicodedata.normalize("NFKC", text) for text in (answer, gold))
+    given, wanted = normalise(answer.translate(_ASCII)), normalise(gold.translate(_ASCII))
+    edge = " " if unit == "token" else ""
+    return bool(wanted) and f"{edge}{wanted}{edge}" in f" {given} "
