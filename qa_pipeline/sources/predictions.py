@@ -158,17 +158,18 @@ class _Cells:
             self.refuse(f"the {key} {error}")
             return ""
 
-    def number(self, key: str) -> float | None:
+    def number(self, key: str, *, whole: bool = False) -> float | None:
         value = self.row.cells.get(key)
         if value is None or (isinstance(value, float) and math.isfinite(value)):
             return value
         if (text := self.text(key)).lower() in _UNSET:
             return None
-        if _GROUPED.fullmatch(text) and (
-            key.endswith("tokens") or ("," in text and not self.decimal_comma)
-        ):
-            self.refuse(f"{key} is {quoted(text)}, which is ambiguous; leave out thousands marks")
-            return None
+        if _GROUPED.fullmatch(text):
+            if whole and not text.endswith("000"):
+                text = text[:-4] + text[-3:]
+            elif whole or ("," in text and not self.decimal_comma):
+                self.refuse(f"{key} is {quoted(text)}, which is ambiguous; use no thousands mark")
+                return None
         try:
             if math.isfinite(number := float(text.replace(",", ".").replace("−", "-"))):
                 return number
@@ -177,13 +178,13 @@ class _Cells:
         self.refuse(f"{key} is {quoted(text)}; write a plain number, or nothing")
         return None
 
-    def amount(self, key: str) -> float | None:
-        if (number := self.number(key)) is not None and number < 0:
+    def amount(self, key: str, *, whole: bool = False) -> float | None:
+        if (number := self.number(key, whole=whole)) is not None and number < 0:
             self.refuse(f"{key} is {number:g}; it cannot be negative")
         return number
 
     def count(self, key: str) -> int | None:
-        if (number := self.amount(key)) is None:
+        if (number := self.amount(key, whole=True)) is None:
             return None
         if not number.is_integer() or number >= 2**53:
             self.refuse(f"{key} is {number:g}; write a whole number of tokens")

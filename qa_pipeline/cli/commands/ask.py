@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -59,8 +59,7 @@ def ask(
             for question in _prompted():
                 show_response(respond([well_formed(question)])[0], passage, release.spec.parameters)
         return
-    # A Python reader is the user's own code, and what it prints is no part of the result.
-    with redirect_stdout(sys.stderr), asking(workspace, release, passage) as respond:
+    with asking(workspace, release, passage) as respond:
         responses = respond(questions)
     if as_json:
         about = {"name": release.name, "version": release.version}
