@@ -8,6 +8,8 @@ from qa_pipeline.core.items import F1Unit
 from qa_pipeline.core.records import Frozen, Stored
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import Comparison, Design, Ruling
+from qa_pipeline.judging.answers import CheckerUsed
+from qa_pipeline.judging.log import Task
 from qa_pipeline.release.spec import Release, ReleaseSpec
 
 Role = Literal["candidate", "baseline"]
@@ -72,6 +74,8 @@ class Evidence(Stored):
     # How many items, in the order of items.json, each round asked.
     rounds: tuple[int, ...]
     usage: dict[Role, Usage]
+    # The judge and the groundedness check, where the policy has them.
+    checkers: dict[Task, CheckerUsed] = {}  # noqa: RUF012 (pydantic copies defaults)
     spent: float
     warnings: tuple[str, ...] = ()
     # The SHA-256 of each file in the run's folder.
