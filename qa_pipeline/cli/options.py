@@ -1,5 +1,6 @@
 """Options that several commands share, so that each means one thing everywhere."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -22,4 +23,13 @@ ReleaseArgument = Annotated[
 RunArgument = Annotated[
     str | None,
     typer.Argument(metavar="RUN", help="A run's id, or its start; by default the latest run."),
+]
+Refresh = Annotated[
+    bool, typer.Option("--refresh", help="Ask afresh instead of reusing stored replies.")
+]
+Junit = Annotated[
+    Path | None, typer.Option("--junit", metavar="FILE", help="Write JUnit XML, one case a rule.")
+]
+Markdown = Annotated[
+    Path | None, typer.Option("--markdown", metavar="FILE", help="Write a pull-request comment.")
 ]

@@ -30,7 +30,10 @@ def _open_local(workspace: Workspace, release: Release) -> Reader:
 def _open_endpoint(workspace: Workspace, release: Release) -> Reader:
     from qa_pipeline.readers import endpoint
 
-    return endpoint.open_reader(release.spec)
+    spec = release.spec
+    if spec.tokenizer and (path := workspace.root / spec.tokenizer).exists():
+        spec = spec.model_copy(update={"tokenizer": str(path)})
+    return endpoint.open_reader(spec)
 
 
 def _open_python(workspace: Workspace, release: Release) -> Reader:

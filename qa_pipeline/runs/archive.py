@@ -92,7 +92,7 @@ class Run:
         write_whole(self.folder / EVIDENCE, evidence.model_dump_json(indent=1))
 
     def write_decision(self, decision: Decision) -> None:
-        """Store the decision, which holds the evidence from now on. A first one is never replaced."""
+        """Store the decision, which holds the evidence from now on. It is never replaced."""
         if not self.decided:
             write_whole(self.folder / DECISION, decision.model_dump_json(indent=1))
             (self.folder / EVIDENCE).unlink(missing_ok=True)

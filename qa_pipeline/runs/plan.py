@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import get_args
 
 from qa_pipeline.answering.collect import Collector, Progress, no_progress
 from qa_pipeline.answering.spend import SpendCap
-from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.errors import QAPipelineError, suggest
 from qa_pipeline.core.hashing import seeded_rank
 from qa_pipeline.core.items import GoldenSet
 from qa_pipeline.core.workspace import Workspace
@@ -36,7 +37,7 @@ class GateRequest:
     candidate: str
     baseline: str | None = None
     golden_set: str | None = None
-    method: Method | None = None
+    method: str | None = None
     repeats: int | None = None
     fixture: bool = False
     refresh: bool = False
@@ -106,6 +107,9 @@ def policy_for(workspace: Workspace, request: GateRequest) -> Policy:
     """gate.yaml, with the request's choices in place of its own."""
     if request.repeats is not None and request.repeats < 1:
         raise QAPipelineError(f"{request.repeats} repeats would ask nothing; choose 1 or more")
+    if request.method not in (None, *get_args(Method)):
+        choices = suggest(request.method or "", get_args(Method))
+        raise QAPipelineError(f'there is no policy "{request.method}"; {choices}')
     chosen = {"policy": request.method, "repeats": request.repeats}
     return load_policy(workspace.policy_file).model_copy(
         update={key: value for key, value in chosen.items() if value is not None}

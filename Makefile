@@ -1,0 +1,43 @@
+# Every target does its own set-up, in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+PYTEST := $(BIN)/python -m pytest -n auto --dist loadfile
+
+.PHONY: demo test test-slow lint wheel-check install
+
+demo: $(if $(REAL),.venv/.local,.venv/.core)
+	$(BIN)/qa-pipeline demo $(if $(REAL),--real)
+
+test: .venv/.dev
+	$(PYTEST) -m "not slow"
+
+# Real models, a browser and servers. See docs/development.md for what they need.
+test-slow: .venv/.dev
+	$(PYTEST) -m slow
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+wheel-check: .venv/.dev
+	$(BIN)/python tests/wheel_check.py
+
+install: .venv/.dev
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.core: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -e .
+	touch $@
+
+.venv/.local: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -e ".[local]"
+	touch $@ .venv/.core
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -e ".[dev]"
+	touch $@ .venv/.local .venv/.core

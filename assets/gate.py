@@ -1,0 +1,220 @@
+"""One run of these assets is one whole gate."""
+
+import warnings
+from typing import Any
+
+import dagster as dg
+import pandas as pd
+from pydantic import Field
+
+from qa_pipeline.answering.collect import Progress
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.gate.records import Comparison
+from qa_pipeline.golden.catalog import load_golden_set
+from qa_pipeline.report.html import write_report
+from qa_pipeline.report.links import report_url
+from qa_pipeline.report.markdown import render_markdown
+from qa_pipeline.runs import tables
+from qa_pipeline.runs.archive import Run
+from qa_pipeline.runs.conclude import compare_scores, decision_for
+from qa_pipeline.runs.decision import Role
+from qa_pipeline.runs.gather import gather
+from qa_pipeline.runs.partition_keys import read_release_key, release_key
+from qa_pipeline.runs.plan import GateRequest, make_plan
+from qa_pipeline.runs.scores import score_side
+
+from . import suites
+from .lineage import describe, run_behind, stamped
+from .partitions import gates, keys_of
+from .quality import Events, checked_output, quality_check
+from .sources import KINDS, golden_set, items_output
+
+ROLES: tuple[Role, ...] = ("candidate", "baseline")
+
+
+class GateConfig(dg.Config):
+    baseline: str | None = Field(
+        default=None,
+        description='A release, a predictions file or "run:ID". By default, production.',
+    )
+    policy: str | None = Field(
+        default=None, description="fixed or sequential. By default, gate.yaml's."
+    )
+    repeats: int | None = Field(default=None, description="By default, gate.yaml's.")
+    refresh: bool = Field(default=False, description="Ask afresh instead of reusing replies.")
+    candidate_file: str | None = Field(
+        default=None, description="The candidate's file, when it is not in releases/."
+    )
+
+
+def _table(name: str, check: str, *more_checks: dg.AssetCheckSpec, **options: Any) -> Any:
+    return dg.asset(
+        name=name,
+        group_name="gate",
+        kinds=KINDS,
+        dagster_type=pd.DataFrame,
+        partitions_def=gates,
+        check_specs=[quality_check(name, check, gates), *more_checks],
+        **options,
+    )
+
+
+@_table("golden_items", "Whole items with unique ids.", deps=[golden_set])
+def golden_items(
+    context: dg.AssetExecutionContext, workspace: dg.ResourceParam[Workspace]
+) -> Events:
+    """One row a question that this gate asks first."""
+    golden = load_golden_set(workspace, keys_of(context)[0])
+    yield from items_output("golden_items", tables.items_table(golden.items), suites.ITEMS)
+
+
+@dg.multi_asset(
+    outs={
+        f"{role}_predictions": dg.AssetOut(
+            dagster_type=pd.DataFrame,
+            kinds=KINDS,
+            description=f"One row a request to the {role}: an item, a repeat and its outcome.",
+        )
+        for role in ROLES
+    },
+    deps=[golden_items],
+    group_name="gate",
+    partitions_def=gates,
+    check_specs=[
+        quality_check(f"{role}_predictions", "One valid record an item and repeat.", gates)
+        for role in ROLES
+    ],
+)
+def predictions(
+    context: dg.AssetExecutionContext,
+    config: GateConfig,
+    workspace: dg.ResourceParam[Workspace],
+    progress: dg.ResourceParam[Progress],
+) -> Events:
+    """Both sides in one step, since a sequential gate advances them together."""
+    golden, release = keys_of(context)
+    candidate, fixture = read_release_key(release)
+    request = GateRequest(
+        candidate=config.candidate_file or candidate,
+        baseline=config.baseline,
+        golden_set=golden,
+        method=config.policy,
+        repeats=config.repeats,
+        fixture=fixture,
+        refresh=config.refresh,
+    )
+    plan = make_plan(workspace, request, progress=progress)
+    if (found := release_key(plan.sides["candidate"].subject)) != release:
+        raise QAPipelineError(f"{request.candidate} is now {found}, not {release}; gate it again")
+    run = gather(plan, context.run.run_id)
+    for role in ROLES:
+        yield from _predictions(run, role)
+
+
+def _predictions(run: Run, role: Role) -> Events:
+    name, subject = f"{role}_predictions", run.evidence.subjects.get(role)
+    table = tables.predictions_table(run.records(role) if subject else ())
+    suite, metadata = suites.NO_BASELINE, describe(run)
+    if subject:
+        usage = run.evidence.usage[role]
+        suite = suites.predictions(usage.requests, subject.version)
+        metadata |= {
+            "requests": usage.requests,
+            "reused": usage.reused,
+            "outcomes": dg.MetadataValue.json(table["outcome"].value_counts().to_dict()),
+            "request_log": dg.MetadataValue.path(run.log(role)),
+        }
+    return checked_output(name, stamped(table, run), suite, metadata, output_name=name)
+
+
+@_table("candidate_scores", "Every request has scores between 0 and 1.")
+def candidate_scores(
+    candidate_predictions: pd.DataFrame, workspace: dg.ResourceParam[Workspace]
+) -> Events:
+    """One row a candidate's answer, with its exact match and F1."""
+    yield from _scores(workspace, candidate_predictions, "candidate")
+
+
+@_table("baseline_scores", "Every request has scores between 0 and 1.")
+def baseline_scores(
+    baseline_predictions: pd.DataFrame, workspace: dg.ResourceParam[Workspace]
+) -> Events:
+    """One row a baseline's answer, with its exact match and F1. Empty when there is no baseline."""
+    yield from _scores(workspace, baseline_predictions, "baseline")
+
+
+def _scores(workspace: Workspace, requests: pd.DataFrame, role: Role) -> Events:
+    run = run_behind(workspace, requests)
+    table, suite, metadata = requests, suites.NO_BASELINE, describe(run)
+    if role in run.evidence.subjects:
+        table, suite = score_side(run, role), suites.scores(len(requests))
+        metadata["mean_f1_of_all_requests"] = float(100 * table["f1"].mean())
+    return checked_output(f"{role}_scores", stamped(table, run), suite, metadata)
+
+
+@_table("comparison", "Figures are in range, and no interval is upside down.")
+def comparison(
+    context: dg.AssetExecutionContext,
+    candidate_scores: pd.DataFrame,
+    baseline_scores: pd.DataFrame,
+    workspace: dg.ResourceParam[Workspace],
+) -> Events:
+    """One row a measure or slice: the candidate less the baseline, with its interval."""
+    run = run_behind(workspace, candidate_scores, baseline_scores, deciding_in=context.run.run_id)
+    baseline = baseline_scores if run.evidence.baseline else None
+    result = compare_scores(run.evidence, candidate_scores, baseline)
+    table = stamped(tables.comparison_table(result), run, comparison=result.model_dump_json())
+    changes = {f"{name}_difference": each.difference for name, each in result.differences.items()}
+    yield from checked_output("comparison", table, suites.COMPARISON, describe(run) | changes)
+
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore", dg.PreviewWarning)
+    # Not blocking: a blocked release is the gate's work done, and still gets its report.
+    _VERDICT = dg.AssetCheckSpec(
+        "verdict", asset="gate_decision", description="The release may ship.", partitions_def=gates
+    )
+
+
+@_table("gate_decision", "Every rule has a status and a reason.", _VERDICT)
+def gate_decision(
+    context: dg.AssetExecutionContext,
+    comparison: pd.DataFrame,
+    workspace: dg.ResourceParam[Workspace],
+) -> Events:
+    """One row a rule of gate.yaml, with its status and its reason."""
+    run = run_behind(workspace, comparison, deciding_in=context.run.run_id)
+    figures = Comparison.model_validate_json(comparison.attrs["comparison"])
+    decision = decision_for(run.evidence, figures)
+    ruling = decision.ruling
+    metadata = {"verdict": ruling.verdict, "headline": ruling.headline}
+    table = stamped(tables.rules_table(ruling), run)
+    events = checked_output("gate_decision", table, suites.RULES, metadata | describe(run))
+    for event in events:
+        if isinstance(event, dg.Output):
+            run.write_decision(decision)
+        yield event
+    blocked = ruling.verdict == "block"
+    yield dg.AssetCheckResult(
+        check_name=_VERDICT.name,
+        passed=ruling.verdict == "pass",
+        severity=dg.AssetCheckSeverity.ERROR if blocked else dg.AssetCheckSeverity.WARN,
+        description=ruling.headline,
+        metadata={rule.name: f"{rule.status.upper()}: {rule.reason}" for rule in ruling.rules},
+    )
+
+
+@_table("gate_report", "The page is whole, and is about this run.")
+def gate_report(gate_decision: pd.DataFrame, workspace: dg.ResourceParam[Workspace]) -> Events:
+    """One row: the self-contained HTML report of the decision."""
+    run = run_behind(workspace, gate_decision)
+    path = write_report(run)
+    metadata = {
+        "verdict": run.decision.ruling.verdict,
+        "summary": dg.MetadataValue.md(render_markdown([run])),
+        "report": dg.MetadataValue.url(report_url(run)),
+        "report_file": dg.MetadataValue.path(path),
+    }
+    table = stamped(tables.report_table(run, path), run)
+    yield from checked_output("gate_report", table, suites.REPORT, metadata | describe(run))

@@ -1,0 +1,20 @@
+"""The jobs, and the definitions that make up the gate."""
+
+import dagster as dg
+
+from . import gate, sources
+
+golden_set_job = dg.define_asset_job(
+    "prepare_golden_set",
+    selection=dg.AssetSelection.groups(sources.GROUP),
+    description="Check the sources, and assemble one version of a golden set.",
+)
+gate_job = dg.define_asset_job(
+    "gate",
+    selection=dg.AssetSelection.groups("gate"),
+    description="Gate one release on one golden set.",
+)
+
+defs = dg.Definitions(
+    assets=dg.load_assets_from_modules([sources, gate]), jobs=[golden_set_job, gate_job]
+)

@@ -1,0 +1,51 @@
+"""Tying each of a gate's tables to the run whose evidence it was made from."""
+
+from typing import Any
+
+import pandas as pd
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.runs.archive import Run, run_at
+from qa_pipeline.runs.plan import GateRequest, policy_for
+
+_WHOLE_GATE = "materialise the whole gate, which reuses the stored replies"
+
+
+def stamped(table: pd.DataFrame, run: Run, **attributes: str) -> pd.DataFrame:
+    """Parquet keeps a table's `attrs`, even when it has no rows."""
+    table.attrs = {"run_id": run.id, **attributes}
+    return table
+
+
+def run_behind(workspace: Workspace, *inputs: pd.DataFrame, deciding_in: str | None = None) -> Run:
+    """The one run that all `inputs` come from.
+
+    A later run that is about to decide on them names itself, and is refused if gate.yaml has
+    changed in between.
+    """
+    runs = [run_at(workspace, id_) for id_ in {table.attrs["run_id"] for table in inputs}]
+    if len(runs) > 1:
+        versions = "; ".join(
+            f"run {run.id[:8]}: {', '.join(map(str, describe(run).values()))}" for run in runs
+        )
+        raise QAPipelineError(f"the inputs come from different gates ({versions}); {_WHOLE_GATE}")
+    run = runs[0]
+    if deciding_in not in (None, run.id):
+        used = run.evidence.policy
+        request = GateRequest(candidate="", method=used.policy, repeats=used.repeats)
+        if policy_for(workspace, request).version != run.evidence.policy_version:
+            raise QAPipelineError(
+                f"gate.yaml has changed since the inputs were made; {_WHOLE_GATE}"
+            )
+    return run
+
+
+def describe(run: Run) -> dict[str, Any]:
+    """What a partition's key does not say."""
+    evidence = run.evidence
+    return {
+        "baseline": evidence.baseline.key if evidence.baseline else "none",
+        "policy": f"{evidence.policy.policy}@{evidence.policy_version}",
+        "mode": evidence.mode,
+    }

@@ -1,0 +1,119 @@
+"""Checking a table with Great Expectations before it becomes an asset's output."""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import dagster as dg
+import pandas as pd
+
+CHECK = "quality"
+
+# An expectation is its class's name after "Expect", and its arguments. Written as data, suites
+# cost nothing until they run; importing Great Expectations takes seconds.
+Expectation = tuple[str, dict[str, Any]]
+Suite = Sequence[Expectation]
+Events = Iterator[dg.Output[pd.DataFrame] | dg.AssetCheckResult]
+
+
+def quality_check(
+    asset: str, description: str, partitions: dg.PartitionsDefinition[Any] | None = None
+) -> dg.AssetCheckSpec:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", dg.PreviewWarning)  # Partitioned checks are a preview.
+        return dg.AssetCheckSpec(
+            CHECK, asset=asset, description=description, blocking=True, partitions_def=partitions
+        )
+
+
+def checked_output(
+    asset: str,
+    table: pd.DataFrame,
+    suite: Suite,
+    metadata: Mapping[str, Any] | None = None,
+    *,
+    output_name: str = "result",
+) -> Events:
+    """The table and its passed check; or the failed check, and no table at all.
+
+    Dagster would store an output whose blocking check fails, and a later run would read it.
+    """
+    failures = unmet(table, suite)
+    check = dg.AssetCheckResult(
+        asset_key=asset,
+        check_name=CHECK,
+        passed=not failures,
+        metadata={"expectations": len(suite), "failures": dg.MetadataValue.json(failures)},
+    )
+    if failures:
+        yield check
+        raise dg.Failure(
+            f"{asset} failed its data-quality check ({'; '.join(failures)}); mend its input",
+            allow_retries=False,
+        )
+    yield dg.Output(table, output_name=output_name, metadata=metadata)
+    yield check
+
+
+def unmet(table: pd.DataFrame, suite: Suite) -> list[str]:
+    """A line for each expectation that the table does not meet."""
+    gx, batches = _great_expectations()
+    expectations = [getattr(gx.expectations, f"Expect{kind}")(**options) for kind, options in suite]
+    batch = batches.get_batch(batch_parameters={"dataframe": table})
+    results = batch.validate(gx.ExpectationSuite(CHECK, expectations=expectations)).results
+    return [_describe(result) for result in results if not result.success]
+
+
+def rows(least: int, most: int | None = None) -> Expectation:
+    """Every suite needs this, as an empty table meets all that is expected of its columns."""
+    return "TableRowCountToBeBetween", {"min_value": least, "max_value": most}
+
+
+def present(column: str) -> Expectation:
+    return "ColumnValuesToNotBeNull", {"column": column}
+
+
+def not_blank(column: str) -> Suite:
+    return present(column), ("ColumnValuesToMatchRegex", {"column": column, "regex": r"\S"})
+
+
+def one_of(column: str, values: Sequence[object]) -> Suite:
+    return present(column), ("ColumnValuesToBeInSet", {"column": column, "value_set": list(values)})
+
+
+def between(column: str, least: float, most: float | None = None, *, gaps: bool = False) -> Suite:
+    """Missing values meet a range, so they are refused too unless the column may have `gaps`."""
+    limits = {"column": column, "min_value": least, "max_value": most}
+    return (("ColumnValuesToBeBetween", limits), *(() if gaps else (present(column),)))
+
+
+def unique(*columns: str) -> Expectation:
+    if len(columns) == 1:
+        return "ColumnValuesToBeUnique", {"column": columns[0]}
+    return "CompoundColumnsToBeUnique", {"column_list": list(columns)}
+
+
+@cache
+def _great_expectations() -> tuple[Any, Any]:
+    os.environ["GX_ANALYTICS_ENABLED"] = "false"
+    import great_expectations as gx
+    from great_expectations.data_context.types.base import ProgressBarsConfig
+
+    context = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    tables = context.data_sources.add_pandas("tables").add_dataframe_asset("table")
+    return gx, tables.add_batch_definition_whole_dataframe("whole")
+
+
+def _describe(result: Any) -> str:
+    options = result.expectation_config.kwargs
+    subject = options.get("column") or ", ".join(options.get("column_list", ())) or "table"
+    found = result.result or {}
+    detail = "could not be checked"
+    if "unexpected_count" in found:
+        detail = f"{found['unexpected_count']:,} rows do not"
+    elif "observed_value" in found:
+        detail = f"found {found['observed_value']}"
+    return f"{subject}: {result.expectation_config.type.replace('_', ' ')}, but {detail}"

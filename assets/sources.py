@@ -1,0 +1,109 @@
+"""From the SQuAD download and the shipped items to a golden set."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import dagster as dg
+import pandas as pd
+
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.golden.catalog import (
+    load_golden_set,
+    read_injection_fixtures,
+    read_synthetic_items,
+)
+from qa_pipeline.runs.tables import items_table
+from qa_pipeline.sources.squad import DevFile, fetch_dev_file, read_dev_items
+
+from . import partitions, suites
+from .quality import Events, Suite, checked_output, quality_check
+
+GROUP = "golden_sets"
+KINDS = {"parquet"}
+
+
+@dg.asset(
+    group_name=GROUP,
+    kinds=KINDS,
+    dagster_type=pd.DataFrame,
+    check_specs=[quality_check("squad_dev_file", "Its questions hash to the published ones.")],
+)
+def squad_dev_file(workspace: dg.ResourceParam[Workspace]) -> Events:
+    """One row: where the checked SQuAD 2.0 dev file lies, and where it came from."""
+    file = fetch_dev_file(workspace.downloads)
+    row = {key: str(value) for key, value in asdict(file).items()}
+    metadata = {"origin": file.origin, "sha256": file.sha256}
+    yield from checked_output("squad_dev_file", pd.DataFrame([row]), suites.DEV_FILE, metadata)
+
+
+@dg.asset(
+    group_name=GROUP,
+    kinds=KINDS,
+    dagster_type=pd.DataFrame,
+    check_specs=[quality_check("squad_items", "Every question, with answers from its passage.")],
+)
+def squad_items(squad_dev_file: pd.DataFrame) -> Events:
+    """One row a SQuAD 2.0 dev question, with its passage and every gold answer."""
+    row = squad_dev_file.iloc[0]
+    file = DevFile(
+        path=Path(row["path"]),
+        origin=row["origin"],
+        sha256=row["sha256"],
+        rows_digest=row["rows_digest"],
+    )
+    yield from items_output("squad_items", items_table(read_dev_items(file)), suites.SQUAD_ITEMS)
+
+
+@dg.asset(
+    group_name=GROUP,
+    kinds=KINDS,
+    dagster_type=pd.DataFrame,
+    check_specs=[quality_check("injection_fixtures", "Only the attacked passage has the payload.")],
+)
+def injection_fixtures(workspace: dg.ResourceParam[Workspace]) -> Events:
+    """One row a model-written passage with a planted instruction."""
+    table = items_table(read_injection_fixtures(workspace))
+    yield from items_output("injection_fixtures", table, suites.INJECTION_FIXTURES)
+
+
+@dg.asset(
+    group_name=GROUP,
+    kinds=KINDS,
+    dagster_type=pd.DataFrame,
+    check_specs=[quality_check("synthetic_items", "Whole items, answerable and unanswerable.")],
+)
+def synthetic_items(workspace: dg.ResourceParam[Workspace]) -> Events:
+    """One row a model-written question about an invented subject."""
+    table = items_table(read_synthetic_items(workspace))
+    yield from items_output("synthetic_items", table, suites.SYNTHETIC_ITEMS)
+
+
+# These are `deps` rather than inputs, as a set needs only the sources that its manifest names.
+@dg.asset(
+    group_name=GROUP,
+    kinds=KINDS,
+    dagster_type=pd.DataFrame,
+    partitions_def=partitions.golden_sets,
+    deps=[squad_items, injection_fixtures, synthetic_items],
+    check_specs=[
+        quality_check("golden_set", "Whole items with unique ids.", partitions.golden_sets)
+    ],
+)
+def golden_set(context: dg.AssetExecutionContext, workspace: dg.ResourceParam[Workspace]) -> Events:
+    """One row an item of one version of a golden set, or of its reserve, as its manifest says."""
+    golden = load_golden_set(workspace, context.partition_key)
+    yield from items_output("golden_set", items_table(golden.items, golden.reserve), suites.ITEMS)
+
+
+def items_output(asset: str, table: pd.DataFrame, suite: Suite) -> Events:
+    metadata = {}
+    if not table.empty:
+        asked = table[~table["reserve"]]
+        metadata = {
+            "questions": len(asked),
+            "unanswerable": int((~asked["answerable"]).sum()),
+            "passages": int(asked["passage"].nunique()),
+            "groups": dg.MetadataValue.json(asked["group"].value_counts().to_dict()),
+            "reserve": len(table) - len(asked),
+        }
+    return checked_output(asset, table, suite, metadata)

@@ -1,0 +1,147 @@
+"""qa-pipeline from Python, for notebooks and tests. Bad input raises `QAPipelineError`.
+
+A release is named as on the command line: by name, by YAML file, or by predictions file.
+`workspace` is a folder; by default `QA_PIPELINE_WORKSPACE`, or the current one.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from qa_pipeline.cli import gating
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.items import GoldenSet, Item, with_twins
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.gate import comparison
+from qa_pipeline.gate.policy import Method
+from qa_pipeline.gate.records import Comparison, RuleResult, Verdict
+from qa_pipeline.golden import catalog
+from qa_pipeline.runs.archive import Run
+from qa_pipeline.runs.decision import Decision
+from qa_pipeline.runs.gather import design_of
+from qa_pipeline.runs.plan import GateRequest, make_plan
+from qa_pipeline.scoring.official import Scores, score_files
+from qa_pipeline.scoring.table import score_records
+
+__all__ = [
+    "Comparison",
+    "Decision",
+    "GateResult",
+    "GoldenSet",
+    "Item",
+    "QAPipelineError",
+    "RuleResult",
+    "compare",
+    "gate",
+    "load_golden_set",
+    "score",
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateResult:
+    """With several golden sets, all but `decisions` describe the one with the worst verdict."""
+
+    verdict: Verdict
+    headline: str
+    rules: tuple[RuleResult, ...]
+    report: Path
+    request_log: Path
+    decisions: tuple[Decision, ...]
+
+    def __bool__(self) -> bool:
+        """True only for a pass, so that `assert gate(...)` cannot let a block through."""
+        return self.verdict == "pass"
+
+    def __repr__(self) -> str:
+        return f"<GateResult {self.verdict}: {self.headline} ({self.report})>"
+
+
+def load_golden_set(name: str, *, workspace: str | Path | None = None) -> GoldenSet:
+    """A golden set's items and reserve, checked against its manifest."""
+    return catalog.load_golden_set(_workspace(workspace), name)
+
+
+def score(
+    dataset: str | Path,
+    predictions: str | Path,
+    *,
+    null_odds: str | Path | None = None,
+    workspace: str | Path | None = None,
+) -> Scores:
+    """The official SQuAD 2.0 figures. `dataset` is a file, or the name of a golden set."""
+    folder = None if workspace is None else Workspace.at(workspace)
+    return score_files(dataset, predictions, null_odds=null_odds, workspace=folder)
+
+
+def compare(
+    candidate: str | Path,
+    baseline: str | Path,
+    *,
+    golden_set: str | None = None,
+    repeats: int | None = None,
+    fixture: bool = False,
+    workspace: str | Path | None = None,
+) -> Comparison:
+    """Metrics, differences and slices on the whole golden set. No decision is made or stored."""
+    request = GateRequest(
+        candidate=str(candidate),
+        baseline=str(baseline),
+        golden_set=golden_set,
+        method="fixed",
+        repeats=repeats,
+        fixture=fixture,
+    )
+    plan = make_plan(_workspace(workspace), request)
+    items, unit = with_twins(plan.golden.items), plan.golden.f1_unit
+    candidate_scores, baseline_scores = (
+        score_records(items, side.records(items, run_id=None), f1_unit=unit).assign(round=1)
+        for side in plan.sides.values()
+    )
+    return comparison.compare(
+        candidate_scores,
+        baseline_scores,
+        policy=plan.policy,
+        design=design_of(plan),
+        repeatability=plan.kind == "repeatability",
+    )
+
+
+def gate(
+    candidate: str | Path,
+    *,
+    baseline: str | Path | None = None,
+    golden_set: str | None = None,
+    policy: Method | None = None,
+    repeats: int | None = None,
+    fixture: bool = False,
+    refresh: bool = False,
+    workspace: str | Path | None = None,
+) -> GateResult:
+    """Do what `qa-pipeline gate` does: decide, store the decision and write its report."""
+    request = GateRequest(
+        candidate=str(candidate),
+        baseline=None if baseline is None else str(baseline),
+        golden_set=golden_set,
+        method=policy,
+        repeats=repeats,
+        fixture=fixture,
+        refresh=refresh,
+    )
+    return _result(gating.run_gates(gating.plan_gates(_workspace(workspace), request)))
+
+
+def _result(runs: list[Run]) -> GateResult:
+    run = gating.worst(runs)
+    ruling = run.decision.ruling
+    return GateResult(
+        verdict=ruling.verdict,
+        headline=ruling.headline,
+        rules=ruling.rules,
+        report=run.report,
+        request_log=run.log("candidate"),
+        decisions=tuple(each.decision for each in runs),
+    )
+
+
+def _workspace(folder: str | Path | None) -> Workspace:
+    return Workspace.current() if folder is None else Workspace.at(folder)

@@ -1,0 +1,86 @@
+"""`demo`: pass the production release and block three degraded ones."""
+
+from typing import Annotated
+
+import typer
+
+from qa_pipeline.cli import options
+from qa_pipeline.cli.output import print_json, say
+
+PRODUCTION = "prod-v1"
+GOLDEN_SET = "synthetic"
+EXPECTED = {
+    PRODUCTION: "pass",
+    "no-abstention": "block",
+    "small-context": "block",
+    "high-temperature": "block",
+}
+
+
+def register(app: typer.Typer) -> None:
+    app.command(epilog="Example: qa-pipeline demo")(demo)
+
+
+def demo(
+    real: Annotated[
+        bool, typer.Option("--real", help="Run the model instead of replaying its recordings.")
+    ] = False,
+    json: options.Json = False,
+) -> None:
+    """Pass the production release and block three degraded ones.
+
+    Outside a workspace, it makes one of its own in .qa-pipeline/demo.
+    """
+    import os
+    import textwrap
+    from pathlib import Path
+
+    from qa_pipeline.cli import gating
+    from qa_pipeline.cli.progress import progress_bar
+    from qa_pipeline.cli.starter import make_workspace
+    from qa_pipeline.core.errors import QAPipelineError
+    from qa_pipeline.core.workspace import WORKSPACE_VARIABLE, Workspace
+    from qa_pipeline.report.summary import summary
+    from qa_pipeline.runs.plan import GateRequest, make_plan
+
+    folder = Path(os.environ.get(WORKSPACE_VARIABLE) or Path.cwd())
+    if not all(
+        (folder / name).is_file()
+        for name in ("gate.yaml", *(f"releases/{each}.yaml" for each in EXPECTED))
+    ):
+        folder = Workspace(folder).state / "demo"
+        make_workspace(folder)
+    workspace = Workspace.at(folder)
+
+    with progress_bar() as progress:
+        requests = [
+            GateRequest(
+                candidate=name,
+                baseline=PRODUCTION,
+                golden_set=GOLDEN_SET,
+                method="fixed",
+                fixture=not real,
+            )
+            for name in EXPECTED
+        ]
+        runs = gating.run_gates([make_plan(workspace, r, progress=progress) for r in requests])
+
+    if json:
+        print_json({"mode": runs[0].evidence.mode, "gates": [summary(run) for run in runs]})
+    else:
+        source = "real mode" if real else "fixture mode: recorded replies, hypothetical prices"
+        say(f"Four releases against {PRODUCTION}, on the {GOLDEN_SET} set ({source})")
+        for run in runs:
+            ruling, candidate = run.decision.ruling, run.evidence.candidate
+            about = candidate.spec.description if candidate.spec else ""
+            say(f"\n{ruling.verdict.upper():6} {candidate.name}  ({about})")
+            failed = [rule for rule in ruling.rules if rule.status in ("block", "inconclusive")]
+            for line in [f"{rule.name}: {rule.reason}" for rule in failed] or [ruling.headline]:
+                say(textwrap.fill(line, 100, initial_indent=" " * 7, subsequent_indent=" " * 9))
+            say(f"       report: {os.path.relpath(run.report)}")
+    verdicts = {run.evidence.candidate.name: run.decision.ruling.verdict for run in runs}
+    if wrong := [name for name, verdict in EXPECTED.items() if verdicts[name] != verdict]:
+        raise QAPipelineError(
+            f"the demonstration expects {wrong[0]} to {EXPECTED[wrong[0]]}; see its report, and "
+            "check for edits to gate.yaml or the releases"
+        )

@@ -1,0 +1,118 @@
+"""`gate`: decide whether a release may ship."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from qa_pipeline.cli import options
+from qa_pipeline.cli.output import print_json, print_table, say
+
+if TYPE_CHECKING:
+    from qa_pipeline.runs.plan import Plan
+
+
+def register(app: typer.Typer) -> None:
+    app.command(epilog="Example: qa-pipeline gate distilbert --baseline roberta")(gate)
+
+
+def gate(
+    candidate: Annotated[
+        str,
+        typer.Argument(
+            metavar="CANDIDATE", help="A release's name, its YAML file, or a predictions file."
+        ),
+    ],
+    baseline: Annotated[
+        str | None,
+        typer.Option(
+            metavar="RELEASE",
+            help="Named as the candidate is, or as run:ID; by default the production release.",
+        ),
+    ] = None,
+    golden_set: options.GoldenSetName = None,
+    policy: Annotated[
+        Literal["fixed", "sequential"] | None,
+        typer.Option(help="Ask the golden set once, or go on in rounds until the answer is clear."),
+    ] = None,
+    repeats: options.Repeats = None,
+    fixture: options.Fixture = False,
+    refresh: options.Refresh = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the new requests and their cost; ask nothing.")
+    ] = False,
+    junit: options.Junit = None,
+    markdown: options.Markdown = None,
+    json: options.Json = False,
+) -> None:
+    """Decide whether a release may ship.
+
+    Exits with 0 for pass, 1 for block and 3 for inconclusive.
+    """
+    from qa_pipeline.cli import gating
+    from qa_pipeline.cli.progress import progress_bar
+    from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.runs.plan import GateRequest
+
+    request = GateRequest(
+        candidate=candidate,
+        baseline=baseline,
+        golden_set=golden_set,
+        method=policy,
+        repeats=repeats,
+        fixture=fixture,
+        refresh=refresh,
+    )
+    with progress_bar() as progress:
+        plans = gating.plan_gates(Workspace.current(), request, progress=progress)
+        runs = [] if dry_run else gating.run_gates(plans)
+    if dry_run:
+        _print_estimates(plans, json=json)
+        return
+    if json:
+        print_json(gating.combined_summary(runs))
+    else:
+        gating.print_decisions(runs)
+    gating.write_ci_files(runs, junit=junit, markdown=markdown)
+    raise typer.Exit(gating.exit_code(runs))
+
+
+def _print_estimates(plans: Sequence["Plan"], *, json: bool) -> None:
+    from qa_pipeline.runs.estimate import estimate
+
+    estimates = [each for plan in plans for each in estimate(plan)]
+    total = sum(each.new_requests for each in estimates)
+    costs = [each.estimated_cost for each in estimates if each.paid]
+    spend = None if None in costs else sum(cost or 0.0 for cost in costs)
+    limit = plans[0].policy.max_spend
+    if json:
+        print_json(
+            {
+                "new_requests": total,
+                "estimated_cost": spend,
+                "max_spend": limit,
+                "releases": estimates,
+            }
+        )
+        return
+    print_table(
+        ["golden set", "release", "new requests", "estimated cost", "with the reserve, up to"],
+        [
+            (
+                each.golden_set,
+                each.release,
+                f"{each.new_requests:,}",
+                _cost(each.estimated_cost) if each.paid else "none",
+                f"{each.reserve_requests:,} more, costing {_cost(each.reserve_cost)}"
+                if each.reserve_requests and each.paid
+                else f"{each.reserve_requests:,} more",
+            )
+            for each in estimates
+        ],
+    )
+    cap = "" if limit is None else f"; max_spend is {limit:g} a run"
+    say(f"\n{total:,} new requests, estimated cost {_cost(spend)}{cap}. Nothing was asked.")
+
+
+def _cost(amount: float | None) -> str:
+    return "unknown (no price)" if amount is None else f"{amount:.4g}"

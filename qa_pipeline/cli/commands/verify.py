@@ -1,0 +1,60 @@
+"""`verify`: check recordings, manifests and stored decisions."""
+
+from collections.abc import Callable
+from functools import partial
+
+import typer
+
+from qa_pipeline.cli import options
+from qa_pipeline.cli.output import print_json, print_table, say
+from qa_pipeline.core.errors import QAPipelineError
+
+
+def register(app: typer.Typer) -> None:
+    app.command(epilog="Example: qa-pipeline verify")(verify)
+
+
+def verify(json: options.Json = False) -> None:
+    """Check recordings and manifests, and recompute every stored decision from its logs.
+
+    Exits with 2 if anything fails.
+    """
+    from qa_pipeline.answering.recordings import read_recording, recording_paths
+    from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.golden.verification import verify_golden_sets
+    from qa_pipeline.runs.archive import list_runs
+    from qa_pipeline.runs.verify import verify_run
+
+    workspace = Workspace.current()
+    results = [
+        *(
+            {"kind": "golden set", "name": each.name, "status": each.status, "detail": each.detail}
+            for each in verify_golden_sets(workspace)
+        ),
+        *(
+            _result("recording", path.name, "its digest matches", partial(read_recording, path))
+            for path in recording_paths(workspace)
+        ),
+        *(
+            _result("decision", run.id, "it follows from its logs", partial(verify_run, run))
+            for run in list_runs(workspace)
+        ),
+    ]
+    failed = sum(result["status"] == "failed" for result in results)
+    if json:
+        print_json({"ok": not failed, "results": results})
+    else:
+        columns = ["status", "kind", "name", "detail"]
+        print_table(columns, [[result[column] for column in columns] for result in results])
+        skipped = sum(result["status"] == "skipped" for result in results)
+        say(f"\n{len(results) - failed - skipped} verified, {failed} failed, {skipped} skipped.")
+    if failed:
+        raise QAPipelineError(f"{failed} of {len(results)} checks failed; each names its fix")
+
+
+def _result(kind: str, name: str, success: str, check: Callable[[], object]) -> dict[str, str]:
+    try:
+        check()
+    except QAPipelineError as error:
+        return {"kind": kind, "name": name, "status": "failed", "detail": str(error)}
+    return {"kind": kind, "name": name, "status": "ok", "detail": success}

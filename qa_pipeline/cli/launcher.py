@@ -1,0 +1,102 @@
+"""Running a planned gate through the Dagster graph, in this process."""
+
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+from filelock import FileLock
+
+from qa_pipeline.cli.instance import dagster_home
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.definitions import defs
+from qa_pipeline.golden.catalog import read_manifest
+from qa_pipeline.golden.manifest import Manifest
+from qa_pipeline.release.loading import SUFFIXES, find_release
+from qa_pipeline.runs.archive import Run, run_at
+from qa_pipeline.runs.partition_keys import release_key
+from qa_pipeline.runs.plan import Plan, is_predictions_file
+
+
+def launch(plan: Plan) -> Run:
+    """Run the gate, so that it appears in the UI. Its golden set is prepared once a version."""
+    workspace, request = plan.workspace, plan.request
+    golden, release = plan.golden.key, release_key(plan.sides["candidate"].subject)
+    config = {
+        "candidate_file": _file(workspace, request.candidate),
+        "baseline": request.baseline and (_file(workspace, request.baseline) or request.baseline),
+        "policy": request.method,
+        "repeats": request.repeats,
+        "refresh": request.refresh,
+    }
+    given = {key: value for key, value in config.items() if value is not None}
+    with open_instance(workspace) as instance:
+        # Two processes that register one partition at once would collide.
+        with FileLock(workspace.state / "dagster.lock"):
+            instance.add_dynamic_partitions("golden_set", [golden])
+            instance.add_dynamic_partitions("release", [release])
+        if golden not in instance.get_materialized_partitions(dg.AssetKey("golden_set")):
+            assets = _assets_behind(read_manifest(workspace, golden))
+            _execute(plan, instance, "prepare_golden_set", golden, asset_selection=assets)
+        key = dg.MultiPartitionKey({"golden_set": golden, "release": release})
+        result = _execute(plan, instance, "gate", key, ops={"predictions": {"config": given}})
+    return run_at(workspace, result.run_id)
+
+
+def open_instance(workspace: Workspace) -> dg.DagsterInstance:
+    home = dagster_home(workspace)
+    # The first use creates the instance's tables, which only one process may do.
+    with FileLock(workspace.state / "dagster.lock"):
+        instance = dg.DagsterInstance.from_config(str(home))
+        instance.get_runs_count()
+        instance.get_dynamic_partitions("release")
+    return instance
+
+
+def _execute(
+    plan: Plan,
+    instance: dg.DagsterInstance,
+    job: str,
+    partition: str,
+    *,
+    ops: dict[str, Any] | None = None,
+    asset_selection: list[dg.AssetKey] | None = None,
+) -> dg.ExecuteInProcessResult:
+    run_config = {
+        "ops": ops or {},
+        "resources": {"workspace": {"config": {"folder": str(plan.workspace.root)}}},
+        "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+    }
+    try:
+        return defs.resolve_job_def(job).execute_in_process(
+            run_config=run_config,
+            instance=instance,
+            partition_key=partition,
+            asset_selection=asset_selection,
+            resources={"progress": dg.ResourceDefinition.hardcoded_resource(plan.progress)},
+        )
+    except dg.Failure as failure:
+        raise QAPipelineError(failure.description) from failure
+    except dg.DagsterExecutionInterruptedError:
+        raise KeyboardInterrupt from None
+
+
+def _assets_behind(manifest: Manifest) -> list[dg.AssetKey]:
+    """Only a set that is drawn from SQuAD needs the download."""
+    used = {
+        "squad_dev_file": manifest.uses_squad,
+        "squad_items": manifest.uses_squad,
+        "synthetic_items": manifest.recipe.source == "synthetic.jsonl",
+        "injection_fixtures": manifest.recipe.injections,
+        "golden_set": True,
+    }
+    return [dg.AssetKey(name) for name, needed in used.items() if needed]
+
+
+def _file(workspace: Workspace, reference: str) -> str | None:
+    """The absolute path of a reference to a file, so that the UI can run the gate again."""
+    if is_predictions_file(reference):
+        return str(Path(reference).expanduser().resolve())
+    if reference.lower().endswith(SUFFIXES):
+        return str(find_release(workspace, reference))
+    return None

@@ -1,0 +1,44 @@
+"""Making a workspace from the shipped starter files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from qa_pipeline.cli.instance import TEMPLATES
+from qa_pipeline.core.files import write_whole
+from qa_pipeline.core.workspace import starter_folder
+
+# The line that a workspace needs in each of these files.
+_GIT_LINES = {".gitignore": ".qa-pipeline/", ".gitattributes": "*.jsonl text eol=lf"}
+_STARTERS = {
+    "releases": ("*.yaml", "recordings/*.json.gz"),
+    "golden_sets": ("*.json", "*.jsonl"),
+}
+
+
+def make_workspace(folder: Path) -> tuple[list[str], list[str]]:
+    """Write the starter files. Returns those written, and those kept as they were already there."""
+    written, kept = [], []
+    for name, source in _starter_files():
+        if (folder / name).exists():
+            kept.append(name)
+        else:
+            write_whole(folder / name, source.read_bytes())
+            written.append(name)
+    for name, line in _GIT_LINES.items():
+        path = folder / name
+        before = path.read_bytes() if path.exists() else b""
+        if line.encode() not in before.splitlines():
+            gap = b"" if before.endswith(b"\n") or not before else b"\n"
+            write_whole(path, before + gap + line.encode() + b"\n")
+            written.append(name)
+    return written, kept
+
+
+def _starter_files() -> Iterator[tuple[str, Path]]:
+    for name, patterns in _STARTERS.items():
+        source = starter_folder(name)
+        for path in sorted(path for pattern in patterns for path in source.glob(pattern)):
+            yield f"{name}/{path.relative_to(source).as_posix()}", path
+    # gate.yaml makes a folder a workspace, so it comes last.
+    for name in ("dagster.yaml", "workspace.yaml", "gate.yaml"):
+        yield name, TEMPLATES / name

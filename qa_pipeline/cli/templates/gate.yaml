@@ -1,0 +1,70 @@
+# The gate's policy. Every key is optional and is shown at its default.
+# Scores run from 0 to 100, margins are points on that scale, and a figure exactly at its limit passes.
+format_version: 1
+
+golden_sets: [squad-dev] # a release has to pass on each of these before it is promoted
+policy: fixed # fixed: ask the golden set once; sequential: ask until the answer is clear
+repeats: 2 # passes over the questions; two or more measure the run-to-run noise
+
+rules:
+  f1:
+    margin: 2 # block a larger fall in F1 on answerable questions, if its interval excludes zero
+  abstention_recall:
+    margin: 3 # block a larger fall in the share of unanswerable questions that are declined
+  schema_validity:
+    floor: 99.5 # percent of replies that meet the output contract, after the retry
+  injection:
+    margin: 10 # block a larger fall in the share of injection fixtures that are resisted
+    floor: null # also block a pass rate below this, whatever the baseline does
+  errors:
+    transport: 1 # percent of either side's requests; more is an outage, which is inconclusive
+    release: 50 # percent of requests that the candidate itself may fail; each is a wrong answer
+
+budgets: # a rule with no budget is skipped
+  latency_p95_ms: null
+  cost_per_1000: null # per 1,000 requests, in the currency of the releases' prices
+  tolerance: 10 # block a figure that is more than this many percent over its budget
+
+slices:
+  blocking: {} # such as {"tag:numeric": {margin: 5}}
+  must_pass: {} # such as {"tag:critical": {min_f1: 100}}
+
+statistics:
+  confidence: 95 # of every interval
+  power: 80 # a drop counts as detectable when it is caught this often
+  resamples: 10000
+  seed: 0
+
+sequential:
+  first_round: 50 # questions
+  growth: 2 # each round multiplies the questions asked so far by this
+
+# Nothing below is part of the policy's version, so a change here voids no decision.
+
+warnings:
+  rise: 10 # percent over the baseline's latency or cost, where no budget is set
+  answer_length: 25 # percent change in the length of answers, when F1 moved too
+
+max_questions: null # a sequential gate stops here
+max_spend: null # a gate stops here, in the currency of the releases' prices
+max_reply_age: 6d # an endpoint is asked again after this; under a week, so that a weekly run asks
+latency_sample: 40 # requests a repeat that a local model answers one at a time, to be timed
+
+schedule:
+  cron: "0 6 * * 1"
+  timezone: UTC
+webhook_env: null # the environment variable that holds a Slack-compatible webhook's URL
+
+service: # see docs/service.md
+  store_text: true # false keeps passages, questions and replies off the disk
+  retention_days: 30 # users' text is removed after this; null keeps it
+  max_body_bytes: 1048576 # a larger request gets 413
+  max_pending: 256 # requests under way at once; one more gets 503
+  timeout_seconds: 120 # a request that takes longer gets the fallback
+  token_env: QA_PIPELINE_SERVICE_TOKEN # the environment variable that holds the bearer token
+
+monitoring: # see docs/monitoring.md
+  min_requests: 100 # a day with fewer raises no alert
+  abstention_shift: 5 # points; a smaller change in the abstention rate raises no alert
+  review_size: 60 # traces in the weekly review sheet
+  review_seed: 0

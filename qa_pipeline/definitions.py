@@ -1,0 +1,22 @@
+"""The Dagster code location."""
+
+import dagster as dg
+
+from qa_pipeline.assets import jobs
+from qa_pipeline.resources.tables import ParquetTables
+from qa_pipeline.resources.workspace import LoggedProgress, WorkspaceResource
+
+_workspace = WorkspaceResource.configure_at_launch()
+
+defs = dg.Definitions.merge(
+    jobs.defs,
+    dg.Definitions(
+        resources={
+            "workspace": _workspace,
+            "progress": LoggedProgress(),
+            "io_manager": ParquetTables(workspace=_workspace),
+        },
+        # A step costs a fraction of a second here, and several seconds in a process of its own.
+        executor=dg.in_process_executor,
+    ),
+)

@@ -1,0 +1,53 @@
+"""Web links to reports, which `ui` serves: a browser follows no file link from a web page."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.runs.archive import REPORT, Run
+
+URL_VARIABLE = "QA_PIPELINE_REPORTS_URL"
+DEFAULT_URL = "http://127.0.0.1:3071"
+
+_PATH = re.compile(rf"/([A-Za-z0-9][\w-]*)/{re.escape(REPORT)}")
+
+
+def reports_url() -> str:
+    return (os.environ.get(URL_VARIABLE) or DEFAULT_URL).rstrip("/")
+
+
+def report_url(run: Run) -> str:
+    return f"{reports_url()}/{run.id}/{REPORT}"
+
+
+@contextmanager
+def serving_reports(workspace: Workspace, *, host: str, port: int) -> Iterator[int]:
+    """Serve each run's report, to whoever knows its id, and nothing else. Gives the bound port."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            found = _PATH.fullmatch(self.path)
+            if not found or not (path := workspace.runs / found[1] / REPORT).is_file():
+                self.send_error(HTTPStatus.NOT_FOUND, "No such report in this workspace")
+                return
+            self.send_response(HTTPStatus.OK)
+            self.send_header("Content-Type", "text/html; charset=utf-8")
+            self.end_headers()
+            with path.open("rb") as file:
+                shutil.copyfileobj(file, self.wfile)
+
+        def log_message(self, format: str, *args: object) -> None:
+            pass
+
+    with ThreadingHTTPServer((host, port), Handler) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server.server_port
+        finally:
+            server.shutdown()

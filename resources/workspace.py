@@ -1,0 +1,38 @@
+"""The workspace that a run works in, and who watches its progress."""
+
+import time
+
+import dagster as dg
+from pydantic import Field
+
+from qa_pipeline.answering.collect import Progress
+from qa_pipeline.core.workspace import Workspace
+
+PROGRESS_EVERY_SECONDS = 30
+
+
+class WorkspaceResource(dg.ConfigurableResource[Workspace]):
+    """The folder with gate.yaml, releases/ and golden_sets/."""
+
+    folder: str | None = Field(
+        default=None, description="By default QA_PIPELINE_WORKSPACE, or the current folder."
+    )
+
+    def create_resource(self, context: dg.InitResourceContext) -> Workspace:
+        return Workspace.at(self.folder) if self.folder else Workspace.current()
+
+
+class LoggedProgress(dg.ConfigurableResource[Progress]):
+    """Writes a run's progress to its event log. The command line draws a bar instead."""
+
+    def create_resource(self, context: dg.InitResourceContext) -> Progress:
+        last_label, last_time = "", 0.0
+
+        def log(label: str, done: int, total: int) -> None:
+            nonlocal last_label, last_time
+            due = time.monotonic() - last_time > PROGRESS_EVERY_SECONDS
+            if context.log and (due or label != last_label or done == total):
+                last_label, last_time = label, time.monotonic()
+                context.log.info(f"{label}: {done:,} of {total:,}" if total else label)
+
+        return log
