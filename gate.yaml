@@ -54,3 +54,17 @@ schedule:
   cron: "0 6 * * 1"
   timezone: UTC
 webhook_env: null # the environment variable that holds a Slack-compatible webhook's URL
+
+service: # see docs/service.md
+  store_text: true # false keeps passages, questions and replies off the disk
+  retention_days: 30 # users' text is removed after this; null keeps it
+  max_body_bytes: 1048576 # a larger request gets 413
+  max_pending: 256 # requests under way at once; one more gets 503
+  timeout_seconds: 120 # a request that takes longer gets the fallback
+  token_env: QA_PIPELINE_SERVICE_TOKEN # the environment variable that holds the bearer token
+
+monitoring: # see docs/monitoring.md
+  min_requests: 100 # a day with fewer raises no alert
+  abstention_shift: 5 # points; a smaller change in the abstention rate raises no alert
+  review_size: 60 # traces in the weekly review sheet
+  review_seed: 0

@@ -47,15 +47,31 @@ class Questions:
     def values(self, figure: str) -> Numbers:
         """For every row of the table, its part in the figure that the rule of this name judges."""
         if figure == "abstention_recall":
-            return equals(self.scores, "outcome", "abstained").astype(np.float64)
+            return self._abstained
         return numbers(self.scores, {"injection": "injection_pass"}.get(figure, figure))
 
     def covered(self, figure: str, *, hard: bool = False) -> Mask:
         """The questions that `f1`, `abstention_recall` or `injection` is measured on."""
         if figure == "injection":
             return ~np.isnan(self.values(figure)[self.first])
-        group = equals(self.scores, "group", "hard") if hard else in_sample(self.scores)
-        return (group & (flags(self.scores, "answerable") == (figure == "f1")))[self.first]
+        group = self._hard if hard else self._sample
+        return group & (self._answerable if figure == "f1" else ~self._answerable)
+
+    @cached_property
+    def _abstained(self) -> Numbers:
+        return equals(self.scores, "outcome", "abstained").astype(np.float64)
+
+    @cached_property
+    def _answerable(self) -> Mask:
+        return flags(self.scores, "answerable")[self.first]
+
+    @cached_property
+    def _sample(self) -> Mask:
+        return in_sample(self.scores)[self.first]
+
+    @cached_property
+    def _hard(self) -> Mask:
+        return equals(self.scores, "group", "hard")[self.first]
 
     @cached_property
     def fixture(self) -> Mask:

@@ -15,6 +15,7 @@ from qa_pipeline.core.config import read_yaml, validate
 from qa_pipeline.core.errors import suggest
 from qa_pipeline.core.hashing import version_of
 from qa_pipeline.core.records import Frozen
+from qa_pipeline.gate.operations import MonitoringSettings, ServiceSettings
 
 Method = Literal["fixed", "sequential"]
 # Strict, because YAML reads "off" and "no" as false, which would otherwise become a limit of 0.
@@ -43,6 +44,8 @@ NOT_HASHED = frozenset(
         "schedule",
         "webhook_env",
         "warnings",
+        "service",
+        "monitoring",
     }
 )
 _SECONDS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
@@ -177,6 +180,8 @@ class Policy(Frozen):
     latency_sample: int = Field(default=40, ge=0, strict=True)
     schedule: Schedule = Schedule()
     webhook_env: str | None = None
+    service: ServiceSettings = ServiceSettings()
+    monitoring: MonitoringSettings = MonitoringSettings()
 
     @property
     def version(self) -> str:

@@ -1,12 +1,14 @@
 """Which questions a gate asks, and when it stops."""
 
 import math
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 import pandas as pd
 
 from qa_pipeline.core.hashing import seeded_rank
 from qa_pipeline.core.items import GoldenSet, Item
-from qa_pipeline.gate.comparison import compare, split_repeats
+from qa_pipeline.gate.comparison import compare
 from qa_pipeline.gate.differences import follow, last_looks
 from qa_pipeline.gate.limits import exceeds, share
 from qa_pipeline.gate.pairs import Pairs, Questions
@@ -32,9 +34,9 @@ def plan_rounds(policy: Policy, golden: GoldenSet, *, compared: bool = True) -> 
         totals = [first, *growing_sizes(first, len(sample), growth=growth)]
     tracks: dict[Measure, Track] = {}
     for measure in MEASURES:
-        if not (own := len(_drawn_by(measure, sample))):
+        if not (own := len(list(_drawn_by(measure, sample)))):
             continue
-        spare = len(_drawn_by(measure, golden.reserve))
+        spare = len(list(_drawn_by(measure, golden.reserve)))
         if policy.max_questions is not None:
             spare = min(spare, max(policy.max_questions - questions, 0))
         sizes = (
@@ -58,8 +60,6 @@ def next_round(
     golden: GoldenSet,
     candidate_scores: pd.DataFrame | None,
     baseline_scores: pd.DataFrame | None,
-    *,
-    repeatability: bool = False,
 ) -> list[Item]:
     """The items to ask next, without twins, given all the scores so far. Empty when done."""
     if design.method == "fixed":
@@ -67,8 +67,6 @@ def next_round(
     if candidate_scores is None or baseline_scores is None:
         return _draw(design, policy, golden, number=1, measures=list(design.tracks), asked=0)
 
-    if repeatability:
-        candidate_scores, baseline_scores = split_repeats(candidate_scores)
     pairs = Pairs.of(Questions.of(candidate_scores), Questions.of(baseline_scores))
     looks = last_looks(follow(pairs, policy=policy, design=design))
     finished = int(pairs.candidate.round.max())
@@ -111,8 +109,8 @@ def _draw(
     for measure in measures:
         sizes = (0, *design.tracks[measure].questions)
         if number < len(sizes):
-            pool = sample if number <= design.golden_round else [*sample, *golden.reserve]
-            due = _drawn_by(measure, pool)[sizes[number - 1] : sizes[number]]
+            pool = _drawn_by(measure, chain(sample, golden.reserve))
+            due = list(islice(pool, sizes[number - 1], sizes[number]))
             placed += [(index / len(due), item) for index, item in enumerate(due)]
     # Interleaved, so that a cap cuts both kinds of question in proportion.
     items = [item for _, item in sorted(placed, key=lambda entry: entry[0])]
@@ -131,9 +129,9 @@ def _sample(golden: GoldenSet) -> list[Item]:
     ]
 
 
-def _drawn_by(measure: Measure, items: list[Item] | tuple[Item, ...]) -> list[Item]:
+def _drawn_by(measure: Measure, items: Iterable[Item]) -> Iterator[Item]:
     answerable = measure == "f1"
-    return [item for item in items if bool(item.answers) is answerable]
+    return (item for item in items if bool(item.answers) is answerable)
 
 
 def _in_outage(scores: pd.DataFrame, policy: Policy) -> bool:

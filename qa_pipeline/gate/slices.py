@@ -11,7 +11,7 @@ from qa_pipeline.gate.limits import TOLERANCE
 from qa_pipeline.gate.pairs import Pairs, Questions
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import MustPass, Slice
-from qa_pipeline.scoring.metrics import Mask, flags, numbers
+from qa_pipeline.scoring.metrics import flags, numbers
 from qa_pipeline.stats.paired import Codes, estimate, holm
 
 # A set with a title for every question would otherwise have as many slices as questions.
@@ -21,10 +21,9 @@ _LENGTHS = {0: "under 100 words", 100: "100 to 199 words", 200: "200 words or mo
 
 def compare_slices(pairs: Pairs, *, policy: Policy) -> tuple[Slice, ...]:
     """Every slice, worst first: those flagged, and then by the size of the drop."""
-    truncated = _ever(pairs.candidate, "truncated") | _ever(pairs.baseline, "truncated")
     members = {
         name: questions
-        for name, questions in _members(pairs.candidate, truncated).items()
+        for name, questions in slice_members(pairs.candidate, pairs.baseline).items()
         if not name.startswith("article:")
         or len(questions) >= SMALLEST_ARTICLE
         or name in policy.slices.blocking
@@ -70,7 +69,7 @@ def check_must_pass(questions: Questions, *, policy: Policy) -> tuple[MustPass, 
     if not policy.slices.must_pass:
         return ()
     scores = questions.scores
-    members = _members(questions, _ever(questions, "truncated"))
+    members = slice_members(questions, None)
     resisted = numbers(scores, "injection_pass")
     lost = flags(scores, "transport_error") | (numbers(scores, "pair_unreached") == 1)
     unreached = questions.mean(lost) > 0
@@ -90,12 +89,10 @@ def check_must_pass(questions: Questions, *, policy: Policy) -> tuple[MustPass, 
     return tuple(results)
 
 
-def _ever(questions: Questions, column: str) -> Mask:
-    return questions.mean(flags(questions.scores, column)) > 0
-
-
-def _members(questions: Questions, truncated: Mask) -> dict[str, Codes]:
-    """The questions of each slice, by its name."""
+def slice_members(questions: Questions, baseline: Questions | None) -> dict[str, Codes]:
+    """The questions of each slice, by its name. A `baseline` is lined up with `questions`."""
+    sides = [side for side in (questions, baseline) if side is not None]
+    truncated = np.any([side.mean(flags(side.scores, "truncated")) for side in sides], axis=0)
     scores, first = questions.scores, questions.first
     answerable = flags(scores, "answerable")[first]
     numeric = flags(scores, "numeric")[first]

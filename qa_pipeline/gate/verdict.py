@@ -61,7 +61,7 @@ def _headline(verdict: Verdict, rules: list[RuleResult], comparison: Comparison)
         (rule for rule in rules if rule.status == verdict), key=lambda rule: rule.name != "errors"
     )
     if verdict == "pass":
-        sentences = [f"PASS {len(causes)} rules on {comparison.questions_used:,} questions"]
+        sentences = [f"PASS on {comparison.questions_used:,} questions"]
     elif causes:
         sentences = [f"{verdict.upper()} {causes[0].name}: {causes[0].reason}"]
         if others := [rule.name for rule in causes[1:]]:

@@ -89,7 +89,9 @@ def summarise(scores: pd.DataFrame) -> Metrics:
     latency = numbers(scores, "latency_ms")[replied]
     latency = latency[~np.isnan(latency)]
     p50, p95 = np.percentile(latency, [50, 95]).tolist() if len(latency) else (None, None)
-    codes = scores["error_code"][outcome["error"]].fillna("unknown") if (~replied).any() else ()
+    codes = (
+        scores["error_code"][outcome["error"]].fillna("unknown") if outcome["error"].any() else ()
+    )
 
     def per_request(column: str, scale: float = 1) -> float | None:
         values = numbers(scores, column)

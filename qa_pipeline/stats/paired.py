@@ -14,7 +14,7 @@ from scipy.special import bdtr, ndtr
 Numbers = NDArray[np.float64]
 Codes = NDArray[np.intp]
 
-_BISECTIONS = 40
+_BISECTIONS = 30
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,87 @@
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+from qa_pipeline.core.config import read_yaml
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.gate.policy import Policy, load_policy
+
+STARTER = Path(__file__).parents[2] / "gate.yaml"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text):
+        (tmp_path / "gate.yaml").write_text(text)
+        return load_policy(tmp_path / "gate.yaml")
+
+    return load
+
+
+def test_the_starter_file_spells_out_every_default():
+    assert read_yaml(STARTER) == Policy().model_dump(mode="json")
+    assert load_policy(STARTER) == Policy()
+
+
+def test_versions_are_pinned(load):
+    assert load("").version == "44136fa355b3678a"
+    assert load("rules: {f1: {margin: 1}}").version == "a251afa480311099"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rules: {f1: {margin: 0}}",
+        "budgets: {cost_per_1000: 0}",
+        "policy: sequential",
+        "repeats: 3",
+        "statistics: {seed: 1}",
+        'slices: {must_pass: {"tag:critical": {}}}',
+    ],
+)
+def test_what_decides_a_verdict_changes_the_version(load, text):
+    assert load(text).version != Policy().version
+
+
+def test_operational_keys_leave_the_version_alone(load):
+    policy = load(
+        "golden_sets: [a, b]\nmax_spend: 5\nmax_questions: 900\nmax_reply_age: 12h\n"
+        "schedule: {cron: 0 0 * * *, timezone: Asia/Tokyo}\nwebhook_env: HOOK\nwarnings: {rise: 1}"
+    )
+    assert policy.version == Policy().version
+    assert policy.max_reply_age == timedelta(hours=12)
+
+
+@pytest.mark.parametrize("age", ["0", "90s", "1.5h", "2w"])
+def test_a_policy_survives_json(load, age):
+    policy = load(f"max_reply_age: {age}")
+    assert Policy.model_validate_json(policy.model_dump_json()) == policy
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("rules: {f1: {margn: 1}}", 'unknown key "margn" under rules.f1; did you mean "margin"'),
+        ("rules: {f1: {margin: -1}}", "rules.f1.margin: should be greater than or equal to 0"),
+        ("rules: {f1: {margin: off}}", "rules.f1.margin: should be a valid number"),
+        ("budgets: {cost_per_1000: .nan}", "budgets.cost_per_1000"),
+        ("golden_sets: []", "golden_sets"),
+        ("max_reply_age: 7", 'such as "7d"'),
+        ("schedule: {cron: weekly}", "five fields"),
+        ("schedule: {timezone: Mars/Olympus}", "must name a time zone"),
+        ("slices: {blocking: {numeric: {}}}", 'such as "tag:numeric"'),
+        ('slices: {blocking: {"tags:a": {}}}', 'did you mean "tag"'),
+        ("format_version: 2", "format_version"),
+    ],
+)
+def test_a_mistake_is_named_with_its_place(load, text, message):
+    with pytest.raises(QAPipelineError, match=r"gate\.yaml: ") as error:
+        load(text)
+    assert message in str(error.value)
+
+
+def test_a_webhook_url_is_refused_without_being_shown(load):
+    with pytest.raises(QAPipelineError, match="environment variable") as error:
+        load("webhook_env: https://hooks.example/secret")
+    assert "secret" not in str(error.value)

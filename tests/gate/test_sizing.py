@@ -1,0 +1,57 @@
+import pytest
+import yaml
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.gate.policy import Policy
+from qa_pipeline.gate.sizing import size_gate
+from tests.support.scores import WRONG, first, make_golden, run_gate
+
+GOLDEN = make_golden()
+
+
+@pytest.fixture(scope="module")
+def comparison():
+    return run_gate(GOLDEN, first(16, "has", WRONG), first(16, "has", WRONG, start=16))[0]
+
+
+def test_the_drop_that_a_gate_could_see_needs_the_questions_that_it_had(comparison):
+    seen = comparison.differences["f1"].detectable_drop
+    assert size_gate(comparison, Policy(), drop=seen).needs[0].questions_to_block in (200, 201)
+
+
+def test_the_size_matches_the_textbook_formula(comparison):
+    need = size_gate(comparison, Policy(), drop=4).needs[0]
+    assert need.questions_to_block == pytest.approx(0.16 * ((1.96 + 0.8416) / 0.04) ** 2, abs=1)
+    assert need.questions_to_pass == pytest.approx(0.16 * ((2.68 + 0.8416) / 0.02) ** 2, rel=0.02)
+
+
+def test_a_drop_within_the_margin_is_sized_for_a_lower_margin(comparison):
+    need = size_gate(comparison, Policy(), drop=2).needs[0]
+    assert (need.margin, need.margin_to_block) == (2, 1)
+
+
+def test_the_lines_to_paste_clear_the_noise_warnings_and_keep_other_settings():
+    flips = {
+        (name, 2): reply | {"latency_ms": 108} for name, reply in first(60, "no", WRONG).items()
+    }
+    settings = {"rules": {"injection": {"floor": 80}}, "budgets": {"latency_p95_ms": 100}}
+    options = {"repeats": 2, "latency_ms": 90}
+    comparison, ruling = run_gate(GOLDEN, flips, flips, policy=settings, **options)
+    sizing = size_gate(comparison, Policy(**settings), drop=5)
+    assert sizing.raised == ("abstention_recall", "latency_p95")
+    assert len(ruling.warnings) == 2
+    pasted = yaml.safe_load(sizing.policy_lines)
+    assert pasted["rules"]["injection"]["floor"] == 80
+    assert pasted["rules"]["f1"]["margin"] == 2
+    assert run_gate(GOLDEN, flips, flips, policy=pasted, **options)[1].warnings == ()
+
+
+@pytest.mark.parametrize("drop", [0, -1, 100, float("nan")])
+def test_an_impossible_drop_is_refused(comparison, drop):
+    with pytest.raises(QAPipelineError, match="above 0 and below 100"):
+        size_gate(comparison, Policy(), drop=drop)
+
+
+def test_a_gate_without_a_baseline_is_refused(comparison):
+    with pytest.raises(QAPipelineError, match="no baseline"):
+        size_gate(comparison.model_copy(update={"baseline": None}), Policy(), drop=5)
