@@ -10,7 +10,7 @@ class Throttle:
 
     def __init__(self, ceiling: int) -> None:
         self.in_flight = 0
-        self._ceiling = self._lowered_to = ceiling
+        self._ceiling = self._accepted = self._lowered_to = ceiling
         self._lowered_at = self._resume_at = float("-inf")
         self._replies = 0
         self._waiting: list[tuple[int, asyncio.Future[None]]] = []
@@ -18,9 +18,11 @@ class Throttle:
 
     @property
     def limit(self) -> int:
-        # Slow at first, near the level that was refused; quick once that looks to be over.
-        growth = (self._replies / max(16, 2 * self._lowered_to)) ** 2
-        return min(self._ceiling, self._lowered_to + int(growth))
+        # TCP's cubic curve: quickly back to the level that the server accepted, slowly past it,
+        # and quickly again once the throttling looks to be over.
+        progress = self._replies / max(32, 8 * self._accepted) - 1
+        limit = self._accepted + max(1, self._accepted - self._lowered_to) * progress**3
+        return min(self._ceiling, max(self._lowered_to, int(limit)))
 
     async def take_turn(self, ticket: int) -> None:
         turn = asyncio.get_running_loop().create_future()
@@ -43,10 +45,12 @@ class Throttle:
     def refused(self, *, sent_at: float, pause: float) -> None:
         """Note a 429, before its turn ends. Nothing is sent for `pause` seconds."""
         now, limit = time.monotonic(), self.limit
-        if sent_at > self._lowered_at:  # Calls that left together are one sign, not many.
-            limit, self._lowered_at = limit // 2, now
         # The calls still out are the most that the server can have accepted.
-        self._lowered_to, self._replies = max(1, min(limit, self.in_flight - 1)), 0
+        others = max(1, self.in_flight - 1)
+        if sent_at > self._lowered_at:  # Calls that left together are one sign, not many.
+            limit, self._lowered_at, self._accepted = max(1, limit // 2), now, others
+        self._accepted = min(self._accepted, others)
+        self._lowered_to, self._replies = min(limit, self._accepted), 0
         self._resume_at = max(self._resume_at, now + pause)
 
     def _admit(self) -> None:

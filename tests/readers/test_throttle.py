@@ -36,6 +36,16 @@ def test_the_limit_recovers_to_the_ceiling_and_no_further():
     assert limits == sorted(limits)
 
 
+def test_the_limit_lingers_at_the_level_that_the_server_accepted():
+    throttle, limits = Throttle(64), []
+    throttle.in_flight = 9
+    throttle.refused(sent_at=time.monotonic(), pause=0)
+    for _ in range(100):
+        throttle.answered()
+        limits.append(throttle.limit)
+    assert set(limits) == {8}
+
+
 def test_a_pause_holds_every_call_and_then_the_oldest_goes_first():
     async def session():
         throttle, order, started = Throttle(8), [], time.monotonic()
