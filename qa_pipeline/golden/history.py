@@ -1,4 +1,4 @@
-"""Earlier versions of a manifest: those built in this workspace, then those in its git history."""
+"""Earlier versions of a manifest: the shipped one, those in git, and those built here."""
 
 import json
 import subprocess
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.files import read_text, write_whole
-from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.core.workspace import Workspace, starter_folder
 from qa_pipeline.golden.catalog import manifest_path, read_manifest
 from qa_pipeline.golden.manifest import Manifest, ManifestFile
 
@@ -44,8 +44,9 @@ def find_version(workspace: Workspace, reference: str) -> Manifest:
 
 
 def _copies(workspace: Workspace, path: Path) -> Iterator[str]:
-    if path.is_file():
-        yield read_text(path)
+    for copy in (path, starter_folder("golden_sets") / path.name):
+        if copy.is_file():
+            yield read_text(copy)
     for commit in _git(path.parent, "log", "--format=%H", "--", path.name).split():
         yield _git(path.parent, "show", f"{commit}:./{path.name}")
     for kept in sorted(archive_folder(workspace).glob(f"{path.stem}@*.json")):

@@ -1,6 +1,5 @@
 """A user's questions as a new golden set, or as a new version of one."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -23,11 +22,9 @@ from qa_pipeline.golden.item_files import read_items
 from qa_pipeline.golden.manifest import ManifestFile, Recipe
 from qa_pipeline.sources.contradictions import contradictions
 from qa_pipeline.sources.questions import Questions
+from qa_pipeline.sources.spacing import spacing_warnings
 
 PRODUCTION_TAG = "production"
-
-# Thai, Lao, Tibetan, Burmese, Khmer, kana and Han: scripts with no spaces between words.
-_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +75,7 @@ def import_questions(
             source=own, additions=additions, fixtures=_fixtures(workspace, file.recipe)
         )
         built = save(workspace, name, file, ingredients, item_files=item_files)
-    warnings = [*_script_warning(own, file.recipe), *_label_warning(own)]
+    warnings = [*spacing_warnings(own, file.recipe.f1_unit), *_label_warning(own)]
     return Imported(built=built, files=tuple(item_files), warnings=tuple(warnings))
 
 
@@ -108,7 +105,10 @@ def append_questions(
             source=source, additions=additions, fixtures=_fixtures(workspace, file.recipe)
         )
         built = save(workspace, name, file, ingredients, item_files=item_files)
-    warnings = [*_script_warning(items, file.recipe), *_contradiction_warning(items, before)]
+    warnings = [
+        *spacing_warnings(items, file.recipe.f1_unit),
+        *_contradiction_warning(items, before),
+    ]
     return Imported(built=built, files=tuple(item_files), warnings=tuple(warnings))
 
 
@@ -185,18 +185,6 @@ def _merge(
             "give these rows new ids, or remove the id column"
         )
     return list(source.values()), list(additions.values())
-
-
-def _script_warning(items: Sequence[Item], recipe: Recipe) -> list[str]:
-    answers = [item.answers[0] for item in items if item.answerable]
-    unspaced = sum(_UNSPACED.search(answer) is not None for answer in answers)
-    if recipe.f1_unit == "character" or unspaced <= 0.1 * len(answers):
-        return []
-    return [
-        f"{unspaced:,} of {len(answers):,} answers are in a script with no spaces between words. "
-        "The official F1 is made for English and splits at spaces, so a nearly right answer would "
-        "score 0; pass --f1-unit character to score this set by characters"
-    ]
 
 
 def _label_warning(items: Sequence[Item]) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from qa_pipeline.core.hashing import text_digest
@@ -61,7 +62,7 @@ class RowReader:
             self.unreviewed += 1
             return None
         if defused:
-            row = Row(row.place, {key: _DEFUSED.sub("", text) for key, text in row.cells.items()})
+            row = replace(row, cells={k: _DEFUSED.sub("", text) for k, text in row.cells.items()})
         return self.read(row)
 
     def read(self, row: Row) -> Item | None:

@@ -71,7 +71,7 @@ def read_questions(source: str | Path, options: ReadOptions | None = None) -> Qu
         (row, reader.read_reviewed(row, defused=defused) if is_review else reader.read(row))
         for row in table.rows
     ]
-    warnings: list[str] = []
+    warnings = _about_cut_rows([row for row, item in read if item and not item.answerable])
     items, places = _distinct(read, problems, warnings)
     conflicts = options.conflicts or ("keep" if _in_squad_layout(table) else "refuse")
     items = _settle(items, places, conflicts, problems, warnings)
@@ -205,6 +205,13 @@ def _conflict(other_place: str) -> str:
         f"conflicting labels: {other_place} has the same passage and question, and only one of the "
         "two has an answer"
     )
+
+
+def _about_cut_rows(unanswerable: Sequence[Row]) -> list[str]:
+    cut = [r.place for r in unanswerable if "answer" in r.absent and "is_impossible" not in r.cells]
+    if not cut:
+        return []
+    return [f"rows with no answer field were read as unanswerable ({len(cut):,}): {first_few(cut)}"]
 
 
 def _about_answers(absent: Mapping[str, Sequence[str]]) -> list[str]:

@@ -26,10 +26,14 @@ _UNREAD = {
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """`cells` holds text from CSV and xlsx, and the stored values from JSON and Parquet."""
+    """`cells` holds text from CSV and xlsx, and the stored values from JSON and Parquet.
+
+    `absent` names the required keys that this row does not even leave blank. They read as "".
+    """
 
     place: str
     cells: Mapping[str, Any]
+    absent: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +76,7 @@ def read_table(
         name, records = "Parquet", read_parquet(data, source=found.source)
     elif data.startswith(b"PK\x03\x04"):
         name, grid = read_workbook(data, headings, found, sheet=sheet)
-        records = _below_header(grid, headings, found, ragged_is_damage=False)
+        records = _below_header(grid, headings, found, delimited=False)
     else:
         text = decode_text(data, source=found.source)
         del data
@@ -80,7 +84,7 @@ def read_table(
             name, records = read_records(text, found, unpack)
         else:
             name, grid = read_delimited(text, headings, source=found.source)
-            records = _below_header(grid, headings, found, ragged_is_damage=True)
+            records = _below_header(grid, headings, found, delimited=True)
         del text
     table = tabulate(records, headings, found, format_name=name)
     if problems is None:
@@ -110,7 +114,9 @@ def tabulate(
                 problems.add(place, _clash(key, [h for h in record if keys.get(h) == key]))
             cells.setdefault(key, value)
         if any(value is not None for value in record.values()):
-            rows.append(Row(place, cells))
+            blank = [key for key in headings.required if key not in cells]
+            absent = tuple(key for key in blank if key not in map(keys.get, record))
+            rows.append(Row(place, cells | dict.fromkeys(absent, "") if absent else cells, absent))
         if len(rows) > MAX_ROWS:
             raise QAPipelineError(f"{problems.source}: more than {MAX_ROWS:,} rows; split it")
     if not rows:
@@ -129,11 +135,12 @@ def tabulate(
 def _is_json(text: str, path: Path) -> bool:
     if path.suffix.lower() in (".csv", ".tsv"):
         return text[:100].lstrip().startswith(('{"', "[{"))
-    return text[:1000].lstrip().startswith(("{", "["))
+    named_so = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
+    return named_so or text[:1000].lstrip().startswith(("{", "["))
 
 
 def _below_header(
-    grid: Iterable[GridRow], headings: Headings, problems: Problems, *, ragged_is_damage: bool
+    grid: Iterable[GridRow], headings: Headings, problems: Problems, *, delimited: bool
 ) -> Iterator[Record]:
     filled = [(place, cells) for place, cells in grid if any(map(str.strip, cells))]
     if not filled:
@@ -152,14 +159,15 @@ def _below_header(
     for place, cells in islice(filled, index + 1, None):
         if all(fold(cell[:200]) == name for cell, name in zip(cells, folded, strict=False)):
             continue  # The header again, where two exports were joined.
-        if ragged_is_damage and any(map(str.strip, cells[len(header) :])):
+        if delimited and any(map(str.strip, cells[len(header) :])):
             problems.add(
                 place,
                 f"{len(cells)} cells under {len(header)} headings; put quotation marks around "
                 "a cell that holds the delimiter",
             )
             continue
-        cells += [""] * (len(header) - len(cells))
+        if not delimited:
+            cells += [""] * (len(header) - len(cells))
         yield place, {name: cell for name, cell in zip(header, cells, strict=False) if name}
 
 

@@ -2,10 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from qa_pipeline.cli import read_options
 from qa_pipeline.cli.options import Json
 from qa_pipeline.cli.output import print_json, print_table, say, warn
 
@@ -129,24 +130,13 @@ def import_set(
     append: Annotated[
         bool, typer.Option("--append", help="Add to an existing set, as a new version.")
     ] = False,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KEY=HEADING", help="Map a column, as in passage=Body. Repeatable."),
-    ] = None,
-    unanswerable: Annotated[
-        list[str] | None,
-        typer.Option(metavar="TEXT", help="An answer that means there is none. Repeatable."),
-    ] = None,
-    answer_separator: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="What parts several answers in one cell.")
-    ] = None,
-    conflicts: Annotated[
-        Literal["refuse", "keep", "drop"] | None,
-        typer.Option(help="For a question that is answerable in one row and not in another."),
-    ] = None,
-    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="A workbook's sheet.")] = None,
-    split: Annotated[str | None, typer.Option(metavar="NAME", help="A dataset's split.")] = None,
-    config: Annotated[str | None, typer.Option(metavar="NAME", help="A dataset's subset.")] = None,
+    column: read_options.Column = None,
+    unanswerable: read_options.Unanswerable = None,
+    answer_separator: read_options.AnswerSeparator = None,
+    conflicts: read_options.Conflicts = None,
+    sheet: read_options.Sheet = None,
+    split: read_options.Split = None,
+    config: read_options.Config = None,
     sample: Annotated[
         int | None,
         typer.Option(metavar="N", min=1, help="Ask N questions; keep the rest as the reserve."),
@@ -155,10 +145,7 @@ def import_set(
     injections: Annotated[
         bool | None, typer.Option("--injections/--no-injections", help="Add injection fixtures.")
     ] = None,
-    f1_unit: Annotated[
-        Literal["token", "character"] | None,
-        typer.Option(help="What F1 counts; characters suit Chinese, Japanese or Thai."),
-    ] = None,
+    f1_unit: read_options.F1Unit = None,
     description: Annotated[str | None, typer.Option(metavar="TEXT", help="Shown in lists.")] = None,
     as_json: Json = False,
 ) -> None:
