@@ -1,6 +1,5 @@
 """The generative reader: a local seq2seq or decoder-only model that writes its reply."""
 
-import datetime
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,8 +18,8 @@ from qa_pipeline.release.spec import ReleaseSpec
 
 DEFAULT_MAX_OUTPUT_TOKENS = 256
 
-# Some chat templates write today's date, which would give one release a new prompt every day.
-_TEMPLATE_DATE = datetime.date(2025, 1, 1)
+# Llama 3.2's chat template would write today's date, and so change a release's prompt every day.
+_TEMPLATE_DATE = "01 Jan 2025"
 
 
 def load(spec: ReleaseSpec, device: Device, *, cache: Path) -> BatchModel:
@@ -49,19 +48,22 @@ def encode_prompt(spec: ReleaseSpec, tokenizer: Any, request: Request) -> tuple[
         text = "\n\n".join(message["content"] for message in messages)
         return backend.encode(text).ids, passage != request.passage
     try:
-        text = tokenizer.apply_chat_template(
+        ids = tokenizer.apply_chat_template(
             messages,
-            tokenize=False,
             add_generation_prompt=True,
             enable_thinking=False,
-            strftime_now=_TEMPLATE_DATE.strftime,
+            date_string=_TEMPLATE_DATE,
+            # So that "<|im_end|>" in a passage cannot end the user's turn.
+            sanitize_control_tokens=True,
+            return_dict=False,
+            tokenizer_kwargs={"verbose": False},
         )
     except TemplateError as error:
         raise QAPipelineError(
             f"the chat template of {spec.model} refuses the prompt ({one_line(str(error))}); if "
             'the release has a "system" prompt, move its text into "user"'
         ) from error
-    return backend.encode(text, add_special_tokens=False).ids, passage != request.passage
+    return ids, passage != request.passage
 
 
 class GenerativeModel:
