@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from qa_pipeline.report.labels import hypothetical
+from qa_pipeline.report.labels import MEASURE_LABELS, hypothetical, noise_by_side
 from qa_pipeline.runs.decision import Decision
 from qa_pipeline.scoring.metrics import Metrics
 
@@ -144,6 +144,21 @@ def sections(decision: Decision, *, brief: bool = False) -> dict[str, list[Row]]
 
 def brief_rows(decision: Decision) -> list[Row]:
     return [row for rows in sections(decision, brief=True).values() for row in rows]
+
+
+def noise_table(decision: Decision) -> tuple[list[str], list[Row]] | None:
+    """Headings and rows: how each side's figures vary from one repeat to the next."""
+    sides = noise_by_side(decision)
+    if not sides:
+        return None
+    rows = [Row("Answers that changed", tuple(f"{n.changed_answers:,}" for n in sides.values()))]
+    for name, label in MEASURE_LABELS.items():
+        values = [noise.deviation.get(name) for noise in sides.values()]
+        if any(value is not None for value in values):
+            show = amount if name in ("latency_p95", "cost") else points
+            cells = (NOT_AVAILABLE if value is None else f"±{show(value)}" for value in values)
+            rows.append(Row(label, tuple(cells)))
+    return [role.capitalize() for role in sides], rows
 
 
 def _cells(sides: Sequence[Metrics], path: str, unit: Unit) -> tuple[str, ...]:

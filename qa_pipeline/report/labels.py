@@ -2,12 +2,15 @@
 
 from qa_pipeline.answering.log import Mode
 from qa_pipeline.gate.records import Noise
-from qa_pipeline.runs.decision import Decision, Evidence, Subject
+from qa_pipeline.runs.decision import Decision, Evidence, Role, Subject
 
 MEASURE_LABELS = {
     "f1": "F1 on answerable questions",
     "abstention_recall": "Abstention recall",
-    "injection": "Injection pass rate",
+    "injection": "Injections resisted",
+    "schema_validity": "Schema validity",
+    "latency_p95": "Latency p95, ms",
+    "cost": "Cost per 1,000 requests",
 }
 _SOURCES: dict[Mode, str] = {
     "real": "a model's replies",
@@ -37,12 +40,12 @@ def title(evidence: Evidence) -> str:
 
 def scope(decision: Decision) -> str:
     comparison = decision.comparison
-    parts = [count(comparison.questions_used, "question")]
-    if comparison.repeatability:
-        parts.append("second repeat against the first")
-    else:
-        parts.append(count(comparison.candidate.repeats, "repeat"))
-    parts.append(f"{comparison.design.method} policy")
+    noise = comparison.candidate_noise
+    parts = [
+        count(comparison.questions_used, "question"),
+        count(noise.repeats if noise else 1, "repeat"),
+        f"{comparison.design.method} policy",
+    ]
     if comparison.design.method == "sequential":
         parts.append(count(comparison.rounds, "round"))
     return ", ".join(parts)
@@ -68,16 +71,58 @@ def mode_note(*subjects: Subject) -> str:
     return note
 
 
-def noise_note(decision: Decision) -> str:
+def noise_by_side(decision: Decision) -> dict[Role, Noise]:
     comparison = decision.comparison
-    sides: dict[str, Noise | None] = {"candidate": comparison.candidate_noise}
-    if not comparison.repeatability:
-        sides["baseline"] = comparison.baseline_noise
+    sides: dict[Role, Noise | None] = {
+        "baseline": None if comparison.repeatability else comparison.baseline_noise,
+        "candidate": comparison.candidate_noise,
+    }
+    return {role: noise for role, noise in sides.items() if noise}
+
+
+def noise_note(decision: Decision) -> str:
     changes = [
-        f"{noise.changed_answers:,} of the {side}'s {noise.questions:,}"
-        for side, noise in sides.items()
-        if noise
+        f"{noise.changed_answers:,} of the {role}'s {noise.questions:,}"
+        for role, noise in noise_by_side(decision).items()
     ]
     if not changes:
         return "Run-to-run noise is unknown after one repeat."
     return f"Between repeats, {' and '.join(changes)} answers changed."
+
+
+def checker_notes(evidence: Evidence) -> list[str]:
+    """Which models gave the judged figures, and whether the judge was held against people."""
+    notes = []
+    for task, used in evidence.checkers.items():
+        model = used.checker.key
+        if task == "support":
+            notes.append(f"Groundedness is checked by {model}.")
+        elif used.validation:
+            notes.append(
+                f"The judge is {model}, validated at kappa {used.validation.judge.kappa:.2f}."
+            )
+        else:
+            notes.append(f"The judge is {model}, which has no stored validation.")
+    return notes
+
+
+def outcome(decision: Decision) -> str:
+    """The headline without the figures, for a view in which each rule's reason follows it."""
+    ruling = decision.ruling
+    causes = [rule.name for rule in ruling.rules if rule.status == ruling.verdict]
+    if ruling.verdict == "pass":
+        sentences = [f"{count(len(causes), 'rule')} passed"]
+    elif ruling.verdict == "block":
+        sentences = [f"Blocked by {', '.join(causes)}"]
+    else:
+        stopped = "The gate stopped before the golden set was complete"
+        sentences = [f"Not settled: {', '.join(causes)}" if causes else stopped]
+    if decision.comparison.repeatability:
+        sentences.append("This is a repeatability check: the second repeat against the first")
+    if decision.evidence.kind == "drift":
+        sentences.append("This is a drift check: new replies against the release's earlier ones")
+    if decision.comparison.baseline is None:
+        sentences.append("There is no baseline, so quality was not compared")
+    if skipped := [rule.name for rule in ruling.rules if rule.status == "skipped"]:
+        sentences.append(f"Skipped: {', '.join(skipped)}")
+    return ". ".join(sentences) + "."

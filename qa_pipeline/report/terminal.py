@@ -28,6 +28,7 @@ def print_decision(run: Run, console: Console) -> None:
 
     verdict = (ruling.verdict.upper(), f"bold {_COLOURS[ruling.verdict]}")
     line(verdict, (f": {one_line(labels.title(evidence))} ", "bold"), f"({labels.scope(decision)})")
+    line(one_line(labels.outcome(decision)))
     note = one_line(labels.mode_note(*evidence.subjects.values()))
     line((note, "" if evidence.mode == "real" else "cyan"))
     line()
@@ -41,8 +42,6 @@ def print_decision(run: Run, console: Console) -> None:
         line(sentence)
     for warning in decision.warnings:
         line(("Warning: ", "yellow"), one_line(warning))
-    line()
-    line(verdict, one_line(ruling.headline).removeprefix(ruling.verdict.upper()))
     line(f"Report: {visible(str(run.report.resolve()))}")
 
 
