@@ -36,9 +36,9 @@ def show_response(response: Response, passage: str, parameters: Parameters) -> N
     if response.alternatives:
         say()
         print_table(
-            ["  Alternative" if response.answer else "  Turned down", "Offsets", "Confidence"],
+            ["Alternative" if response.answer else "Turned down", "Offsets", "Confidence"],
             (
-                [f"  {one_line(span.text)}", f"{span.start}:{span.end}", f"{span.confidence:.3f}"]
+                [one_line(span.text), f"{span.start}:{span.end}", f"{span.confidence:.3f}"]
                 for span in response.alternatives
             ),
         )

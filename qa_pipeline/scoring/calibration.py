@@ -17,8 +17,8 @@ from qa_pipeline.core.hashing import seeded_rank
 from qa_pipeline.core.items import F1Unit, Item
 from qa_pipeline.core.records import Frozen
 from qa_pipeline.scoring.squad import f1
+from qa_pipeline.scoring.table import WRONG_BELOW_F1
 
-RIGHT_F1 = 0.5
 CONFIDENCE_STEPS = tuple(step / 20 for step in range(20))
 CURVE_STEPS = 40
 
@@ -180,7 +180,7 @@ class _Table:
         self.has_confidence = not np.isnan(self.confidence).all()
         self.answered_f1 = np.array([f1(g.answer, g.item.answers, unit=unit) for g in guesses])
         self.abstained_f1 = ~self.failed * [f1(None, g.item.answers, unit=unit) for g in guesses]
-        self.wrong = ~self.answerable | (self.answered_f1 < RIGHT_F1)
+        self.wrong = ~self.answerable | (self.answered_f1 < WRONG_BELOW_F1)
         # A null threshold lies in one of the gaps between these.
         scores = np.unique(self.null[~np.isnan(self.null)])
         self.edges = np.concatenate([[scores[0] - 2], scores, [scores[-1] + 2]])

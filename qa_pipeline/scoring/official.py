@@ -12,6 +12,7 @@ from qa_pipeline.core.workspace import Workspace, is_name
 from qa_pipeline.scoring.squad import exact_match, f1
 from qa_pipeline.sources.predictions import null_scores_for, read_predictions, require_ids
 from qa_pipeline.sources.questions import ReadOptions, read_questions
+from qa_pipeline.sources.spacing import spacing_warnings
 
 Scores = dict[str, float]
 
@@ -43,7 +44,7 @@ def score_files(
     else:
         questions = read_questions(dataset, options or ReadOptions(conflicts="keep"))
         items = questions.items
-        for warning in questions.warnings:
+        for warning in (*questions.warnings, *spacing_warnings(items, f1_unit or "token")):
             warn(warning)
     ids = [item.id for item in items]
     require_ids(given, ids, source=str(predictions))

@@ -12,15 +12,14 @@ from qa_pipeline.sources.cells import cell_text
 from qa_pipeline.sources.headings import Headings
 from qa_pipeline.sources.json_records import Record
 from qa_pipeline.sources.problems import Problems, quoted
-from qa_pipeline.sources.tables import Row, Table, read_table
+from qa_pipeline.sources.tables import MissingColumns, Row, Table, read_table
 
 PREDICTION_SUFFIXES = frozenset({".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".parquet"})
 
+_PREDICTION = ("prediction", "prediction_text", "predicted_answer", "model_answer")
 _COLUMNS: Mapping[str, Sequence[str]] = {
     "id": ("id", "question id", "qid", "item id"),
-    # Beside a prediction column, an answer column holds the gold answer.
-    "prediction": ("prediction", "prediction text", "predicted answer", "model answer"),
-    "answer": ("answer",),
+    "answer": ("answer", *_PREDICTION),
     "evidence_span": ("evidence span", "evidence"),
     "latency_ms": ("latency ms", "latency (ms)"),
     "latency_s": ("latency s", "latency (s)", "latency seconds"),
@@ -52,23 +51,19 @@ class Prediction:
 
 def read_predictions(path: Path) -> dict[str, Prediction]:
     """Every prediction, in the file's order, or one error that lists all that is wrong."""
-    problems = Problems(str(path))
-    table = _read(path, problems, value="answer", required=("id",))
-    key = "prediction" if "prediction" in table.columns else "answer"
-    if key not in table.columns:
-        raise QAPipelineError(
-            f"{path}: there is no answer column (answer, prediction or prediction_text) among "
-            f"{first_few([*table.columns.values(), *table.ignored], 12)}; rename one"
-        )
-    predictions = {id_: _prediction(cells, key) for id_, cells in _by_id(table, problems)}
+    try:
+        # Beside a prediction column, a column called "answer" holds the gold answer.
+        table, problems = _read(path, {**_COLUMNS, "answer": _PREDICTION}, "answer")
+    except MissingColumns:
+        table, problems = _read(path, _COLUMNS, "answer")
+    predictions = {id_: _prediction(cells) for id_, cells in _by_id(table, problems)}
     problems.raise_any()
     return predictions
 
 
 def read_null_odds(path: Path) -> dict[str, float]:
     """The official `{id: score}`, or a table with an id and a null score, in the file's order."""
-    problems = Problems(str(path))
-    table = _read(path, problems, value="null_score", required=("id", "null_score"))
+    table, problems = _read(path, _COLUMNS, "null_score")
     scores = {id_: cells.number("null_score") for id_, cells in _by_id(table, problems)}
     problems.raise_any()
     return {id_: score for id_, score in scores.items() if score is not None}
@@ -112,26 +107,29 @@ def require_ids(
         )
 
 
-def _read(path: Path, problems: Problems, *, value: str, required: Sequence[str]) -> Table:
+def _read(path: Path, columns: Mapping[str, Sequence[str]], key: str) -> tuple[Table, Problems]:
+    """A table with an id and `key`, which is also what the values of an `{id: value}` file are."""
+
     def unpack(document: dict[str, Any]) -> Iterator[Record] | None:
         is_one_row = any(_HEADINGS.key_of(heading) == "id" for heading in document)
         lists = [entry for entry in document.values() if isinstance(entry, list)]
         wraps_rows = len(lists) == 1 and any(isinstance(entry, dict) for entry in lists[0][:1])
         if is_one_row or wraps_rows:
             return None
-        if value == "answer" and {type(entry) for entry in document.values()} == {float}:
+        if key == "answer" and {type(entry) for entry in document.values()} == {float}:
             raise QAPipelineError(
                 f"{path} holds only numbers, like a null-odds file; give the answers here, as text"
             )
         return (
-            (
-                f"entry {number}",
-                {**entry, "id": id_} if _is_row(entry) else {"id": id_, value: entry},
-            )
+            (f"entry {number}", {**(entry if _is_row(entry) else {heading: entry}), "id": id_})
             for number, (id_, entry) in enumerate(document.items(), 1)
         )
 
-    return read_table(path, columns=_COLUMNS, required=required, unpack=unpack, problems=problems)
+    heading, problems = columns[key][0], Problems(str(path))
+    table = read_table(
+        path, columns=columns, required=("id", key), unpack=unpack, problems=problems
+    )
+    return table, problems
 
 
 def _is_row(entry: Any) -> bool:
@@ -204,11 +202,13 @@ def _by_id(table: Table, problems: Problems) -> Iterator[tuple[str, _Cells]]:
         yield id_, cells
 
 
-def _prediction(cells: _Cells, answer_key: str) -> Prediction:
-    answer = cells.text(answer_key)
+def _prediction(cells: _Cells) -> Prediction:
+    answer = cells.text("answer")
     if not answer and _failed(cells):
         # As an abstention, it would earn full marks on an unanswerable question.
         cells.refuse("this request failed, and a failure is no abstention; ask the question again")
+    elif "answer" in cells.row.absent:
+        cells.refuse("the answer is missing; give one, or an empty one for an abstention")
     latency_ms, seconds = cells.amount("latency_ms"), cells.amount("latency_s")
     return Prediction(
         answer=answer or None,

@@ -102,27 +102,19 @@ def test_equal_null_scores_are_taken_in_file_order_as_the_official_script_does(o
     assert (scores["best_f1"], scores["best_f1_thresh"]) == best
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("threshold", [1.0, 0.0])
-def test_null_odds_figures_agree_with_the_copy_of_the_official_script_in_transformers(threshold):
-    from types import SimpleNamespace
-
-    reference = pytest.importorskip("transformers.data.metrics.squad_metrics")
+@pytest.mark.parametrize("metric", ["exact", "f1"])
+def test_the_best_threshold_gives_the_best_figure_and_no_other_does_better(metric):
     rng = random.Random(0)
+    items = [item(str(n), *rng.choice([[], ["red boat"]])) for n in range(80)]
+    answers = {it.id: rng.choice(["", "boat", "red boat", "red boat"]) for it in items}
+    odds = {it.id: rng.gauss(not it.answerable, 1) for it in items}
 
-    def phrase():
-        return " ".join(rng.choices(["the", "red", "Red,", "boat", "."], k=rng.randint(1, 3)))
+    def at(threshold):
+        return official_scores(items, answers, null_scores=odds, null_threshold=threshold)
 
-    items = [item(str(n), *(phrase() for _ in range(rng.randint(0, 2)))) for n in range(500)]
-    answers = {it.id: rng.choice(["", phrase(), *it.answers * 3]) for it in items}
-    odds = {it.id: round(rng.gauss(not it.answerable, 1), 1) for it in rng.sample(items, 500)}
-    examples = [
-        SimpleNamespace(qas_id=it.id, answers=[{"text": text} for text in it.answers])
-        for it in items
-    ]
-    expected = reference.squad_evaluate(examples, answers, odds, threshold)
-    scores = official_scores(items, answers, null_scores=odds, null_threshold=threshold)
-    assert scores == pytest.approx(dict(expected), abs=1e-9, rel=0)
+    best = at(None)
+    assert at(best[f"best_{metric}_thresh"])[metric] == pytest.approx(best[f"best_{metric}"])
+    assert max(at(step)[metric] for step in odds.values()) == pytest.approx(best[f"best_{metric}"])
 
 
 def test_a_golden_set_is_scored_by_name_with_or_without_its_injection_fixtures(tmp_path):

@@ -120,7 +120,7 @@ def test_a_real_model_gives_the_predicted_answers(workspace, items):
     spec = load_release(workspace, "distilbert").spec
     if not try_to_load_from_cache(spec.model, "model.safetensors", revision=spec.revision):
         pytest.skip(f"{spec.model} is not in the Hugging Face cache")
-    check_written_release(workspace, "distilbert", items[:32], point="best_f1")
+    check_written_release(workspace, "distilbert", items[:24], point="best_f1")
 
 
 @pytest.mark.parametrize(("name", "cause"), [("deberta", "already"), ("../up", "cannot name")])

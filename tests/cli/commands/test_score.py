@@ -32,7 +32,9 @@ def test_files_are_scored_without_a_workspace_or_any_heavy_library(folder):
     assert not imported & {"dagster", "torch", "pandas", "numpy", "transformers"}
 
 
-def test_character_f1_is_an_option(folder):
+def test_character_f1_is_offered_for_chinese_and_can_be_chosen(folder):
+    offer = CliRunner().invoke(app, ["score", "questions.csv", "answers.json"]).stderr
+    assert "--f1-unit character" in offer
     lines = score("questions.csv", "answers.json", "--f1-unit", "character").splitlines()
     assert dict(map(str.split, lines))["HasAns_f1"] == "80.00"
 
