@@ -58,6 +58,8 @@ def guard_imports(settings: Message, channel: Channel) -> None:
     """Compile the project's modules from source, and only from source that has its digest."""
     digests, tops = settings["digests"], [Path(top) for top in settings["tops"]]
     libraries = [Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[1]]
+    if tops[1] in (environment := Path(sys.prefix).resolve()).parents:
+        libraries.append(environment)
     usual = SourceFileLoader.get_code
 
     def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
