@@ -61,6 +61,7 @@ def import_questions(
     own = _without_fixtures(workspace, items)
     if len(own) < len(items) and settings.injections is None:
         settings = replace(settings, injections=True)
+    settings = replace(settings, f1_unit=settings.f1_unit or questions.f1_unit)
     with editing(workspace):
         file = _revised(_replaceable(workspace, name, questions), settings)
         item_files = {_source_file(name): own}

@@ -53,7 +53,8 @@ def _is_even(text: str, width: int) -> bool:
 
 def _rows(text: str, delimiter: str, *, padded: bool, quoted: bool) -> Iterator[GridRow]:
     reader = csv.reader(
-        io.StringIO(text, newline=""),
+        # StringIO would take four bytes a character.
+        io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline=""),
         delimiter=delimiter,
         skipinitialspace=padded,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,

@@ -1,19 +1,20 @@
 """A user's questions, from a file or a Hugging Face dataset, with an account of how they read."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from qa_pipeline.core.errors import QAPipelineError, first_few, suggest
-from qa_pipeline.core.items import Item
+from qa_pipeline.core.items import F1Unit, Item
 from qa_pipeline.sources.contradictions import contradictions
 from qa_pipeline.sources.headings import Headings
 from qa_pipeline.sources.hub import load_split
+from qa_pipeline.sources.json_records import Record, Unpack
 from qa_pipeline.sources.problems import Problems, quoted
 from qa_pipeline.sources.question_rows import COLUMNS, REQUIRED, RowReader
-from qa_pipeline.sources.squad_layout import unpack_squad
+from qa_pipeline.sources.squad_layout import exported_f1_unit, unpack_squad
 from qa_pipeline.sources.tables import MissingColumns, Row, Table, read_table, tabulate
 
 Conflicts = Literal["refuse", "keep", "drop"]
@@ -45,7 +46,10 @@ class ReadOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class Questions:
-    """`unreviewed` counts the rows left out of a review sheet; it is None for any other file."""
+    """`unreviewed` counts the rows left out of a review sheet; it is None for any other file.
+
+    `f1_unit` is known only for an exported golden set.
+    """
 
     source: str
     format: str
@@ -54,6 +58,7 @@ class Questions:
     items: tuple[Item, ...]
     repaired_offsets: int
     unreviewed: int | None
+    f1_unit: F1Unit | None
     warnings: tuple[str, ...]
 
 
@@ -61,7 +66,14 @@ def read_questions(source: str | Path, options: ReadOptions | None = None) -> Qu
     """Read every question, or raise one error that lists all that is wrong."""
     options = options or ReadOptions()
     problems = Problems(str(source))
-    table = _read_source(source, options, problems)
+    f1_unit: F1Unit | None = None
+
+    def unpack(document: dict[str, Any]) -> Iterator[Record] | None:
+        nonlocal f1_unit
+        f1_unit = exported_f1_unit(document)
+        return unpack_squad(document, problems)
+
+    table = _read_source(source, options, problems, unpack)
     reader = RowReader(
         problems, unanswerable=options.unanswerable, answer_separator=options.answer_separator
     )
@@ -84,6 +96,7 @@ def read_questions(source: str | Path, options: ReadOptions | None = None) -> Qu
         items=tuple(items),
         repaired_offsets=reader.repaired_offsets,
         unreviewed=reader.unreviewed if is_review else None,
+        f1_unit=f1_unit,
         warnings=(*warnings, *_about_answers(reader.absent_answers)),
     )
 
@@ -100,7 +113,9 @@ def column_mapping(pairs: Sequence[str]) -> dict[str, str]:
     return mapping
 
 
-def _read_source(source: str | Path, options: ReadOptions, problems: Problems) -> Table:
+def _read_source(
+    source: str | Path, options: ReadOptions, problems: Problems, unpack: Unpack
+) -> Table:
     for key in options.columns:
         if key not in COLUMNS:
             raise QAPipelineError(f'"{key}" is not a column of a question; {suggest(key, COLUMNS)}')
@@ -117,7 +132,7 @@ def _read_source(source: str | Path, options: ReadOptions, problems: Problems) -
             Path(source),
             columns=columns,
             required=required,
-            unpack=lambda document: unpack_squad(document, problems),
+            unpack=unpack,
             sheet=options.sheet,
             problems=problems,
         )

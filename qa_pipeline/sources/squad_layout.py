@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from qa_pipeline.core.items import F1Unit
 from qa_pipeline.sources.json_records import Record
 from qa_pipeline.sources.problems import Problems
 
@@ -12,6 +13,16 @@ def unpack_squad(document: dict[str, Any], problems: Problems) -> Iterator[Recor
     articles = document.get("data")
     if isinstance(articles, list) and any(_has(article, "paragraphs") for article in articles):
         return _questions(articles, problems)
+    return None
+
+
+def exported_f1_unit(document: dict[str, Any]) -> F1Unit | None:
+    """How an exported golden set says that it is scored."""
+    match document:
+        case {"golden_set": {"f1_unit": "token"}}:
+            return "token"
+        case {"golden_set": {"f1_unit": "character"}}:
+            return "character"
     return None
 
 

@@ -199,7 +199,7 @@ def test_an_export_has_every_asked_id_with_its_group_and_true_offsets(
 
 
 def test_an_export_imports_back_to_the_same_version(workspace, imported, tmp_path):
-    version = imported(injections=True).built.manifest.version
+    version = imported(injections=True, f1_unit="character").built.manifest.version
     export_golden_set(workspace, "mine", tmp_path / "out.json", reserve=False)
     back = import_questions(workspace, "back", read_questions(tmp_path / "out.json"), Settings())
     assert back.built.manifest.version == version
