@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from qa_pipeline.core.errors import first_few
 from qa_pipeline.gate.limits import exceeds, share
-from qa_pipeline.gate.operating_rules import BUDGETED, amount, budget_figures
+from qa_pipeline.gate.operating_rules import BUDGETED, amount, budget_figures, outage
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import MEASURES, Comparison, RuleResult
 
@@ -27,6 +27,9 @@ def sensitivity(comparison: Comparison, policy: Policy) -> str | None:
 def cautions(
     comparison: Comparison, policy: Policy, rules: Mapping[str, RuleResult]
 ) -> tuple[str, ...]:
+    # Lost requests would show up as noise and as worse slices, and be blamed on the release.
+    if outage(comparison, policy):
+        return tuple(_own_errors(comparison, rules))
     return (
         *_weak_passes(comparison, rules),
         *_rises(comparison, policy),
@@ -40,13 +43,13 @@ def cautions(
 def _weak_passes(comparison: Comparison, rules: Mapping[str, RuleResult]) -> Iterator[str]:
     if any(rule.status == "block" for rule in rules.values()):
         return
+    advice = "" if comparison.repeatability else "; --policy sequential asks until that is settled"
     for measure in MEASURES:
         found = comparison.differences.get(measure)
         if found and rules[measure].status == "pass" and exceeds(-found.low, found.margin or 0):
             yield (
                 f"{measure} passed, but its interval reaches a drop of {-found.low:.1f} points, "
-                f"past the margin of {found.margin:g}; --policy sequential asks until that is "
-                "settled."
+                f"past the margin of {found.margin:g}{advice}."
             )
 
 

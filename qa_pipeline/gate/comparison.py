@@ -39,7 +39,7 @@ def compare(
     candidate = Questions.of(candidate_scores)
     baseline = None if baseline_scores is None else Questions.of(baseline_scores)
     candidate_noise = measure_noise(candidate)
-    baseline_noise = baseline and measure_noise(baseline)
+    baseline_noise = None if baseline is None else measure_noise(baseline)
     repeatability = repeatability and candidate_noise is not None
     if repeatability:
         second, first = split_repeats(candidate_scores)

@@ -28,7 +28,7 @@ def measure_noise(questions: Questions) -> Noise | None:
         name: _deviation(questions, 100 * questions.values(name), questions.covered(name), repeats)
         for name in COMPARED
     }
-    invalid = 100.0 * equals(scores, "outcome", "schema_failure")
+    invalid = 100 * equals(scores, "outcome", "schema_failure").astype(np.float64)
     deviation["schema_validity"] = _deviation(questions, invalid, replied, repeats)
     deviation["cost"] = _deviation(questions, 1000 * numbers(scores, "cost"), replied, repeats)
     latency = np.where(error, np.nan, numbers(scores, "latency_ms"))[rows]

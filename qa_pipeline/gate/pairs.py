@@ -85,7 +85,8 @@ class Questions:
 
     @cached_property
     def passage(self) -> Codes:
-        return self.scores["passage_key"].array.take(self.first).factorize()[0]
+        codes, _ = self.scores["passage_key"].array.take(self.first).factorize()
+        return np.asarray(codes, dtype=np.intp)
 
 
 @dataclass(frozen=True)

@@ -113,6 +113,16 @@ class Slices(Frozen):
     blocking: dict[SliceName, BlockingSlice] = Field(default_factory=dict)
     must_pass: dict[SliceName, MustPassSlice] = Field(default_factory=dict)
 
+    @field_validator("blocking", "must_pass", mode="before")
+    @classmethod
+    def _names_alone(cls, slices: Any) -> Any:
+        """A name without settings, in a list or as a bare key, takes the defaults."""
+        if isinstance(slices, list) and all(isinstance(name, str) for name in slices):
+            slices = dict.fromkeys(slices)
+        if isinstance(slices, dict):
+            return {name: {} if given is None else given for name, given in slices.items()}
+        return {} if slices is None else slices
+
 
 class Statistics(Frozen):
     confidence: float = Field(default=95.0, ge=50, le=99.99)

@@ -112,7 +112,7 @@ def slice_members(questions: Questions, baseline: Questions | None) -> dict[str,
             if value:
                 members[f"{kind}:{value}"] = inside
     attacked = questions.covered("injection")
-    tagged = defaultdict(list)
+    tagged: dict[str, list[Codes]] = defaultdict(list)
     for tags, inside in _grouped(scores["tags"], first).items():
         for tag in set(json.loads(tags)):
             if tag.startswith(("injection:", "position:")):

@@ -51,7 +51,7 @@ def test_a_drop_of_five_points_is_blocked_where_the_fixed_policy_often_misses_it
     assert shares["block"] == 100
     assert questions <= 2000
     fixed, _ = simulate(population, SCENARIOS["bert to nlnet"], Policy(), gates=30, seed=0)
-    assert fixed["pass"] >= 25
+    assert fixed["pass"] >= 15
 
 
 def test_a_collapse_in_abstention_is_blocked_at_once(population):

@@ -81,6 +81,11 @@ def test_a_mistake_is_named_with_its_place(load, text, message):
     assert message in str(error.value)
 
 
+@pytest.mark.parametrize("written", ["[tag:numeric]", '{"tag:numeric": null}'])
+def test_a_slice_may_be_named_without_settings(load, written):
+    assert load(f"slices: {{blocking: {written}}}").slices.blocking["tag:numeric"].margin == 0
+
+
 def test_a_webhook_url_is_refused_without_being_shown(load):
     with pytest.raises(QAPipelineError, match="environment variable") as error:
         load("webhook_env: https://hooks.example/secret")

@@ -169,6 +169,7 @@ def test_an_outage_on_either_side_makes_the_comparing_rules_inconclusive(side):
     _, ruling = run_gate(ROUND, **changes)
     assert having("inconclusive", ruling) == ["f1", "abstention_recall", "injection", "errors"]
     assert ruling.headline.startswith(f"INCONCLUSIVE errors: 1.2% of the {side}'s requests")
+    assert ruling.warnings == ()
 
 
 def test_malformed_replies_still_block_during_an_outage():
