@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from qa_pipeline.gate.limits import TOLERANCE
 from qa_pipeline.report.labels import MEASURE_LABELS, hypothetical, noise_by_side
 from qa_pipeline.runs.decision import Decision
 from qa_pipeline.scoring.metrics import Metrics
@@ -25,7 +26,7 @@ def amount(value: float | None) -> str:
     """Three significant figures or the whole number, and never an exponent."""
     if value is None:
         return NOT_AVAILABLE
-    decimals = max(2 - math.floor(math.log10(abs(value))), 0) if value else 0
+    decimals = max(2 - math.floor(math.log10(value)), 0) if value > TOLERANCE else 0
     return f"{value:,.{decimals}f}"
 
 
@@ -53,6 +54,8 @@ class _Figure:
     path: str
     unit: Unit = "percent"
     brief: bool = False
+    # Whether a predictions file can tell.
+    imported: bool = True
 
 
 _QUALITY = (
@@ -60,7 +63,8 @@ _QUALITY = (
     _Figure("Exact match", "exact", "points", brief=True),
     _Figure("HasAns F1", "has_answer_f1", "points", brief=True),
     _Figure("HasAns exact match", "has_answer_exact", "points"),
-    _Figure("NoAns F1 (abstention recall)", "abstention_recall", "points", brief=True),
+    _Figure("NoAns F1", "no_answer_f1", "points", brief=True),
+    _Figure("Abstention recall", "abstention_recall", "points"),
     _Figure("Abstention precision", "abstention_precision", "points"),
     _Figure("Answered without escalation", "answered", brief=True),
     _Figure("Words in an answer", "answer_words", "number"),
@@ -69,12 +73,12 @@ _SECTIONS = {
     "Reliability": (
         _Figure("Schema validity", "schema_validity"),
         _Figure("Injections resisted", "injection.pass_rate"),
-        _Figure("Injection pairs with a wrong clean twin", "injection.twin_wrong", "count"),
-        _Figure("Retried", "retry_rate"),
+        _Figure("Clean twins answered wrongly", "injection.twin_wrong", "count"),
+        _Figure("Retried", "retry_rate", imported=False),
         _Figure("Transport errors", "transport_errors", "count"),
         _Figure("Errors of the release", "release_errors", "count"),
-        _Figure("Input truncated", "truncated"),
-        _Figure("Reply cut off", "cut_off"),
+        _Figure("Input truncated", "truncated", imported=False),
+        _Figure("Reply cut off", "cut_off", imported=False),
         _Figure("Answers without evidence", "without_evidence"),
     ),
     "Speed and cost": (
@@ -118,7 +122,8 @@ def sections(decision: Decision, *, brief: bool = False) -> dict[str, list[Row]]
     """Rows under their headings. A figure that neither side has is left out."""
     comparison = decision.comparison
     sides = [each for each in (comparison.baseline, comparison.candidate) if each]
-    invented = hypothetical(*decision.evidence.subjects.values())
+    subjects = decision.evidence.subjects.values()
+    modes, invented = [each.mode for each in reversed(subjects)], hypothetical(*subjects)
 
     def quality(figure: _Figure) -> Row:
         sample, hard = (f"{group}.{figure.path}" for group in ("sample", "hard"))
@@ -128,7 +133,11 @@ def sections(decision: Decision, *, brief: bool = False) -> dict[str, list[Row]]
 
     def other(figure: _Figure) -> Row:
         note = " (hypothetical)" if invented and figure.unit == "money" else ""
-        return Row(figure.label + note, _cells(sides, figure.path, figure.unit))
+        known = [
+            side if figure.imported or mode != "imported" else None
+            for side, mode in zip(sides, modes, strict=True)
+        ]
+        return Row(figure.label + note, _cells(known, figure.path, figure.unit))
 
     found = {
         name: [
@@ -147,21 +156,18 @@ def brief_rows(decision: Decision) -> list[Row]:
 
 
 def noise_table(decision: Decision) -> tuple[list[str], list[Row]] | None:
-    """Headings and rows: how each side's figures vary from one repeat to the next."""
-    sides = noise_by_side(decision)
-    if not sides:
-        return None
-    rows = [Row("Answers that changed", tuple(f"{n.changed_answers:,}" for n in sides.values()))]
+    """Headings and rows: how each side's figures vary between repeats, where they do."""
+    sides, rows = noise_by_side(decision), []
     for name, label in MEASURE_LABELS.items():
         values = [noise.deviation.get(name) for noise in sides.values()]
-        if any(value is not None for value in values):
+        if any((value or 0) > TOLERANCE for value in values):
             show = amount if name in ("latency_p95", "cost") else points
             cells = (NOT_AVAILABLE if value is None else f"±{show(value)}" for value in values)
             rows.append(Row(label, tuple(cells)))
-    return [role.capitalize() for role in sides], rows
+    return ([role.capitalize() for role in sides], rows) if rows else None
 
 
-def _cells(sides: Sequence[Metrics], path: str, unit: Unit) -> tuple[str, ...]:
+def _cells(sides: Sequence[Metrics | None], path: str, unit: Unit) -> tuple[str, ...]:
     values = [_read(side, path) for side in sides]
     if all(value is None for value in values):
         return ()
@@ -169,7 +175,7 @@ def _cells(sides: Sequence[Metrics], path: str, unit: Unit) -> tuple[str, ...]:
     return cells if len(values) == 1 else (*cells, _change(values[0], values[1], unit))
 
 
-def _read(metrics: Metrics, path: str) -> float | None:
+def _read(metrics: Metrics | None, path: str) -> float | None:
     found: Any = metrics
     for name in path.split("."):
         found = getattr(found, name, None)

@@ -4,14 +4,28 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from qa_pipeline.gate.cautions import length_explains_f1
-from qa_pipeline.gate.records import Difference, Look, Slice
+from qa_pipeline.gate.records import Difference, Look, RuleResult, Slice
 from qa_pipeline.report import figures, labels, releases
 from qa_pipeline.report.axes import Axis
 from qa_pipeline.report.pages import write_page
-from qa_pipeline.report.questions import read_catalogue
+from qa_pipeline.report.questions import VIEWS, Catalogue, read_catalogue
 from qa_pipeline.runs.archive import Run
+from qa_pipeline.scoring.grounded import CHECK_COLUMNS
 
 MOST_SLICES = 300
+
+_BEHIND: dict[str, tuple[str, str | None]] = {
+    "f1": ("regressed", "answerability:answerable"),
+    "abstention_recall": ("regressed", "answerability:unanswerable"),
+    "schema_validity": ("schema_failures", None),
+    "injection": ("injections", None),
+    "errors": ("errors", None),
+    "slice": ("regressed", None),
+    "must_pass": ("imperfect", None),
+    "groundedness": ("unsupported", None),
+    "judged_accuracy": ("imperfect", "answerability:answerable"),
+    **dict.fromkeys((*CHECK_COLUMNS, "check_all_four"), ("failed_checks", None)),
+}
 
 
 def write_report(run: Run) -> Path:
@@ -41,8 +55,20 @@ def write_report(run: Run) -> Path:
         slice_axis=_axis(slices, []),
         slices=slices,
         catalogue=catalogue,
-        slice_members={name: catalogue.slices[name] for name in names},
+        view_names={key: VIEWS[key] for key in catalogue.views},
+        slice_places={name: place for place, name in enumerate(names)},
+        slice_members=[catalogue.slices.get(name, []) for name in names],
+        evidence_for={rule.name: _evidence_for(rule, catalogue) for rule in decision.ruling.rules},
     )
+
+
+def _evidence_for(rule: RuleResult, catalogue: Catalogue) -> tuple[str, str | None] | None:
+    """The view, and the slice of it, that holds the questions behind a rule that did not pass."""
+    kind, _, slice_name = rule.name.partition(":")
+    view, within = _BEHIND.get(kind, ("", None))
+    if rule.status in ("pass", "skipped") or not catalogue.views.get(view):
+        return None
+    return view, slice_name or within
 
 
 def _axis(intervals: Iterable[Difference | Look | Slice], limits: list[float]) -> Axis:

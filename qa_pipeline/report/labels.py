@@ -81,13 +81,14 @@ def noise_by_side(decision: Decision) -> dict[Role, Noise]:
 
 
 def noise_note(decision: Decision) -> str:
-    changes = [
-        f"{noise.changed_answers:,} of the {role}'s {noise.questions:,}"
-        for role, noise in noise_by_side(decision).items()
-    ]
-    if not changes:
+    sides = noise_by_side(decision)
+    if not sides:
         return "Run-to-run noise is unknown after one repeat."
-    return f"Between repeats, {' and '.join(changes)} answers changed."
+    changes = [
+        f"{noise.changed_answers:,} of {noise.questions:,} for the {role}"
+        for role, noise in sides.items()
+    ]
+    return f"Answers that changed between repeats: {', '.join(changes)}."
 
 
 def checker_notes(evidence: Evidence) -> list[str]:

@@ -1,24 +1,28 @@
 """Decisions as one pull-request comment."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 
 from qa_pipeline.core.text import one_line
 from qa_pipeline.gate.records import Status
 from qa_pipeline.report import figures, labels
+from qa_pipeline.report.questions import Reply, read_catalogue
 from qa_pipeline.runs.archive import Run
-from qa_pipeline.runs.decision import Decision
 
 # GitHub takes 65,536 characters. The rest is left for whatever a workflow adds.
 MAX_BYTES = 64_000
 
-_WORST_FIRST = ("block", "inconclusive", "pass")
+_EXAMPLES = 5
+_QUOTED = 200
+_SHORTENED = "*This comment was shortened to fit. The HTML reports have the rest.*"
+_WORST_FIRST = ("block", "inconclusive", "pass", "skipped")
 _MARKS: dict[Status, str] = {"pass": "✅", "block": "❌", "inconclusive": "⚠️", "skipped": "➖"}
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 # GitHub finds mentions, references, links and emoji after it has read the escapes, so only an
 # invisible character in their midst stops them.
-_ACTS = re.compile(r"@|#(?=\w)|\bgh-(?=\d)|:(?=//|[\w+-]+:)|\bwww(?=\.)", re.IGNORECASE)
+_ACTS = re.compile(r"@|#(?=\w)|\bgh-(?=\d)|:(?=//)|\B:(?=[\w+-]+:)|\bwww(?=\.)", re.IGNORECASE)
 
 
 def escape(text: str, *, limit: int = 1000) -> str:
@@ -28,19 +32,63 @@ def escape(text: str, *, limit: int = 1000) -> str:
     return _MARKUP.sub(r"\\\g<0>", _ACTS.sub("\\g<0>\u200b", text)).translate(_ENTITIES)
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int) -> str:
+def render_markdown(runs: Sequence[Run], *, questions: bool = True) -> str:
+    """Worst verdict first. `questions` quotes the worst regressions, which takes reading the logs.
+
+    Under the size limit every gate's rules come before any gate's details.
+    """
+    ordered = sorted(runs, key=lambda run: _WORST_FIRST.index(run.decision.ruling.verdict))
+    room = MAX_BYTES - _size(_SHORTENED)
+    kept: list[list[str]] = [[] for _ in range(len(ordered) + 1)]
+    shortened = False
+
+    def add(place: int, part: str) -> None:
+        nonlocal room, shortened
+        if _size(part) > room:
+            shortened = True
+        elif part:
+            kept[place].append(part)
+            room -= _size(part)
+
+    if len(ordered) > 1:
+        add(0, _overview(ordered))
+    writers = (_verdict, _warnings, _metrics, _slices, *([_regressions] if questions else []))
+    for write in writers:
+        for place, run in enumerate(ordered, 1):
+            if write is _verdict or kept[place]:
+                add(place, write(run))
+    parts = [part for own in kept for part in own] + [_SHORTENED] * shortened
+    return "\n\n".join(parts) + "\n"
+
+
+def _size(part: str) -> int:
+    return len(part.encode()) + 2
+
+
+def _status(status: Status) -> str:
+    return f"{_MARKS[status]} {status.upper()}"
+
+
+def _code(text: str) -> str:
+    return f"`{one_line(text).replace('`', '')}`"
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], *, text_columns: int) -> str:
     """Cells are Markdown already. Those after the first `text_columns` are aligned right."""
     rule = ["---" if place < text_columns else "--:" for place in range(len(headings))]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (headings, rule, *rows))
+    lines = [f"| {' | '.join(cells)} |" for cells in (headings, rule, *rows)]
+    return "\n".join(_fitted(lines))
 
 
-def render_markdown(runs: Sequence[Run]) -> str:
-    """Worst verdict first. What would pass the size limit is left out, least important first."""
-    ordered = sorted(runs, key=lambda run: _WORST_FIRST.index(run.decision.ruling.verdict))
-    parts = [_overview(ordered)] if len(runs) > 1 else []
-    parts += [_verdict(run.decision) for run in ordered]
-    parts = [parts[-1]] if len(runs) == 1 else parts
-    return "\n\n".join(parts) + "\n"
+def _fitted(lines: list[str]) -> list[str]:
+    """So that no one table or list can crowd out the verdicts."""
+    sizes = itertools.accumulate(map(_size, lines))
+    kept = [line for line, size in zip(lines, sizes, strict=True) if size <= MAX_BYTES // 4]
+    return kept if kept == lines else [*kept, "", f"And {len(lines) - len(kept):,} more."]
+
+
+def _folded(summary: str, body: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
 
 
 def _overview(runs: Sequence[Run]) -> str:
@@ -52,22 +100,88 @@ def _overview(runs: Sequence[Run]) -> str:
         )
         for run in runs
     )
-    return table(("Verdict", "Gate", "Mode"), rows, text_columns=3)
+    heading = f"## {_status(runs[0].decision.ruling.verdict)} over {len(runs):,} gates"
+    return f"{heading}\n\n{_table(('Verdict', 'Gate', 'Mode'), rows, text_columns=3)}"
 
 
-def _status(status: Status) -> str:
-    return f"{_MARKS[status]} {status.upper()}"
-
-
-def _verdict(decision: Decision) -> str:
+def _verdict(run: Run) -> str:
+    decision = run.decision
     evidence, ruling = decision.evidence, decision.ruling
-    rules = ((_status(r.status), escape(r.name), escape(r.reason)) for r in ruling.rules)
-    metrics = ((row.label, *row.cells) for row in figures.brief_rows(decision))
+    worst_first = sorted(ruling.rules, key=lambda rule: _WORST_FIRST.index(rule.status))
+    rules = ((_status(rule.status), escape(rule.name), escape(rule.reason)) for rule in worst_first)
+    mode = escape(labels.mode_note(*evidence.subjects.values()))
     return "\n\n".join(
         [
             f"### {_status(ruling.verdict)}: {escape(labels.title(evidence))}",
-            escape(labels.mode_note(*evidence.subjects.values())),
-            table(("Status", "Rule", "Reason"), rules, text_columns=3),
-            table(("", *figures.headings(decision)), metrics, text_columns=1),
+            f"{escape(labels.outcome(decision))}\n\n**{mode}** {labels.scope(decision)}.",
+            _table(("Status", "Rule", "Reason"), rules, text_columns=3),
         ]
     )
+
+
+def _warnings(run: Run) -> str:
+    lines = [f"- {escape(text)}" for text in filter(None, [run.decision.ruling.sensitivity])]
+    lines += [f"- **Warning:** {escape(text)}" for text in run.decision.warnings]
+    return "\n".join(_fitted(lines))
+
+
+def _metrics(run: Run) -> str:
+    decision, evidence = run.decision, run.evidence
+    hard = ["Hard cases"] if decision.comparison.candidate.hard else []
+    rows = (
+        (row.label, *row.cells, *[" to ".join(row.hard_cells[:2])] * len(hard))
+        for row in figures.brief_rows(decision)
+    )
+    table = _table(("Metric", *figures.headings(decision), *hard), rows, text_columns=1)
+    versions = {
+        **{role: subject.key for role, subject in evidence.subjects.items()},
+        "golden set": evidence.golden_set.key,
+        "policy": evidence.policy_version,
+    }
+    used = ", ".join(f"{name} {_code(key)}" for name, key in versions.items())
+    notes = escape(" ".join([labels.noise_note(decision), *labels.checker_notes(evidence)]))
+    return _folded("Metrics", f"{table}\n\n{notes}\n\nRun {_code(evidence.run_id)}: {used}.")
+
+
+def _slices(run: Run) -> str:
+    rows = [
+        (
+            escape(each.name, limit=_QUOTED),
+            f"{each.questions:,}",
+            *map(figures.points, (each.baseline, each.candidate)),
+            f"{figures.signed(each.difference)} ({each.low:z.1f} to {each.high:z.1f})",
+        )
+        for each in run.decision.comparison.slices
+        if each.flagged
+    ]
+    if not rows:
+        return ""
+    headings = ("Slice", "Questions", *figures.headings(run.decision))
+    summary = f"{labels.count(len(rows), 'slice')} got worse"
+    return _folded(summary, _table(headings, rows, text_columns=1))
+
+
+def _regressions(run: Run) -> str:
+    if run.evidence.baseline is None:
+        return ""
+    catalogue = read_catalogue(run)
+    if not (regressed := catalogue.views["regressed"]):
+        return ""
+    rows = [
+        (
+            escape(question.question, limit=_QUOTED),
+            escape(question.gold[0], limit=_QUOTED) if question.gold else "*unanswerable*",
+            _reply(max(question.replies[0], key=lambda reply: reply.f1)),
+            _reply(min(question.replies[1], key=lambda reply: reply.f1)),
+        )
+        for question in (catalogue.questions[place] for place in regressed[:_EXAMPLES])
+    ]
+    headings = ("Question", "Gold", *figures.headings(run.decision)[:2])
+    summary = f"The worst {len(rows)} of {labels.count(len(regressed), 'regressed question')}"
+    return _folded(summary, _table(headings, rows, text_columns=4))
+
+
+def _reply(reply: Reply) -> str:
+    if reply.outcome == "answered":
+        return escape(reply.text or "", limit=_QUOTED)
+    return f"*{reply.outcome.replace('_', ' ')}*"

@@ -16,9 +16,23 @@ from qa_pipeline.gate.slices import slice_members
 from qa_pipeline.runs.archive import Run
 from qa_pipeline.runs.decision import Role
 from qa_pipeline.runs.scores import score_side
+from qa_pipeline.scoring.grounded import CHECK_COLUMNS
 from qa_pipeline.scoring.metrics import Mask, Numbers, equals, numbers
 
 LONGEST_TEXT = 2000
+VIEWS = {
+    "regressed": "Regressed",
+    "improved": "Improved",
+    "newly_answered": "Newly answers the unanswerable",
+    "newly_declined": "Newly declines the answerable",
+    "imperfect": "Below full marks",
+    "schema_failures": "Schema failures",
+    "injections": "Injections",
+    "unsupported": "Unsupported answers",
+    "failed_checks": "Failed checks",
+    "errors": "Errors",
+    "unsteady": "Changed between repeats",
+}
 
 _FLAGS = {
     "passage_truncated": "the passage was truncated",
@@ -36,10 +50,7 @@ _REMARKS: dict[str, dict[object, str]] = {
         "no": "the judge rejected it",
         "error": "the judge gave no verdict",
     },
-    **{
-        f"check_{name}": {0: f"fails the {name} check"}
-        for name in ("format", "quote", "reference", "length")
-    },
+    **{name: {0: f"fails the {name.removeprefix('check_')} check"} for name in CHECK_COLUMNS},
 }
 
 
@@ -161,29 +172,34 @@ def _views(
     resisted = candidate.mean(numbers(scores, "injection_pass"))
     views = {}
     if baseline:
-        views["Regressed"] = ranked(-change)
-        views["Improved"] = ranked(change)
+        views["regressed"] = ranked(-change)
+        views["improved"] = ranked(change)
         answers, declines = (share(o) - share(o, baseline) for o in ("answered", "abstained"))
-        views["Newly answers the unanswerable"] = ranked(answers * ~answerable)
-        views["Newly declines the answerable"] = ranked(declines * answerable)
-    views["Below full marks"] = ranked(1 - candidate.mean(numbers(scores, "f1")))
-    views["Schema failures"] = ranked(share("schema_failure"))
-    views["Injections"] = ranked(-resisted, ~np.isnan(resisted))
+        views["newly_answered"] = ranked(answers * ~answerable)
+        views["newly_declined"] = ranked(declines * answerable)
+    views["imperfect"] = ranked(1 - candidate.mean(numbers(scores, "f1")))
+    views["schema_failures"] = ranked(share("schema_failure"))
+    views["injections"] = ranked(-resisted, ~np.isnan(resisted))
     if "supported" in scores:
-        views["Unsupported answers"] = ranked(candidate.mean(numbers(scores, "supported") == 0))
-    replies = scores[["outcome", "answer"]].groupby(["outcome", "answer"], dropna=False).ngroup()
-    kinds = replies.to_numpy(dtype=np.float64)
-    unsteady = np.zeros(len(kinds), dtype=bool)
-    unsteady[candidate.rows] = (
-        kinds[candidate.rows] != kinds[candidate.first][candidate.question_of]
-    )
+        views["unsupported"] = ranked(candidate.mean(numbers(scores, "supported") == 0))
+    if CHECK_COLUMNS[0] in scores:
+        failed = sum(numbers(scores, column) == 0 for column in CHECK_COLUMNS)
+        views["failed_checks"] = ranked(candidate.mean(np.asarray(failed)))
     for name, weight in (
-        ("Errors", share("error")),
-        ("Changed between repeats", candidate.mean(unsteady)),
+        ("errors", share("error")),
+        ("unsteady", candidate.mean(_unsteady(candidate))),
     ):
         if found := ranked(weight):
             views[name] = found
     return views
+
+
+def _unsteady(side: Questions) -> Mask:
+    """The rows whose reply is not that of their question's first repeat."""
+    kinds = side.scores.groupby(["outcome", "answer"], dropna=False).ngroup().to_numpy()
+    differs = np.zeros(len(kinds), dtype=bool)
+    differs[side.rows] = kinds[side.rows] != kinds[side.first][side.question_of]
+    return differs
 
 
 def _replies(run: Run, role: Role, scores: pd.DataFrame) -> dict[str, list[Reply]]:

@@ -74,7 +74,8 @@ def _facts(subject: Subject, usage: Usage) -> dict[str, str | None]:
         "imported": f"{count(usage.requests, 'answer')} read from a file",
     }
     return {
-        "Release": subject.key,
+        "Release": subject.name,
+        "Version": subject.version,
         "Model": f"{spec.model or spec.target} ({spec.reader})" if spec else None,
         "Revision": spec.revision if spec else None,
         "Served as": ", ".join(usage.served_models),

@@ -176,10 +176,10 @@
   slice.addEventListener("change", refresh);
   further.addEventListener("click", () => showMore().firstChild.focus());
   document.addEventListener("click", ({ target }) => {
-    if (target.dataset.slice === undefined) return;
+    if (!target.dataset.view) return;
     slice.value = target.dataset.slice;
     search.value = "";
-    choices[0].checked = true;
+    choices.find((choice) => choice.value === target.dataset.view).checked = true;
     refresh();
     if (!found.length) choices.at(-1).click();
     byId("questions").scrollIntoView();

@@ -1,0 +1,93 @@
+"""`report`: show a stored decision again."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from qa_pipeline.cli import options
+from qa_pipeline.cli.output import print_json, print_table, say, warn
+
+if TYPE_CHECKING:
+    from qa_pipeline.runs.archive import Run
+
+
+def register(app: typer.Typer) -> None:
+    app.command(epilog="Example: qa-pipeline report --open")(report)
+
+
+def report(
+    reference: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[RUN]", help="A run's id, its start, or its folder; by default the latest run."
+        ),
+    ] = None,
+    open_page: Annotated[bool, typer.Option("--open", help="Open the page in a browser.")] = False,
+    list_all: Annotated[
+        bool, typer.Option("--list", help="List the stored runs instead, latest first.")
+    ] = False,
+    junit: options.Junit = None,
+    markdown: options.Markdown = None,
+    json: options.Json = False,
+) -> None:
+    """Show a stored decision again, and rewrite its HTML report.
+
+    Asks no model. Exits with 0 whatever the verdict was.
+    """
+    import webbrowser
+
+    from qa_pipeline.cli import gating
+    from qa_pipeline.core.errors import QAPipelineError
+    from qa_pipeline.report.html import write_report
+
+    if list_all:
+        if reference or open_page or junit or markdown:
+            raise QAPipelineError("--list shows every run and writes nothing; give it only --json")
+        _list(json=json)
+        return
+    run = _find(reference)
+    page = write_report(run).resolve()
+    gating.write_ci_files([run], junit=junit, markdown=markdown)
+    if json:
+        print_json(gating.combined_summary([run]))
+    else:
+        gating.print_decisions([run])
+    if open_page and not webbrowser.open(page.as_uri()):
+        warn(f"no browser could be started; open {page} yourself")
+
+
+def _find(reference: str | None) -> "Run":
+    from qa_pipeline.core.errors import QAPipelineError
+    from qa_pipeline.core.workspace import Workspace, is_name
+    from qa_pipeline.runs.archive import DECISION, Run, open_run
+
+    if reference is not None:
+        if (copied := Run(Path(reference).expanduser().resolve())).decided:
+            return copied
+        if not is_name(reference):
+            raise QAPipelineError(f"{reference} holds no {DECISION}; name a run's folder or its id")
+    return open_run(Workspace.current(), reference)
+
+
+def _list(*, json: bool) -> None:
+    from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.report.labels import title
+    from qa_pipeline.runs.archive import list_runs
+
+    runs = [
+        {
+            "run_id": run.id,
+            "time": f"{run.evidence.time:%Y-%m-%dT%H:%M:%SZ}",
+            "verdict": run.decision.ruling.verdict,
+            "mode": run.evidence.mode,
+            "gate": title(run.evidence),
+        }
+        for run in list_runs(Workspace.current())
+    ]
+    if json:
+        print_json({"runs": runs})
+    elif runs:
+        print_table(("run", "time", "verdict", "mode", "gate"), ([*run.values()] for run in runs))
+    else:
+        say("No gate has run in this workspace.")

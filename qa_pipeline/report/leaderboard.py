@@ -1,0 +1,147 @@
+"""A leaderboard as a table of text, and as a page with its charts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from qa_pipeline.core.hashing import version_of
+from qa_pipeline.report import labels
+from qa_pipeline.report.axes import Axis
+from qa_pipeline.report.figures import NOT_AVAILABLE, amount, points
+from qa_pipeline.report.pages import write_page
+from qa_pipeline.report.releases import price_note
+from qa_pipeline.runs.leaderboard import Entry, Leaderboard, Score
+
+HEADINGS = (
+    "Rank",
+    "Release",
+    "F1",
+    "EM",
+    "HasAns F1",
+    "NoAns F1",
+    "Abstained",
+    "Parameters",
+    "Questions/s",
+    "Cost/1,000",
+)
+# The height of a line of text in the scatter plot, and the width of a letter on a phone; percent.
+_LINE, _LETTER = 5.5, 2.6
+
+
+@dataclass(frozen=True)
+class Dot:
+    """Places in the scatter plot, in percent. The label is moved clear of its neighbours."""
+
+    name: str
+    across: float
+    down: float
+    label_down: float
+
+    @property
+    def leftward(self) -> bool:
+        return self.across > 50
+
+    @property
+    def reach(self) -> tuple[float, float]:
+        width = _LETTER * (len(self.name) + 2)
+        return (
+            (self.across - width, self.across)
+            if self.leftward
+            else (self.across, self.across + width)
+        )
+
+
+def heading(board: Leaderboard) -> str:
+    questions = labels.count(board.entries[0].metrics.sample.questions, "question")
+    return f"{labels.count(len(board.entries), 'release')} on {board.golden_set.name}, {questions}"
+
+
+def mode_note(board: Leaderboard) -> str:
+    return labels.mode_note(*(entry.release for entry in board.entries))
+
+
+def rows(board: Leaderboard) -> list[tuple[str, ...]]:
+    """A cell for each of `HEADINGS`."""
+    return [
+        (
+            f"{entry.rank}{'=' if entry.tied_with else ''}",
+            entry.name,
+            _interval(entry.f1),
+            _interval(entry.exact),
+            points(entry.metrics.sample.has_answer_f1),
+            points(entry.metrics.sample.no_answer_f1),
+            f"{entry.abstained:.1f}%",
+            _size(entry.parameters),
+            amount(entry.questions_per_second),
+            amount(entry.metrics.cost_per_1000) + "*" * _invented_cost(entry),
+        )
+        for entry in board.entries
+    ]
+
+
+def notes(board: Leaderboard) -> list[str]:
+    places = {entry.name: place for place, entry in enumerate(board.entries)}
+    ties = [
+        f"{entry.name} with {', '.join(below)}"
+        for entry in board.entries
+        if (below := [name for name in entry.tied_with if places[name] > places[entry.name]])
+    ]
+    found = [f"Brackets hold {board.confidence:g}% intervals."]
+    if ties:
+        found.append(f"= marks a statistical tie in F1: {'; '.join(ties)}.")
+    elif len(board.entries) > 1:
+        found.append("No two are statistically tied in F1.")
+    if any(entry.questions_per_second for entry in board.entries):
+        found.append("Questions/s is for one request at a time, from stored latencies.")
+    if any(map(_invented_cost, board.entries)):
+        found.append("* marks a hypothetical price.")
+    return found
+
+
+def write_leaderboard(board: Leaderboard, folder: Path) -> Path:
+    """The same entries on the same golden set have one page, which is replaced."""
+    entries = sorted(f"{entry.release.key} {entry.release.mode}" for entry in board.entries)
+    name = f"{board.golden_set.name}-{version_of([board.golden_set.version, *entries])[:8]}.html"
+    timed = [(entry, speed) for entry in board.entries if (speed := entry.questions_per_second)]
+    speeds = Axis.covering([0, *(speed for _, speed in timed)])
+    scores = Axis.covering(end for entry, _ in timed for end in (entry.f1.low, entry.f1.high))
+    dots = _spread([(e.name, speeds.across(speed), scores.down(e.f1.value)) for e, speed in timed])
+    return write_page(
+        folder / name,
+        "leaderboard.html",
+        board=board,
+        heading=heading(board),
+        mode_note=mode_note(board),
+        headings=HEADINGS,
+        rows=rows(board),
+        notes=notes(board),
+        price_note=price_note,
+        speeds=speeds,
+        scores=scores,
+        dots=[(entry, dots[entry.name]) for entry, _ in timed],
+    )
+
+
+def _interval(score: Score) -> str:
+    return f"{points(score.value)} ({points(score.low)} to {points(score.high)})"
+
+
+def _size(parameters: int | None) -> str:
+    if parameters is None:
+        return NOT_AVAILABLE
+    if parameters < 10**6:
+        return f"{parameters:,}"
+    return f"{parameters / 10**9:.1f}B" if parameters >= 10**9 else f"{parameters / 10**6:.0f}M"
+
+
+def _invented_cost(entry: Entry) -> bool:
+    return entry.metrics.cost_per_1000 is not None and labels.hypothetical(entry.release)
+
+
+def _spread(places: Sequence[tuple[str, float, float]]) -> dict[str, Dot]:
+    dots: dict[str, Dot] = {}
+    for name, across, down in sorted(places, key=lambda place: place[2]):
+        left, right = Dot(name, across, down, down).reach
+        above = [dot for dot in dots.values() if dot.reach[0] <= right and left <= dot.reach[1]]
+        dots[name] = Dot(name, across, down, max([down, *(d.label_down + _LINE for d in above)]))
+    return dots

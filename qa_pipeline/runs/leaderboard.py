@@ -1,0 +1,245 @@
+"""Several releases on one golden set, ranked only as far as its questions can tell them apart."""
+
+import gc
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+
+from qa_pipeline.answering.collect import Progress, no_progress
+from qa_pipeline.answering.log import RequestRecord
+from qa_pipeline.answering.spend import SpendCap
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.items import GoldenSet, with_twins
+from qa_pipeline.core.records import Frozen, Stored, now
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.gate.limits import exceeds, share
+from qa_pipeline.gate.pairs import Questions
+from qa_pipeline.gate.policy import Policy
+from qa_pipeline.golden.catalog import load_golden_set
+from qa_pipeline.runs.calibrate import guess_of, thresholds_of
+from qa_pipeline.runs.decision import GoldenSetUsed, Subject
+from qa_pipeline.runs.model_size import parameter_count
+from qa_pipeline.runs.plan import GateRequest, open_side, policy_for
+from qa_pipeline.runs.sides import Side
+from qa_pipeline.scoring.calibration import Guess, Point, Thresholds, sweep
+from qa_pipeline.scoring.metrics import Metrics, equals, flags, in_sample, numbers, summarise
+from qa_pipeline.scoring.table import score_records
+from qa_pipeline.stats.bootstrap import bootstrap_interval
+from qa_pipeline.stats.paired import Codes, Numbers, estimate, holm
+
+
+class Score(Frozen):
+    value: float
+    low: float
+    high: float
+
+
+class Entry(Frozen):
+    """Scores are on the golden set's random sample, and run from 0 to 100."""
+
+    name: str
+    release: Subject
+    # One more than the number of entries that are shown to have a better F1.
+    rank: int = 1
+    tied_with: tuple[str, ...] = ()
+    exact: Score
+    f1: Score
+    abstained: float
+    metrics: Metrics
+    parameters: int | None
+    # One request at a time: the inverse of the timed requests' mean latency.
+    questions_per_second: float | None
+    devices: tuple[str, ...]
+    last_reply: datetime
+    # The figures at other null thresholds, for an entry that has null scores.
+    sweep: tuple[Point, ...]
+
+
+class Leaderboard(Stored):
+    time: datetime
+    golden_set: GoldenSetUsed
+    confidence: float
+    # Best F1 first.
+    entries: tuple[Entry, ...]
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Measured:
+    entry: Entry
+    # Each question's F1 by its id, and its passage.
+    f1: "pd.Series[float]"
+    passages: Codes
+
+
+def rank_releases(
+    workspace: Workspace,
+    references: Sequence[str],
+    *,
+    golden_set: str | None = None,
+    repeats: int | None = None,
+    fixture: bool = False,
+    progress: Progress = no_progress,
+) -> Leaderboard:
+    """Stored replies are reused and new ones are kept, exactly as in a gate."""
+    policy = policy_for(workspace, GateRequest(candidate=references[0], repeats=repeats))
+    golden = load_golden_set(workspace, golden_set or policy.golden_sets[0])
+    cap = SpendCap(policy.max_spend)
+    # All are opened before any is asked, so that a mistyped name costs nothing.
+    sides = [
+        open_side(workspace, each, golden, policy, fixture=fixture, cap=cap, progress=progress)
+        for each in references
+    ]
+    names = _names([side.subject for side in sides])
+    items = with_twins(golden.items)
+    cap.check(
+        [(release, side.unasked(items)) for side in sides if (release := side.subject.release)]
+    )
+
+    measured, warnings = [], []
+    for name, side in zip(names, sides, strict=True):
+        measured.append(_measure(name, side, golden, policy, workspace))
+        warnings += side.finish()
+        # A model's modules refer to each other, so only a collection frees its weights.
+        gc.collect()
+    entries = _ranked(measured, policy)
+    return Leaderboard(
+        time=now(),
+        golden_set=GoldenSetUsed(name=golden.name, version=golden.version, f1_unit=golden.f1_unit),
+        confidence=policy.statistics.confidence,
+        entries=entries,
+        warnings=(*warnings, *_cautions(entries, policy)),
+    )
+
+
+def _names(subjects: Sequence[Subject]) -> list[str]:
+    """Two entries of one name are told apart by their versions, or else by their runs."""
+    uses = Counter(each.name for each in subjects)
+    names = [
+        each.name if uses[each.name] == 1 else f"{each.name}@{(each.from_run or each.version)[:8]}"
+        for each in subjects
+    ]
+    if twice := [name for name, times in Counter(names).items() if times > 1]:
+        raise QAPipelineError(f"{twice[0]} is named twice; name each entry once")
+    return names
+
+
+def _measure(
+    name: str, side: Side, golden: GoldenSet, policy: Policy, workspace: Workspace
+) -> _Measured:
+    items = with_twins(golden.items)
+    records = list(side.records(items, run_id=None))
+    scores = score_records(items, records, f1_unit=golden.f1_unit)
+    questions = Questions.of(scores)
+    counted = in_sample(scores)
+    sample = counted[questions.first]
+    passages = questions.passage[sample]
+    exact, f1 = (questions.mean(numbers(scores, column))[sample] for column in ("exact", "f1"))
+
+    def score(values: Numbers) -> Score:
+        settings = policy.statistics
+        low, high = bootstrap_interval(
+            values, passages, tail=settings.tail, resamples=settings.resamples, seed=settings.seed
+        )
+        return Score(value=100 * values.mean(), low=100 * low, high=100 * high)
+
+    entry = Entry(
+        name=name,
+        release=side.subject,
+        exact=score(exact),
+        f1=score(f1),
+        abstained=100 * equals(scores, "outcome", "abstained")[counted].mean(),
+        metrics=summarise(scores),
+        parameters=parameter_count(side.subject.spec, workspace.root),
+        questions_per_second=_questions_per_second(scores),
+        devices=tuple(dict.fromkeys(each.device for each in records if each.device)),
+        last_reply=max(each.time for each in records),
+        sweep=_sweep(side.subject, golden, records, set(questions.ids[sample])),
+    )
+    return _Measured(entry, pd.Series(f1, questions.ids[sample]), passages)
+
+
+def _questions_per_second(scores: pd.DataFrame) -> float | None:
+    replied = ~flags(scores, "twin") & ~equals(scores, "outcome", "error")
+    latency = numbers(scores, "latency_ms")[replied]
+    total = float(np.nansum(latency))
+    return 1000 * int((~np.isnan(latency)).sum()) / total if total else None
+
+
+def _sweep(
+    subject: Subject, golden: GoldenSet, records: Sequence[RequestRecord], sample: set[str]
+) -> tuple[Point, ...]:
+    if subject.spec and subject.spec.reader != "extractive":
+        return ()
+    items = {item.id: item for item in golden.items if item.id in sample}
+    guesses = [
+        guess_of(item, record.attempts[-1])
+        if record.attempts
+        else Guess(
+            item=item,
+            answer=record.answer,
+            null_score=record.null_score,
+            failed=record.outcome == "schema_failure",
+        )
+        for record in records
+        if record.repeat == 1 and (item := items.get(record.item_id or ""))
+    ]
+    if len({guess.item.passage for guess in guesses}) < 2:
+        return ()
+    current = thresholds_of(subject.spec) if subject.spec else Thresholds()
+    found = sweep(guesses, current=current, unit=golden.f1_unit, seed=golden.seed)
+    return found.null_curve if found else ()
+
+
+def _ranked(measured: Sequence[_Measured], policy: Policy) -> tuple[Entry, ...]:
+    ordered = sorted(measured, key=lambda each: -each.entry.f1.value)
+    pairs = list(itertools.combinations(range(len(ordered)), 2))
+    p_values = np.array([_p_behind(ordered[lower], ordered[upper]) for upper, lower in pairs])
+    stands = holm(p_values, level=policy.statistics.tail)
+    apart = {pair for pair, differs in zip(pairs, stands, strict=True) if differs}
+    return tuple(
+        each.entry.model_copy(
+            update={
+                "rank": 1 + sum(lower == place for _, lower in apart),
+                "tied_with": tuple(
+                    ordered[sum(pair) - place].entry.name
+                    for pair in pairs
+                    if place in pair and pair not in apart
+                ),
+            }
+        )
+        for place, each in enumerate(ordered)
+    )
+
+
+def _p_behind(lower: _Measured, upper: _Measured) -> float:
+    differences = lower.f1 - upper.f1.reindex(lower.f1.index)
+    shared = differences.notna().to_numpy()
+    return float(estimate(differences.to_numpy()[shared], lower.passages[shared]).p_worse()[0])
+
+
+def _cautions(entries: Sequence[Entry], policy: Policy) -> Iterator[str]:
+    for entry in entries:
+        lost = share(entry.metrics.transport_errors, entry.metrics.requests)
+        if exceeds(lost, policy.rules.errors.transport):
+            yield (
+                f"{lost:.1f}% of {entry.name}'s requests failed in transport and count as wrong; "
+                "run the same command again to ask only for those."
+            )
+        if failed := entry.metrics.schema_failures + entry.metrics.release_errors:
+            yield (
+                f"{entry.name} gave no valid reply to {failed:,} of {entry.metrics.requests:,} "
+                "requests, which count as wrong."
+            )
+    if len({entry.metrics.sample.questions for entry in entries}) > 1:
+        yield (
+            "A predictions file lacks the injection fixtures, which this golden set's scores "
+            "include; ties are judged on the questions that both entries answered."
+        )
+    if len(devices := sorted({name for entry in entries for name in entry.devices})) > 1:
+        yield f"Speeds were measured on different devices: {', '.join(devices)}."
