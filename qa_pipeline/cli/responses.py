@@ -2,7 +2,6 @@
 
 import re
 
-from rich.padding import Padding
 from rich.text import Text
 
 from qa_pipeline.answering.log import Flag
@@ -12,6 +11,7 @@ from qa_pipeline.release.spec import Parameters
 from qa_pipeline.runs.ask import Response
 
 CONTEXT_CHARACTERS = 160
+LINE_WIDTH = 100
 
 _NOTES: dict[Flag, str] = {
     "passage_truncated": "The model saw only part of the passage, because of context_budget.",
@@ -32,7 +32,10 @@ def show_response(response: Response, passage: str, parameters: Parameters) -> N
             say(f"  {_NOTES[flag]}")
     if response.start is not None and response.end is not None:
         excerpt = _excerpt(passage, response.start, response.end)
-        out.print(Padding(excerpt, (1, 0, 0, 2), expand=False))
+        say()
+        for line in excerpt.wrap(out, min(out.width, LINE_WIDTH) - 2):
+            line.rstrip()
+            out.print(Text("  ") + line)
     if response.alternatives:
         say()
         print_table(

@@ -77,8 +77,8 @@ def calibrate_release(
         for item in (*core, *_scored(golden_set.reserve))
         if (reply := collector.stored(Request(item.passage, item.question)))
     }
-    command = ["qa-pipeline", "gate", reference, "--baseline", reference]
-    remedy = f"run `{shlex.join(command)} --golden-set {golden_set.name}`"
+    options = f"--golden-set {golden_set.name} --repeats 1"
+    remedy = f"run `qa-pipeline leaderboard {shlex.quote(reference)} {options}`"
     if not guesses:
         raise QAPipelineError(
             f"no replies of {release.name} to {golden_set.name} are stored; {remedy}"

@@ -186,7 +186,7 @@ class _Table:
         self.edges = np.concatenate([[scores[0] - 2], scores, [scores[-1] + 2]])
 
     def answers(self, at: Thresholds) -> Mask:
-        answers = self.offered.copy()
+        answers: Mask = self.offered.copy()
         if at.null_threshold is not None:
             answers &= ~(self.null > at.null_threshold)
         if at.confidence_threshold is not None:

@@ -43,7 +43,7 @@ def score_files(
         items, f1_unit = _asked(golden_set, given), f1_unit or golden_set.f1_unit
     else:
         questions = read_questions(dataset, options or ReadOptions(conflicts="keep"))
-        items = questions.items
+        items, f1_unit = questions.items, f1_unit or questions.f1_unit
         for warning in (*questions.warnings, *spacing_warnings(items, f1_unit or "token")):
             warn(warning)
     ids = [item.id for item in items]
@@ -82,7 +82,7 @@ def _golden_set(dataset: str | Path, workspace: Workspace | None) -> GoldenSet |
         hint = "check the path, or run this in the workspace that has it"
     else:
         known = set_names(workspace)
-        hint = suggest(name, known)
+        hint = "check the path" if Path(name).suffix else suggest(name, known)
         if name in known:
             return load_golden_set(workspace, dataset)
     if Path(dataset).is_dir():

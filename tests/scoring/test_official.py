@@ -127,6 +127,16 @@ def test_a_golden_set_is_scored_by_name_with_or_without_its_injection_fixtures(t
         assert (scores["f1"], scores["total"]) == (100, len(chosen))
 
 
+def test_an_exported_golden_set_brings_its_f1_unit(tmp_path):
+    question = {"id": "1", "question": "哪里？", "answers": [{"text": "北京", "answer_start": 0}]}
+    data = [{"paragraphs": [{"context": "北京市", "qas": [question]}]}]
+    export = {"golden_set": {"f1_unit": "character"}, "data": data}
+    (tmp_path / "export.json").write_text(json.dumps(export))
+    (tmp_path / "answers.json").write_text(json.dumps({"1": "北京市"}))
+    scores = score_files(tmp_path / "export.json", tmp_path / "answers.json")
+    assert scores["f1"] == pytest.approx(80)
+
+
 def test_a_mistyped_golden_set_gets_a_suggestion(tmp_path):
     (path := tmp_path / "answers.json").write_text(json.dumps(ANSWERS))
     with pytest.raises(QAPipelineError, match='did you mean "synthetic"'):

@@ -36,9 +36,8 @@ def loads(monkeypatch, items):
 
     def script(request):
         rng = random.Random(request.question)
-        right = [
-            gold for gold in golds[request.passage, request.question] if gold in request.passage
-        ]
+        known = golds.get((request.passage, request.question), ())
+        right = [gold for gold in known if gold in request.passage]
         text = right[0] if right else request.passage[:9].strip()
         return rng.gauss(-6 if right else -2, 1.5), [(text, rng.betavariate(3 if right else 1, 2))]
 
@@ -132,9 +131,15 @@ def test_writing_neither_replaces_a_release_nor_leaves_the_folder(
         calibrate("roberta", "--write", name)
 
 
-def test_absent_replies_name_the_command_that_makes_them(workspace):
-    with pytest.raises(QAPipelineError, match="gate roberta --baseline roberta --golden-set synth"):
+def test_absent_replies_name_a_command_that_makes_them(workspace, items, loads):
+    with pytest.raises(QAPipelineError, match="no replies of roberta") as caught:
         calibrate("roberta")
+    _, *remedy = str(caught.value).split("`")[1].split()
+    CliRunner().invoke(app, remedy, catch_exceptions=False)
+    found = calibration("roberta")
+    assert found["sweep"]["tuning"]["questions"] + found["sweep"]["held_out"]["questions"] == len(
+        items
+    )
 
 
 def test_stored_replies_in_the_reserve_are_used_and_a_gap_in_the_set_is_reported(
