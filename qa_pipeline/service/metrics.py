@@ -50,7 +50,7 @@ class ServiceMetrics:
         limit = latency_limit_seconds(budgets)
         self._duration = Histogram(
             "qa_request_duration_seconds",
-            "From admission to the validated reply, waits included.",
+            "From admission to the validated reply, waits included. Errors are left out.",
             ("release", "version"),
             buckets=sorted({*_SECONDS, *(() if limit is None else (limit, 2 * limit))}),
             registry=registry,
@@ -108,7 +108,7 @@ class ServiceMetrics:
             self._priced.labels(*labels).inc()
         elif not record.failure:
             self._unpriced.labels(*labels).inc()
-        if record.latency_ms is not None:
+        if record.latency_ms is not None and not record.failure:
             self._duration.labels(*labels).observe(record.latency_ms / 1000)
 
     def refused(self, status: int) -> None:

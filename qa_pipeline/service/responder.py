@@ -100,10 +100,12 @@ class Responder:
         watch = FileWatch(self._workspace.policy_file)
         while True:
             await asyncio.sleep(WATCH_SECONDS)
+            if not watch.changed():
+                continue
+            # An editor empties the file before it saves, and empty would mean every default.
+            await asyncio.sleep(WATCH_SECONDS)
             try:
-                # An editor empties the file before it saves, and empty means every default.
-                if watch.changed() and self._workspace.policy_file.stat().st_size:
-                    await asyncio.sleep(WATCH_SECONDS)
+                if self._workspace.policy_file.stat().st_size:
                     self.settings = load_policy(self._workspace.policy_file).service
             except (QAPipelineError, OSError) as error:
                 logger.warning("the earlier settings stay in force: %s", error)

@@ -171,7 +171,7 @@ def test_metrics_count_what_happened_by_release(endpoint, client):
         ("qa_spend_total", {}, 0.0008),
         ("qa_priced_requests_total", {}, 3),
         ("qa_unpriced_requests_total", {}, 1),
-        ("qa_request_duration_seconds_count", {}, 5),
+        ("qa_request_duration_seconds_count", {}, 4),
     ):
         assert sample(client, name, release="first", **labels) == pytest.approx(expected), name
 

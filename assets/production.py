@@ -1,0 +1,195 @@
+"""From the service's log to daily metrics and alerts, and to the weekly review sheet."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import asdict
+from datetime import date, timedelta
+from typing import Any
+
+import dagster as dg
+import pandas as pd
+
+from qa_pipeline.core.records import now
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.gate.policy import load_policy
+from qa_pipeline.monitoring.alerts import alerts_of, send_alerts
+from qa_pipeline.monitoring.daily import metrics_in, metrics_table, summarise
+from qa_pipeline.monitoring.page import write_production_page
+from qa_pipeline.monitoring.requests import request_table, torn_lines
+from qa_pipeline.monitoring.sampling import draw_sample
+from qa_pipeline.monitoring.sheet import write_sheet
+from qa_pipeline.service.folders import ServiceFolders
+from qa_pipeline.service.retention import remove_old_text
+
+from . import production_suites as suites
+from .quality import Events, checked_output, quality_check
+
+FIRST_MONDAY = "2026-01-05"
+
+# The day and the week under way are partitions too, for whoever cannot wait for them to end.
+days = dg.DailyPartitionsDefinition(start_date=FIRST_MONDAY, end_offset=1)
+weeks = dg.WeeklyPartitionsDefinition(start_date=FIRST_MONDAY, day_offset=1, end_offset=1)
+
+
+def _production_asset(
+    name: str,
+    partitions: dg.PartitionsDefinition[Any],
+    quality: str,
+    warnings_of: dict[str, str] | None = None,
+    **options: Any,
+) -> Any:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", dg.PreviewWarning)  # Partitioned checks are a preview.
+        others = [
+            dg.AssetCheckSpec(check, asset=name, description=text, partitions_def=partitions)
+            for check, text in (warnings_of or {}).items()
+        ]
+    return dg.asset(
+        name=name,
+        group_name="production",
+        kinds={"parquet"},
+        dagster_type=pd.DataFrame,
+        partitions_def=partitions,
+        check_specs=[quality_check(name, quality, partitions), *others],
+        **options,
+    )
+
+
+def _warning(check: str, problem: str | None) -> dg.AssetCheckResult:
+    return dg.AssetCheckResult(
+        check_name=check,
+        passed=not problem,
+        description=problem,
+        severity=dg.AssetCheckSeverity.WARN,
+    )
+
+
+@_production_asset(
+    "production_requests",
+    days,
+    "One valid record a request.",
+    {"whole_lines": "No line of the log was torn by a crash or a full disk."},
+)
+def production_requests(
+    context: dg.AssetExecutionContext, workspace: dg.ResourceParam[Workspace]
+) -> Events:
+    """One row a request that the service answered on one UTC day, without its text."""
+    day, settings = date.fromisoformat(context.partition_key), load_policy(workspace.policy_file)
+    kept_for = settings.service.retention_days
+    removed = remove_old_text(workspace, retention_days=kept_for, today=now().date())
+    table, torn = request_table(workspace, day), torn_lines(workspace, day)
+    metadata = {
+        "outcomes": dg.MetadataValue.json(table["outcome"].value_counts().to_dict()),
+        "removed_by_retention": dg.MetadataValue.json(asdict(removed)),
+    }
+    yield from checked_output("production_requests", table, suites.REQUESTS, metadata)
+    yield _warning("whole_lines", f"torn lines left out: {torn:,}" if torn else None)
+
+
+@_production_asset("production_metrics", days, "Figures in range that account for every request.")
+def production_metrics(
+    context: dg.AssetExecutionContext,
+    workspace: dg.ResourceParam[Workspace],
+    production_requests: pd.DataFrame,
+) -> Events:
+    """One row of a day's figures for all traffic, and one for each release."""
+    metrics = summarise(date.fromisoformat(context.partition_key), production_requests)
+    plotted = ("requests", "abstention_rate", "schema_failures", "latency_p95_ms", "spend")
+    metadata = {name: getattr(metrics.total, name) for name in plotted}
+    page = write_production_page(workspace, load_policy(workspace.policy_file))
+    metadata["dashboard"] = dg.MetadataValue.path(page)
+    suite = suites.metrics(len(production_requests))
+    yield from checked_output("production_metrics", metrics_table(metrics), suite, metadata)
+
+
+@_production_asset(
+    "production_alerts",
+    days,
+    "Each alert once, with its reason.",
+    {"no_alerts": "Production is within its limits.", "delivered": "The webhook took the alerts."},
+)
+def production_alerts(
+    workspace: dg.ResourceParam[Workspace], production_metrics: pd.DataFrame
+) -> Events:
+    """One row an alert of one day. Each is sent to the webhook once."""
+    policy, metrics = load_policy(workspace.policy_file), metrics_in(production_metrics)
+    alerts = alerts_of(workspace, metrics, policy)
+    table = pd.DataFrame([each.model_dump() for each in alerts], columns=["name", "reason"])
+    yield from checked_output("production_alerts", table.astype("str"), suites.ALERTS)
+    yield _warning("no_alerts", "\n".join(f"{each.name}: {each.reason}" for each in alerts))
+    yield _warning("delivered", send_alerts(workspace, metrics, alerts, policy))
+
+
+@_production_asset(
+    "review_sample",
+    weeks,
+    "Distinct traces, no more than were asked for.",
+    deps=[production_requests],
+)
+def review_sample(
+    context: dg.AssetExecutionContext, workspace: dg.ResourceParam[Workspace]
+) -> Events:
+    """One row a trace in the review sheet of the week that starts on this Monday."""
+    settings = load_policy(workspace.policy_file).monitoring
+    monday, size = date.fromisoformat(context.partition_key), settings.review_size
+    sample = draw_sample(workspace, monday, size=size, seed=settings.review_seed)
+    sheet = write_sheet(workspace, sample.traces) if sample.traces else None
+    metadata = {
+        "sheet": dg.MetadataValue.path(sheet) if sheet else "none: no request has its text",
+        "requests": dg.MetadataValue.json(sample.requests),
+        "without_usable_text": sample.unusable,
+    }
+    yield from checked_output("review_sample", sample.table(), suites.review(size), metadata)
+
+
+monitor_job = dg.define_asset_job(
+    "monitor_production",
+    selection=[production_requests, production_metrics, production_alerts],
+    description="Turn one day of the service's log into metrics, the dashboard and alerts.",
+)
+review_job = dg.define_asset_job(
+    "sample_for_review", selection=[review_sample], description="Draw one week's review sheet."
+)
+
+
+def _after_each(
+    name: str, job: Any, *, cron: str, length: timedelta, description: str
+) -> dg.ScheduleDefinition:
+    @dg.schedule(
+        name=name,
+        job=job,
+        cron_schedule=cron,
+        execution_timezone="UTC",
+        description=description,
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+    )
+    def ended(context: dg.ScheduleEvaluationContext) -> Iterator[dg.RunRequest | dg.SkipReason]:
+        if ServiceFolders(Workspace.current()).logged_days():
+            key = (context.scheduled_execution_time - length).date().isoformat()
+            yield dg.RunRequest(run_key=key, partition_key=key)
+        else:
+            yield dg.SkipReason("The service has logged no request in this workspace.")
+
+    return ended
+
+
+daily_monitoring = _after_each(
+    "daily_monitoring",
+    monitor_job,
+    cron="15 0 * * *",
+    length=timedelta(days=1),
+    description="Monitor the UTC day that has just ended.",
+)
+weekly_review = _after_each(
+    "weekly_review",
+    review_job,
+    cron="30 0 * * 1",
+    length=timedelta(weeks=1),
+    description="Draw the review sheet of the week that has just ended.",
+)
+
+defs = dg.Definitions(
+    assets=[production_requests, production_metrics, production_alerts, review_sample],
+    jobs=[monitor_job, review_job],
+    schedules=[daily_monitoring, weekly_review],
+)

@@ -1,0 +1,1 @@
+"""Watching production: daily metrics, alerts, dashboards and the weekly review."""

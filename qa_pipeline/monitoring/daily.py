@@ -1,0 +1,160 @@
+"""A day's figures, defined as the gate defines them. Rates run from 0 to 100."""
+
+from contextlib import suppress
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+
+from qa_pipeline.core.files import write_whole
+from qa_pipeline.core.records import DamagedRecord, Frozen, Stored
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.monitoring.requests import request_table
+from qa_pipeline.service.folders import ServiceFolders
+
+_DERIVED = ("abstention_rate", "schema_failure_rate", "error_rate", "cost_per_1000")
+
+
+class Figures(Frozen):
+    """`None` means unknown, never zero. Tokens and spend add up those that are known."""
+
+    requests: int
+    answered: int
+    abstained: int
+    schema_failures: int
+    transport_errors: int
+    release_errors: int
+    retries: int
+    latency_p50_ms: float | None
+    latency_p95_ms: float | None
+    input_tokens: int | None
+    output_tokens: int | None
+    spend: float | None
+    priced: int
+    # Requests that got a reply whose cost is unknown.
+    unpriced: int
+
+    @property
+    def valid(self) -> int:
+        return self.answered + self.abstained
+
+    @property
+    def errors(self) -> int:
+        return self.transport_errors + self.release_errors
+
+    @property
+    def abstention_rate(self) -> float | None:
+        """Among valid replies, so that an outage does not look like a change of behaviour."""
+        return _percent(self.abstained, self.valid)
+
+    @property
+    def schema_failure_rate(self) -> float | None:
+        return _percent(self.schema_failures, self.valid + self.schema_failures)
+
+    @property
+    def error_rate(self) -> float | None:
+        return _percent(self.errors, self.requests)
+
+    @property
+    def cost_per_1000(self) -> float | None:
+        return None if self.spend is None else 1000 * self.spend / self.priced
+
+
+class DailyMetrics(Stored):
+    day: date
+    total: Figures
+    # By "name@version", in order of first use.
+    releases: dict[str, Figures]
+
+
+class _Kept(Stored):
+    """`log_bytes` shows whether the log has changed since the metrics were computed."""
+
+    log_bytes: int
+    metrics: DailyMetrics
+
+
+def summarise(day: date, requests: pd.DataFrame) -> DailyMetrics:
+    groups = requests.groupby(["release", "release_version"], sort=False)
+    return DailyMetrics(
+        day=day,
+        total=_figures(requests),
+        releases={f"{name}@{version}": _figures(rows) for (name, version), rows in groups},
+    )
+
+
+def metrics_table(metrics: DailyMetrics) -> pd.DataFrame:
+    """One row for the whole day, whose `release` is "all", and then one a release."""
+    rows = [
+        {
+            "release": release,
+            **figures.model_dump(),
+            **{name: getattr(figures, name) for name in _DERIVED},
+            "accounted_for": figures.requests
+            == figures.valid + figures.schema_failures + figures.errors,
+        }
+        for release, figures in {"all": metrics.total, **metrics.releases}.items()
+    ]
+    unknowable = [name for name, value in rows[0].items() if value is None]
+    return pd.DataFrame(rows).astype(dict.fromkeys(unknowable, "float64")).assign(day=metrics.day)
+
+
+def metrics_in(table: pd.DataFrame) -> DailyMetrics:
+    rows = table.set_index("release")[list(Figures.model_fields)].astype(object)
+    figures = rows.where(rows.notna(), None).to_dict("index")
+    return DailyMetrics.model_validate(
+        {"day": table["day"].iloc[0], "total": figures.pop("all"), "releases": figures}
+    )
+
+
+def metrics_of(workspace: Workspace, day: date) -> DailyMetrics | None:
+    """From the log, which is read only if it has changed. They last even if it is deleted."""
+    folders = ServiceFolders(workspace)
+    path, size = folders.metrics(day), sum(log.stat().st_size for log in folders.logs(day))
+    with suppress(FileNotFoundError, DamagedRecord):
+        kept = _Kept.parse(path.read_bytes(), source=str(path))
+        if size in (0, kept.log_bytes):
+            return kept.metrics
+    if not size:
+        return None
+    metrics = summarise(day, request_table(workspace, day))
+    write_whole(path, _Kept(log_bytes=size, metrics=metrics).model_dump_json())
+    return metrics
+
+
+def days_before(workspace: Workspace, day: date, count: int) -> list[DailyMetrics]:
+    """Those of the `count` days before `day` that had traffic, oldest first."""
+    found = (metrics_of(workspace, day - timedelta(back)) for back in range(count, 0, -1))
+    return [metrics for metrics in found if metrics]
+
+
+def _figures(rows: pd.DataFrame) -> Figures:
+    outcome, costs = rows["outcome"], rows["cost"]
+    latency = rows["latency_ms"][outcome != "error"].dropna()
+    p50, p95 = np.percentile(latency, [50, 95]).tolist() if len(latency) else (None, None)
+
+    def total(column: str) -> float | None:
+        return float(rows[column].sum()) if rows[column].notna().any() else None
+
+    return Figures.model_validate(
+        {
+            "requests": len(rows),
+            "answered": (outcome == "answered").sum(),
+            "abstained": (outcome == "abstained").sum(),
+            "schema_failures": (outcome == "schema_failure").sum(),
+            "transport_errors": (rows["error_kind"] == "transport").sum(),
+            "release_errors": (rows["error_kind"] == "release").sum(),
+            "retries": rows["retries"].sum(),
+            "latency_p50_ms": p50,
+            "latency_p95_ms": p95,
+            "input_tokens": total("input_tokens"),
+            "output_tokens": total("output_tokens"),
+            "spend": total("cost"),
+            "priced": costs.notna().sum(),
+            "unpriced": (costs.isna() & (outcome != "error")).sum(),
+        }
+    )
+
+
+def _percent(count: int, total: int) -> float | None:
+    return 100 * count / total if total else None

@@ -1,0 +1,69 @@
+import shutil
+from datetime import date, timedelta
+
+import pytest
+
+from qa_pipeline.monitoring.daily import metrics_in, metrics_of, metrics_table, summarise
+from qa_pipeline.monitoring.requests import request_table, torn_lines
+from qa_pipeline.service.folders import ServiceFolders
+from qa_pipeline.service.retention import remove_old_text
+from tests.support.serving import endpoint_release
+from tests.support.traffic import RELEASE, log_day
+
+DAY = date(2026, 3, 2)
+MIXED = {"answered": 6, "abstained": 2, "schema_failure": 2, "transport": 9, "release": 1}
+
+
+def test_each_rate_has_the_gates_denominator(workspace):
+    log_day(workspace, DAY, MIXED)
+    total = metrics_of(workspace, DAY).total
+
+    assert (total.abstention_rate, total.schema_failure_rate, total.error_rate) == (25, 20, 50)
+    assert (total.input_tokens, total.output_tokens) == (1000, 100)
+    assert (total.spend, total.cost_per_1000) == pytest.approx((0.002, 0.2))
+
+
+def test_quick_failures_do_not_flatter_the_latency(workspace):
+    log_day(workspace, DAY, {"answered": 1}, latency_ms=900)
+    log_day(workspace, DAY, {"transport": 9}, latency_ms=1)
+    assert metrics_of(workspace, DAY).total.latency_p50_ms == 900
+
+
+def test_an_unknown_cost_is_not_zero_and_survives_the_table(workspace):
+    other = endpoint_release("http://model.invalid/v1", "second")
+    log_day(workspace, DAY, {"answered": 2})
+    log_day(workspace, DAY, {"answered": 3}, tokens=(None, None), release=other)
+    metrics = metrics_of(workspace, DAY)
+
+    assert metrics.releases[other.key].spend is None
+    assert metrics.releases[RELEASE.key].requests == 2
+    assert (metrics.total.priced, metrics.total.unpriced) == (2, 3)
+    assert metrics_in(metrics_table(metrics)) == metrics
+
+
+def test_a_day_without_traffic_has_counts_of_zero_and_no_rates(workspace):
+    metrics = summarise(DAY, request_table(workspace, DAY))
+
+    assert (metrics.total.requests, metrics.total.abstention_rate) == (0, None)
+    assert metrics_in(metrics_table(metrics)) == metrics
+    assert metrics_of(workspace, DAY) is None
+
+
+def test_metrics_follow_a_growing_log_and_outlast_its_deletion(workspace):
+    log_day(workspace, DAY, {"answered": 1})
+    assert metrics_of(workspace, DAY).total.requests == 1
+    log_day(workspace, DAY, {"abstained": 1})
+    assert metrics_of(workspace, DAY).total.requests == 2
+    shutil.rmtree(ServiceFolders(workspace).day(DAY))
+    assert metrics_of(workspace, DAY).total.requests == 2
+
+
+def test_retention_changes_no_figure(workspace):
+    log_day(workspace, DAY, MIXED)
+    with ServiceFolders(workspace).logs(DAY)[0].open("a") as file:
+        file.write('{"torn')
+    before = request_table(workspace, DAY)
+
+    assert remove_old_text(workspace, retention_days=1, today=DAY + timedelta(9)).logs == 1
+    assert request_table(workspace, DAY).equals(before)
+    assert (len(before), torn_lines(workspace, DAY)) == (20, 1)
