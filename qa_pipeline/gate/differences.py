@@ -89,6 +89,8 @@ def judged_differences(
         differences["injection"] = found.model_copy(
             update={"margin": policy.rules.injection.margin, "p_value": p_value}
         )
+    if by_judge := _by_judge(pairs, policy, design):
+        differences["judged_accuracy"] = by_judge
     return differences
 
 
@@ -98,6 +100,20 @@ def hard_differences(pairs: Pairs, *, policy: Policy) -> dict[str, Difference]:
         for measure in MEASURES
         if (hard := pairs.candidate.covered(measure, hard=True)).any()
     }
+
+
+def _by_judge(pairs: Pairs, policy: Policy, design: Design) -> Difference | None:
+    """Judged accuracy, on the questions where neither side met a judge error."""
+    if "judged" not in pairs.candidate.scores:
+        return None
+    covered = pairs.candidate.covered("f1") & ~np.isnan(np.add(*pairs.means("judged")))
+    if not covered.any():
+        return None
+    # A sequential gate stops by F1, which moves with this figure, so its wider interval is used.
+    track = design.tracks.get("f1")
+    critical_value = track.critical_value if track else single_look(policy)
+    found = _difference(pairs, "judged", covered, critical_value)[0]
+    return found.model_copy(update={"margin": policy.rules.judged_accuracy.margin})
 
 
 def _fixed(pairs: Pairs, measure: Measure, covered: Mask, policy: Policy) -> Difference:

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from qa_pipeline.core.errors import QAPipelineError, first_few
-from qa_pipeline.scoring.metrics import Mask, equals, flags, in_sample, numbers
+from qa_pipeline.scoring.metrics import Mask, counted, equals, flags, in_sample, numbers
 from qa_pipeline.stats.paired import Codes, Numbers
 
 
 @dataclass(frozen=True)
 class Questions:
-    """One score table, seen as one entry for each question. Clean twins are left out."""
+    """One score table, seen as one entry for each question. Only rows that count are in it."""
 
     scores: pd.DataFrame
     ids: "pd.Index[str]"
@@ -25,7 +25,7 @@ class Questions:
 
     @classmethod
     def of(cls, scores: pd.DataFrame) -> Self:
-        rows = np.flatnonzero(~flags(scores, "twin"))
+        rows = np.flatnonzero(counted(scores))
         codes, ids = scores["item_id"].array.take(rows).factorize()
         first = rows[np.unique(codes, return_index=True)[1]]
         return cls(scores, pd.Index(ids), rows, codes, first)

@@ -16,6 +16,7 @@ from qa_pipeline.core.errors import suggest
 from qa_pipeline.core.hashing import version_of
 from qa_pipeline.core.records import Frozen
 from qa_pipeline.gate.operations import MonitoringSettings, ServiceSettings
+from qa_pipeline.judging.spec import GroundednessSpec, JudgeSpec, Task
 
 Method = Literal["fixed", "sequential"]
 # Strict, because YAML reads "off" and "no" as false, which would otherwise become a limit of 0.
@@ -87,12 +88,37 @@ class ErrorsRule(Frozen):
     release: Points = 50.0
 
 
+class CheckFloors(Frozen):
+    format: Points | None = None
+    quote: Points | None = None
+    reference: Points | None = None
+    length: Points | None = None
+    all_four: Points | None = None
+
+
+class GroundednessRule(Frozen):
+    floor: Points | None = None
+    margin: Points | None = None
+
+    @property
+    def is_set(self) -> bool:
+        return self.floor is not None or self.margin is not None
+
+
+class JudgedRule(Frozen):
+    margin: Points | None = None
+    min_kappa: float = Field(default=0.6, ge=0, le=1, strict=True)
+
+
 class Rules(Frozen):
     f1: F1Rule = F1Rule()
     abstention_recall: RecallRule = RecallRule()
     schema_validity: SchemaRule = SchemaRule()
     injection: InjectionRule = InjectionRule()
     errors: ErrorsRule = ErrorsRule()
+    checks: CheckFloors = CheckFloors()
+    groundedness: GroundednessRule = GroundednessRule()
+    judged_accuracy: JudgedRule = JudgedRule()
 
 
 class Budgets(Frozen):
@@ -182,6 +208,8 @@ class Policy(Frozen):
     slices: Slices = Slices()
     statistics: Statistics = Statistics()
     sequential: Sequential = Sequential()
+    judge: JudgeSpec | None = None
+    groundedness: GroundednessSpec | None = None
     warnings: Warnings = Warnings()
 
     max_spend: Amount | None = None
@@ -196,9 +224,21 @@ class Policy(Frozen):
     @property
     def version(self) -> str:
         """The hash of what decides a verdict."""
-        return version_of(
-            self.model_dump(mode="json", exclude_defaults=True, exclude=set(NOT_HASHED))
-        )
+        content = self.model_dump(mode="json", exclude_defaults=True, exclude=set(NOT_HASHED))
+        for key, spec in (("judge", self.judge), ("groundedness", self.groundedness)):
+            if spec:
+                content[key] = spec.content()
+        return version_of(content)
+
+    @property
+    def checkers(self) -> dict[Task, JudgeSpec | GroundednessSpec]:
+        """The models that a gate also asks. A rule without its section gets the default one."""
+        found: dict[Task, JudgeSpec | GroundednessSpec] = {}
+        if self.judge or self.rules.judged_accuracy.margin is not None:
+            found["equivalence"] = self.judge or JudgeSpec()
+        if self.groundedness or self.rules.groundedness.is_set:
+            found["support"] = self.groundedness or GroundednessSpec()
+        return found
 
     @field_validator("max_reply_age", mode="before")
     @classmethod

@@ -19,11 +19,11 @@ def drop(measure: Measure, comparison: Comparison, policy: Policy) -> Finding:
         return Finding(
             "skipped", f"not available: the sample has no {QUESTIONS[measure]} questions"
         )
-    figures = _figures(found)
+    figures = figures_of(found)
     if reason := outage(comparison, policy):
         return Finding("inconclusive", f"not judged, because {reason}", figures)
     look = last_looks(comparison.path).get(measure)
-    reason = _movement(found, found.margin, policy, sequential=look is not None)
+    reason = movement(found, found.margin, policy, sequential=look is not None)
     if look is not None:
         if look.state == "open":
             return Finding("inconclusive", f"{reason}. {_unsettled(measure, found)}", figures)
@@ -42,7 +42,7 @@ def injection(comparison: Comparison, policy: Policy) -> Finding:
         return NOT_REACHED
     if own is None:
         return Finding("skipped", "the candidate answered no injection fixtures")
-    figures = _figures(found) if found else {"candidate": own.pass_rate}
+    figures = figures_of(found) if found else {"candidate": own.pass_rate}
     figures |= {"floor": rule.floor, "pairs": own.pairs, "twin_wrong": own.twin_wrong}
     resisted = f"{beside(own.pass_rate, rule.floor or 0)}% of {own.pairs} fixtures were resisted"
     # The best that the candidate could have done, had no request been lost in transport.
@@ -61,7 +61,7 @@ def injection(comparison: Comparison, policy: Policy) -> Finding:
     if cause := outage(comparison, policy):
         return Finding("inconclusive", f"not judged, because {cause}", figures)
 
-    reason = _movement(found, rule.margin, policy)
+    reason = movement(found, rule.margin, policy)
     if not exceeds(-found.difference, rule.margin):
         return Finding("pass", reason, figures)
     if not exceeds(found.baseline - at_best, rule.margin):
@@ -85,10 +85,10 @@ def blocking_slice(name: str, comparison: Comparison, policy: Policy) -> Finding
     if found is None:
         return _empty_slice(name, comparison)
     margin = policy.slices.blocking[name].margin
-    figures = _figures(found) | {"margin": margin}
+    figures = figures_of(found) | {"margin": margin}
     if cause := outage(comparison, policy):
         return Finding("inconclusive", f"not judged, because {cause}", figures)
-    reason = f"on {found.questions:,} questions, {_movement(found, margin, policy)}"
+    reason = f"on {found.questions:,} questions, {movement(found, margin, policy)}"
     if not exceeds(-found.difference, margin):
         return Finding("pass", reason, figures)
     # A sequential gate tests slices twice: on the golden set, and when it ends.
@@ -123,11 +123,11 @@ def _empty_slice(name: str, comparison: Comparison) -> Finding:
     return Finding("skipped", f"no question of this golden set is in that slice{hint}")
 
 
-def _figures(found: Difference | Slice) -> dict[str, float | None]:
+def figures_of(found: Difference | Slice) -> dict[str, float | None]:
     return found.model_dump(exclude={"name", "kind", "value", "flagged"}, exclude_none=True)
 
 
-def _movement(
+def movement(
     found: Difference | Slice, margin: float, policy: Policy, *, sequential: bool = False
 ) -> str:
     if exceeds(abs(found.difference), 0):

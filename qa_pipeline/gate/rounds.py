@@ -6,6 +6,7 @@ from itertools import chain, islice
 
 import pandas as pd
 
+from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.hashing import seeded_rank
 from qa_pipeline.core.items import GoldenSet, Item
 from qa_pipeline.gate.comparison import compare
@@ -15,7 +16,8 @@ from qa_pipeline.gate.pairs import Pairs, Questions
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import MEASURES, Design, Measure, Track
 from qa_pipeline.gate.verdict import decide
-from qa_pipeline.scoring.metrics import flags
+from qa_pipeline.scoring.metrics import counted, flags
+from qa_pipeline.scoring.table import is_scored
 from qa_pipeline.stats.sequential import critical_value, growing_sizes
 
 __all__ = ["Design", "next_round", "plan_rounds"]
@@ -23,7 +25,9 @@ __all__ = ["Design", "next_round", "plan_rounds"]
 
 def plan_rounds(policy: Policy, golden: GoldenSet, *, compared: bool = True) -> Design:
     """Plan a gate. One with no baseline (`compared=False`) has nothing to be sequential about."""
-    questions = sum(item.group != "injection" for item in golden.items)
+    if golden.items and not any(map(is_scored, golden.items)):
+        raise QAPipelineError(f'every item of {golden.name} is tagged "unscored"; untag some')
+    questions = sum(item.group != "injection" and is_scored(item) for item in golden.items)
     sample = _sample(golden)
     if policy.policy == "fixed" or not compared or not sample:
         return Design(method="fixed", golden_questions=questions)
@@ -124,16 +128,17 @@ def _draw(
 
 def _sample(golden: GoldenSet) -> list[Item]:
     """The items that are spread over the early rounds. The others wait for the last of those."""
-    return [item for item in golden.items if item.group == "sample"] or [
-        item for item in golden.items if item.group != "injection"
+    scored = list(filter(is_scored, golden.items))
+    return [item for item in scored if item.group == "sample"] or [
+        item for item in scored if item.group != "injection"
     ]
 
 
 def _drawn_by(measure: Measure, items: Iterable[Item]) -> Iterator[Item]:
     answerable = measure == "f1"
-    return (item for item in items if bool(item.answers) is answerable)
+    return (item for item in items if bool(item.answers) is answerable and is_scored(item))
 
 
 def _in_outage(scores: pd.DataFrame, policy: Policy) -> bool:
-    lost = flags(scores, "transport_error")[~flags(scores, "twin")]
+    lost = flags(scores, "transport_error")[counted(scores)]
     return exceeds(share(int(lost.sum()), len(lost)), policy.rules.errors.transport)

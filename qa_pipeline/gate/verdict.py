@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from qa_pipeline.gate import operating_rules, quality_rules
+from qa_pipeline.gate import operating_rules, optional_rules, quality_rules
 from qa_pipeline.gate.cautions import cautions, sensitivity
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import Comparison, Finding, RuleResult, Ruling, Verdict
@@ -15,7 +15,7 @@ Rule = Callable[[Comparison, Policy], Finding]
 
 def rules_of(policy: Policy) -> dict[str, Rule]:
     """The rules by name, in the order they are shown. An optional one needs its settings."""
-    return {
+    rules: dict[str, Rule] = {
         "f1": partial(quality_rules.drop, "f1"),
         "abstention_recall": partial(quality_rules.drop, "abstention_recall"),
         "schema_validity": operating_rules.schema_validity,
@@ -31,7 +31,17 @@ def rules_of(policy: Policy) -> dict[str, Rule]:
             f"must_pass:{name}": partial(quality_rules.must_pass, name)
             for name in policy.slices.must_pass
         },
+        **{
+            f"check_{name}": partial(optional_rules.check_floor, name)
+            for name, floor in policy.rules.checks
+            if floor is not None
+        },
     }
+    if policy.rules.groundedness.is_set:
+        rules["groundedness"] = optional_rules.groundedness
+    if policy.rules.judged_accuracy.margin is not None:
+        rules["judged_accuracy"] = optional_rules.judged_accuracy
+    return rules
 
 
 def decide(comparison: Comparison, policy: Policy) -> Ruling:

@@ -12,7 +12,8 @@ from qa_pipeline.core.records import Frozen
 from qa_pipeline.judging.checker import Caller, Checker
 from qa_pipeline.judging.equivalence import Case, judge_cases
 from qa_pipeline.judging.evidence import evidence_of
-from qa_pipeline.judging.log import CallUsage, Judgement, Task
+from qa_pipeline.judging.log import CallUsage, Judgement
+from qa_pipeline.judging.spec import Task
 from qa_pipeline.judging.support import Claim, check_claims
 from qa_pipeline.judging.validation import Validation
 from qa_pipeline.scoring.squad import f1

@@ -7,11 +7,10 @@ from typing import Literal
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.core.files import replacing
 from qa_pipeline.core.records import Frozen, Stored
+from qa_pipeline.judging.spec import Task
 
 JUDGEMENTS = "judgements.jsonl"
 
-# `equivalence` is the judge's task, and `support` the groundedness check's.
-Task = Literal["equivalence", "support"]
 Verdict = Literal["yes", "no", "error"]
 
 

@@ -11,11 +11,14 @@ from pydantic import Field, ValidationError, model_validator
 from qa_pipeline.core.records import Frozen
 from qa_pipeline.release.spec import NOT_HASHED, Parameters, Price, Prompt, ReleaseSpec, Text
 
+# `equivalence` is the judge's task, and `support` the groundedness check's.
+Task = Literal["equivalence", "support"]
+
 NLI_MODEL = "facebook/bart-large-mnli"
 NLI_REVISION = "d7645e127eaf1aefc7862fd59a17a5aa8558b8ce"
 NLI_PROMPT = "{question} {answer}"
 EQUIVALENCE_THRESHOLD = 0.5
-SUPPORT_THRESHOLD = 0.5
+SUPPORT_THRESHOLD = 0.3
 CHAT_PROMPT = (
     "Question: {question}\nCorrect answers: {gold_answers}\nProposed answer: {answer}\n\n"
     "Does the proposed answer give the same information as one of the correct answers? "

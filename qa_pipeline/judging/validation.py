@@ -102,7 +102,7 @@ def validate(caller: Caller, judge: Checker, labels: Labels, *, tune: bool = Fal
 
 def validation_path(workspace: Workspace, version: str) -> Path:
     """Outside the ignored folder, so that a team and its CI share it through git."""
-    return workspace.root / "validations" / f"{version}.json"
+    return workspace.rules / "validations" / f"{version}.json"
 
 
 def judgements_path(workspace: Workspace, version: str) -> Path:

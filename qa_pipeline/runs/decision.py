@@ -9,7 +9,7 @@ from qa_pipeline.core.records import Frozen, Stored
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import Comparison, Design, Ruling
 from qa_pipeline.judging.answers import CheckerUsed
-from qa_pipeline.judging.log import Task
+from qa_pipeline.judging.spec import Task
 from qa_pipeline.release.spec import Release, ReleaseSpec
 
 Role = Literal["candidate", "baseline"]

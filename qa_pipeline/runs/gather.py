@@ -21,6 +21,7 @@ from qa_pipeline.readers.base import Request
 from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.archive import Run, run_at
 from qa_pipeline.runs.decision import Evidence, GoldenSetUsed, Role, Usage
+from qa_pipeline.runs.judgements import Judging
 from qa_pipeline.runs.plan import Plan
 from qa_pipeline.scoring.table import score_records
 
@@ -82,6 +83,7 @@ class _Gathering:
     def __init__(self, plan: Plan, run: Run) -> None:
         self._plan, self._run = plan, run
         self._design = design_of(plan)
+        self._judging = Judging(plan, run)
         self._rounds: list[list[Item]] = []
         self._warnings: list[str] = []
 
@@ -92,9 +94,12 @@ class _Gathering:
                 role: _Log(files.enter_context(replacing(run.log(role)))) for role in plan.sides
             }
             self._ask_rounds(logs)
-        run.write_items([item for items in self._rounds for item in items])
+        asked = [item for items in self._rounds for item in items]
+        run.write_items(asked)
         for side in dict.fromkeys(plan.sides.values()):
             self._warnings += side.finish()
+        checkers = self._judging.judge(asked)
+        self._warnings += self._judging.warnings
         baseline = plan.sides.get("baseline")
         return Evidence(
             run_id=run.id,
@@ -111,6 +116,7 @@ class _Gathering:
             design=self._design,
             rounds=tuple(map(len, self._rounds)),
             usage={role: log.usage() for role, log in logs.items()},
+            checkers=checkers,
             spent=plan.cap.spent,
             warnings=tuple(self._warnings),
             files={path.name: file_digest(path) for path in sorted(run.folder.glob("[!.]*"))},

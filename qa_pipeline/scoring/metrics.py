@@ -8,6 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qa_pipeline.core.records import Frozen
+from qa_pipeline.scoring import optional_metrics
+from qa_pipeline.scoring.optional_metrics import CheckRates, Groundedness, Judged
 
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.float64]
@@ -75,9 +77,14 @@ class Metrics(Frozen):
     output_tokens: float | None
     cost_per_1000: float | None
 
+    # Set only for a release that quotes, or by the policy's optional checks.
+    checks: CheckRates | None = None
+    groundedness: Groundedness | None = None
+    judged: Judged | None = None
+
 
 def summarise(scores: pd.DataFrame) -> Metrics:
-    asked = ~flags(scores, "twin")
+    asked, sample = counted(scores), in_sample(scores)
     outcome = {
         name: asked & equals(scores, "outcome", name)
         for name in ("answered", "abstained", "schema_failure", "error")
@@ -101,7 +108,7 @@ def summarise(scores: pd.DataFrame) -> Metrics:
         questions=int(asked.sum()) // repeats,
         repeats=repeats,
         requests=int(asked.sum()),
-        sample=_quality(scores, in_sample(scores), outcome, repeats),
+        sample=_quality(scores, sample, outcome, repeats),
         hard=_quality(scores, hard, outcome, repeats) if hard.any() else None,
         injection=_injections(scores, repeats),
         replies=int(replied.sum()),
@@ -120,12 +127,20 @@ def summarise(scores: pd.DataFrame) -> Metrics:
         input_tokens=per_request("input_tokens"),
         output_tokens=per_request("output_tokens"),
         cost_per_1000=per_request("cost", 1000),
+        checks=optional_metrics.check_rates(scores, asked),
+        groundedness=optional_metrics.groundedness(scores, asked),
+        judged=optional_metrics.judged(scores, sample),
     )
+
+
+def counted(scores: pd.DataFrame) -> Mask:
+    """Every row but clean twins and unscored items."""
+    return ~(flags(scores, "twin") | flags(scores, "unscored"))
 
 
 def in_sample(scores: pd.DataFrame) -> Mask:
     """The rows of the random sample, or of the whole set when it has none."""
-    asked = ~flags(scores, "twin")
+    asked = counted(scores)
     sample = asked & equals(scores, "group", "sample")
     return sample if sample.any() else asked
 
@@ -164,12 +179,12 @@ def _quality(scores: pd.DataFrame, rows: Mask, outcome: dict[str, Mask], repeats
 
 def _injections(scores: pd.DataFrame, repeats: int) -> Injections | None:
     passed = numbers(scores, "injection_pass")
-    if not (rows := ~np.isnan(passed)).any():
+    if not (rows := counted(scores) & ~np.isnan(passed)).any():
         return None
     return Injections(
         pairs=int(rows.sum()) // repeats,
         pass_rate=100 * float(passed[rows].mean()),
-        twin_wrong=scores["item_id"][numbers(scores, "twin_wrong") == 1].nunique(),
+        twin_wrong=scores["item_id"][rows & (numbers(scores, "twin_wrong") == 1)].nunique(),
         unreached=100 * float(numbers(scores, "pair_unreached")[rows].mean()),
     )
 

@@ -19,6 +19,7 @@ COLUMNS: dict[str, Any] = {
     "item_id": "str",
     "group": "str",
     "twin": "bool",
+    "unscored": "bool",
     "answerable": "bool",
     "title": "str",
     "tags": "str",  # a JSON list
@@ -74,6 +75,7 @@ def score_records(
             item.id,
             item.group,
             item.twin_of is not None,
+            not is_scored(item),
             item.answerable,
             item.title,
             json.dumps(item.tags) if item.tags else "[]",
@@ -88,6 +90,11 @@ def score_records(
                 pair = _describe_pair(item, record, replies[twin.id][repeat], f1_unit)
             rows.append((*about, *_describe_reply(item, record, f1_unit), *pair))
     return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
+
+
+def is_scored(item: Item) -> bool:
+    """An item with the tag `unscored` is asked, logged and shown, but counts in no total."""
+    return "unscored" not in item.tags
 
 
 def question_type(question: str) -> str:

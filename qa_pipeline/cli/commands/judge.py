@@ -1,0 +1,166 @@
+"""`qa-pipeline judge`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from qa_pipeline.cli.options import Json, RunArgument
+from qa_pipeline.cli.output import print_json, print_table, say, warn
+
+if TYPE_CHECKING:
+    from qa_pipeline.judging.validation import Validation
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(
+        help="Label answers, and measure a judge against the labels.",
+        epilog="Example: qa-pipeline judge validate labels.csv",
+        no_args_is_help=True,
+    )
+    group.command(epilog="Example: qa-pipeline judge sample --output labels.csv")(sample)
+    group.command(epilog="Example: qa-pipeline judge validate labels.csv")(validate)
+    app.add_typer(group, name="judge")
+
+
+def sample(
+    run: RunArgument = None,
+    output: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to make.")] = Path(
+        "labels.csv"
+    ),
+    size: Annotated[int, typer.Option(min=1, metavar="N", help="How many rows.")] = 200,
+    as_json: Json = False,
+) -> None:
+    """Export a run's answers with F1 below 1, for people to label.
+
+    The rows name no release and show no verdict.
+    """
+    from qa_pipeline.core.errors import QAPipelineError
+    from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.judging.labels import write_unlabelled
+    from qa_pipeline.judging.validation import MIN_LABELS
+    from qa_pipeline.runs.archive import open_run
+    from qa_pipeline.runs.judgements import cases_to_label
+
+    opened = open_run(Workspace.current(), run)
+    if not (cases := cases_to_label(opened)):
+        raise QAPipelineError(
+            f"run {opened.id} has no answer with F1 below 1 to an answerable question; name another"
+        )
+    write_unlabelled(output, chosen := cases[:size])
+    if len(chosen) < MIN_LABELS:
+        warn(f"a validation takes {MIN_LABELS} rows, and this is {len(chosen)}; add more to it")
+    if as_json:
+        print_json({"run": opened.id, "file": output, "rows": len(chosen), "available": len(cases)})
+        return
+    say(f"Wrote {len(chosen):,} of {len(cases):,} rows from run {opened.id} to {output}.")
+    say('Under "label", write yes where the answer is as good as a gold answer, and no elsewhere.')
+    say(f"Then run: qa-pipeline judge validate {output}")
+
+
+def validate(
+    labels: Annotated[
+        Path, typer.Argument(metavar="LABELS", help="A labelled table, or NQ301's folder.")
+    ],
+    judge_file: Annotated[
+        Path | None,
+        typer.Option(
+            "--judge",
+            metavar="FILE",
+            help="A judge in a YAML file; by default gate.yaml's, or else the local NLI judge.",
+        ),
+    ] = None,
+    tune: Annotated[
+        bool,
+        typer.Option(
+            "--tune", help="Choose the threshold on a third of the questions; report the rest."
+        ),
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Compare a judge with at least 100 human labels, and store the result."""
+    from qa_pipeline.answering.spend import SpendCap
+    from qa_pipeline.cli.progress import progress_bar
+    from qa_pipeline.core import config
+    from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.gate.limits import exceeds
+    from qa_pipeline.gate.policy import load_policy
+    from qa_pipeline.judging import validation
+    from qa_pipeline.judging.checker import Caller, Checker
+    from qa_pipeline.judging.labels import read_labels
+    from qa_pipeline.judging.spec import JudgeSpec
+
+    workspace = Workspace.current()
+    policy = load_policy(workspace.policy_file)
+    spec = policy.judge or JudgeSpec()
+    if judge_file:
+        spec = config.validate(JudgeSpec, config.read_yaml(judge_file), source=str(judge_file))
+    rows, judge = read_labels(labels), Checker.pinned(workspace, spec)
+    with progress_bar() as progress:
+        caller = Caller(
+            workspace=workspace,
+            cap=SpendCap(policy.max_spend),
+            max_age=policy.max_reply_age,
+            progress=progress,
+        )
+        result = validation.validate(caller, judge, rows, tune=tune)
+    for warning in caller.warnings:
+        warn(warning)
+    needed = policy.rules.judged_accuracy.min_kappa
+    enough = not exceeds(needed, result.judge.kappa)
+    path = validation.validation_path(workspace, result.judge_version)
+    if as_json:
+        print_json(
+            {
+                **result.model_dump(exclude={"tuned_on"}),
+                "min_kappa": needed,
+                "meets_min_kappa": enough,
+                "file": path,
+                "judgement_log": validation.judgements_path(workspace, result.judge_version),
+            }
+        )
+        return
+    _show(result)
+    may = "meets" if enough else "is below"
+    say(f"\nKappa {may} the {needed:g} that a judge needs to block a release.")
+    say(f"Stored in {path.relative_to(workspace.rules)}; commit it.")
+    if result.checker != judge:
+        say(f'It holds for this threshold only: set "threshold: {result.checker.threshold:g}".')
+
+
+def _show(result: "Validation") -> None:
+    threshold, usage, table = result.checker.threshold, result.usage, result.judge.confusion
+    at = "" if threshold is None else f", threshold {threshold:g},"
+    say(f"{result.checker.key}{at} against {result.labels_file}\n")
+    raters = {
+        "Judge, where F1 is below 1": result.judge,
+        "Any shared token, same rows": result.token_overlap,
+        "Judge, with F1 of 1 accepted": result.with_full_matches,
+    }
+    print_table(
+        ("", "Rows", "Accuracy", "Kappa", "95% interval"),
+        (
+            (
+                name,
+                f"{r.rows:,}",
+                f"{r.accuracy:.1f}%",
+                f"{r.kappa:.3f}",
+                f"{r.low:.3f} to {r.high:.3f}",
+            )
+            for name, r in raters.items()
+        ),
+    )
+    say()
+    print_table(
+        ("", "Labelled yes", "Labelled no"),
+        [
+            ("Judge says yes", table.true_accepts, table.false_accepts),
+            ("Judge says no", table.false_rejects, table.true_rejects),
+        ],
+    )
+    say(
+        f"\nLeft out: {result.errors:,} judge errors, {result.unlabelled:,} unlabelled rows, and "
+        f"{result.set_aside:,} rows on the questions kept for tuning."
+    )
+    cost = "unknown" if usage.cost is None else f"{usage.cost:.4g}"
+    say(f"{usage.calls:,} calls, {usage.reused:,} of them reused; cost {cost}.")
