@@ -1,6 +1,7 @@
 """One run of these assets is one whole gate."""
 
 import warnings
+from datetime import UTC, datetime
 from typing import Any
 
 import dagster as dg
@@ -43,6 +44,9 @@ class GateConfig(dg.Config):
     )
     repeats: int | None = Field(default=None, description="By default, gate.yaml's.")
     refresh: bool = Field(default=False, description="Ask afresh instead of reusing replies.")
+    fresh_since: str | None = Field(
+        default=None, description="Reuse only replies from after this ISO 8601 time."
+    )
     candidate_file: str | None = Field(
         default=None, description="The candidate's file, when it is not in releases/."
     )
@@ -95,6 +99,7 @@ def predictions(
     """Both sides in one step, since a sequential gate advances them together."""
     golden, release = keys_of(context)
     candidate, fixture = read_release_key(release)
+    since = datetime.fromisoformat(config.fresh_since) if config.fresh_since else None
     request = GateRequest(
         candidate=config.candidate_file or candidate,
         baseline=config.baseline,
@@ -103,6 +108,7 @@ def predictions(
         repeats=config.repeats,
         fixture=fixture,
         refresh=config.refresh,
+        fresh_since=since and since.astimezone(UTC),
     )
     plan = make_plan(workspace, request, progress=progress)
     if (found := release_key(plan.sides["candidate"].subject)) != release:
@@ -212,7 +218,7 @@ def gate_report(gate_decision: pd.DataFrame, workspace: dg.ResourceParam[Workspa
     path = write_report(run)
     metadata = {
         "verdict": run.decision.ruling.verdict,
-        "summary": dg.MetadataValue.md(render_markdown([run])),
+        "summary": dg.MetadataValue.md(render_markdown([run], questions=False)),
         "report": dg.MetadataValue.url(report_url(run)),
         "report_file": dg.MetadataValue.path(path),
     }

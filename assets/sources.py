@@ -12,6 +12,7 @@ from qa_pipeline.golden.catalog import (
     read_injection_fixtures,
     read_synthetic_items,
 )
+from qa_pipeline.golden.manifest import Manifest
 from qa_pipeline.runs.tables import items_table
 from qa_pipeline.sources.squad import DevFile, fetch_dev_file, read_dev_items
 
@@ -93,6 +94,18 @@ def golden_set(context: dg.AssetExecutionContext, workspace: dg.ResourceParam[Wo
     """One row an item of one version of a golden set, or of its reserve, as its manifest says."""
     golden = load_golden_set(workspace, context.partition_key)
     yield from items_output("golden_set", items_table(golden.items, golden.reserve), suites.ITEMS)
+
+
+def assets_behind(manifest: Manifest) -> list[dg.AssetKey]:
+    """The assets that prepare a set. Only one drawn from SQuAD needs the download."""
+    used = {
+        "squad_dev_file": manifest.uses_squad,
+        "squad_items": manifest.uses_squad,
+        "synthetic_items": manifest.recipe.source == "synthetic.jsonl",
+        "injection_fixtures": manifest.recipe.injections,
+        "golden_set": True,
+    }
+    return [dg.AssetKey(name) for name, needed in used.items() if needed]
 
 
 def items_output(asset: str, table: pd.DataFrame, suite: Suite) -> Events:

@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from qa_pipeline.assets import jobs
+from qa_pipeline.assets import automation, jobs, production
 from qa_pipeline.resources.tables import ParquetTables
 from qa_pipeline.resources.workspace import LoggedProgress, WorkspaceResource
 
@@ -10,6 +10,8 @@ _workspace = WorkspaceResource.configure_at_launch()
 
 defs = dg.Definitions.merge(
     jobs.defs,
+    automation.definitions(),
+    production.defs,
     dg.Definitions(
         resources={
             "workspace": _workspace,

@@ -1,6 +1,8 @@
 """The workspace that a run works in, and who watches its progress."""
 
 import time
+from dataclasses import replace
+from pathlib import Path
 
 import dagster as dg
 from pydantic import Field
@@ -17,9 +19,13 @@ class WorkspaceResource(dg.ConfigurableResource[Workspace]):
     folder: str | None = Field(
         default=None, description="By default QA_PIPELINE_WORKSPACE, or the current folder."
     )
+    base: str | None = Field(
+        default=None, description="Another checkout to take the policy, sets and history from."
+    )
 
     def create_resource(self, context: dg.InitResourceContext) -> Workspace:
-        return Workspace.at(self.folder) if self.folder else Workspace.current()
+        workspace = Workspace.at(self.folder) if self.folder else Workspace.current()
+        return replace(workspace, base=Path(self.base)) if self.base else workspace
 
 
 class LoggedProgress(dg.ConfigurableResource[Progress]):

@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.endpoint import ScriptedEndpoint
+from tests.support.gates import assistant, small_workspace, write_endpoint_release
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -38,3 +41,19 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"QA_PIPELINE_NO_SKIPS is set, and this test skipped: {report.longrepr}"
     return report
+
+
+@pytest.fixture
+def assistant_server():
+    """A loopback endpoint that answers the set `small`. Set `.script` to change how."""
+    with ScriptedEndpoint(assistant) as server:
+        yield server
+
+
+@pytest.fixture
+def small(tmp_path, assistant_server):
+    """A workspace with the set `small`, three good releases and `eager`, which never abstains."""
+    workspace = small_workspace(tmp_path / "workspace")
+    for name in ("good", "better", "best", "eager"):
+        write_endpoint_release(workspace, name, assistant_server.url)
+    return workspace

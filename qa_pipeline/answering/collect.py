@@ -43,6 +43,7 @@ class Collector:
         release: Release,
         *,
         refresh: bool = False,
+        fresh_since: datetime | None = None,
         max_age: timedelta | None = None,
         cap: SpendCap | None = None,
         progress: Progress = no_progress,
@@ -51,7 +52,7 @@ class Collector:
         self._workspace, self._progress = workspace, progress
         self._cap = cap or SpendCap(None)
         self._device = device_of(release)
-        self._store = ReplyStore(workspace.state / "replies" / f"{release.version}.jsonl")
+        self._store = _reply_store(workspace, release)
         device = version_of(self._device.name if self._device else None)
         self._timings = ReplyStore(
             workspace.state / "latency" / f"{release.version}-{device}.jsonl"
@@ -61,7 +62,7 @@ class Collector:
         self._refresh = refresh
         self._store.catch_up()
         self._served_before = self._store.newest
-        limits = []
+        limits = [fresh_since] if fresh_since else []
         if refresh:
             limits.append(self._store.unfinished_refresh() or now())
         if max_age is not None and not release.spec.local:
@@ -171,17 +172,28 @@ class Collector:
 
     def _key(self, request: Request) -> str:
         if request not in self._keys:
-            self._keys[request] = digest(
-                [
-                    self.release.version,
-                    text_digest(request.passage),
-                    request.question,
-                    request.repeat,
-                    self._device.dtype if self._device else None,
-                    READERS[self.release.spec.reader].behaviour,
-                ]
-            )
+            dtype = self._device.dtype if self._device else None
+            self._keys[request] = _reply_key(self.release, request, dtype)
         return self._keys[request]
+
+
+def adopt(workspace: Workspace, release: Release, replies: Iterable[tuple[Request, Reply]]) -> None:
+    """Store real replies that were paid for elsewhere, unless later ones are stored already."""
+    store = _reply_store(workspace, release)
+    with store.writing(on_wait=lambda: None) as save:
+        for request, reply in replies:
+            own = store.get(key := _reply_key(release, request, reply.dtype))
+            if not _ask_again(reply) and (own is None or own.time < reply.time):
+                save(key, reply)
+
+
+def _reply_store(workspace: Workspace, release: Release) -> ReplyStore:
+    return ReplyStore(workspace.state / "replies" / f"{release.version}.jsonl")
+
+
+def _reply_key(release: Release, request: Request, dtype: str | None) -> str:
+    asked = [text_digest(request.passage), request.question, request.repeat]
+    return digest([release.version, *asked, dtype, READERS[release.spec.reader].behaviour])
 
 
 def _ask_again(reply: Reply) -> bool:

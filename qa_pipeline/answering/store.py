@@ -45,7 +45,8 @@ class ReplyStore:
                 with suppress(DamagedRecord):
                     stored = StoredReply.parse(line, source=str(self._path))
                     self._replies[stored.key] = stored.reply
-                    if not stored.reply.last.failure:
+                    newer = self.newest is None or self.newest.time <= stored.reply.time
+                    if newer and not stored.reply.last.failure:
                         self.newest = stored.reply
 
     @contextmanager

@@ -1,6 +1,7 @@
 """The command's entry point: its subcommands, and how failures become exit codes."""
 
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -33,6 +34,9 @@ def _root() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal that cannot show a letter must not turn a verdict into a failed run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="qa-pipeline")
     except Exception as error:

@@ -6,12 +6,12 @@ from typing import Any
 import dagster as dg
 from filelock import FileLock
 
+from qa_pipeline.assets.sources import assets_behind
 from qa_pipeline.cli.instance import dagster_home
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.definitions import defs
 from qa_pipeline.golden.catalog import read_manifest
-from qa_pipeline.golden.manifest import Manifest
 from qa_pipeline.release.loading import SUFFIXES, find_release
 from qa_pipeline.runs.archive import Run, run_at
 from qa_pipeline.runs.partition_keys import release_key
@@ -36,7 +36,7 @@ def launch(plan: Plan) -> Run:
             instance.add_dynamic_partitions("golden_set", [golden])
             instance.add_dynamic_partitions("release", [release])
         if golden not in instance.get_materialized_partitions(dg.AssetKey("golden_set")):
-            assets = _assets_behind(read_manifest(workspace, golden))
+            assets = assets_behind(read_manifest(workspace, golden))
             _execute(plan, instance, "prepare_golden_set", golden, asset_selection=assets)
         key = dg.MultiPartitionKey({"golden_set": golden, "release": release})
         result = _execute(plan, instance, "gate", key, ops={"predictions": {"config": given}})
@@ -62,9 +62,11 @@ def _execute(
     ops: dict[str, Any] | None = None,
     asset_selection: list[dg.AssetKey] | None = None,
 ) -> dg.ExecuteInProcessResult:
+    folders = {"folder": plan.workspace.root, "base": plan.workspace.base}
+    workspace = {key: str(folder) for key, folder in folders.items() if folder}
     run_config = {
         "ops": ops or {},
-        "resources": {"workspace": {"config": {"folder": str(plan.workspace.root)}}},
+        "resources": {"workspace": {"config": workspace}},
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
     }
     try:
@@ -79,18 +81,6 @@ def _execute(
         raise QAPipelineError(failure.description) from failure
     except dg.DagsterExecutionInterruptedError:
         raise KeyboardInterrupt from None
-
-
-def _assets_behind(manifest: Manifest) -> list[dg.AssetKey]:
-    """Only a set that is drawn from SQuAD needs the download."""
-    used = {
-        "squad_dev_file": manifest.uses_squad,
-        "squad_items": manifest.uses_squad,
-        "synthetic_items": manifest.recipe.source == "synthetic.jsonl",
-        "injection_fixtures": manifest.recipe.injections,
-        "golden_set": True,
-    }
-    return [dg.AssetKey(name) for name, needed in used.items() if needed]
 
 
 def _file(workspace: Workspace, reference: str) -> str | None:

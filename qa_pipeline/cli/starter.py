@@ -39,6 +39,7 @@ def _starter_files() -> Iterator[tuple[str, Path]]:
         source = starter_folder(name)
         for path in sorted(path for pattern in patterns for path in source.glob(pattern)):
             yield f"{name}/{path.relative_to(source).as_posix()}", path
+    yield ".github/workflows/qa-pipeline.yml", TEMPLATES / "workflow.yaml"
     # gate.yaml makes a folder a workspace, so it comes last.
     for name in ("dagster.yaml", "workspace.yaml", "gate.yaml"):
         yield name, TEMPLATES / name

@@ -16,6 +16,8 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")
 @dataclass(frozen=True)
 class Workspace:
     root: Path
+    # In CI: an export of the base branch, so that a change cannot loosen its own gate.
+    base: Path | None = None
 
     @classmethod
     def current(cls) -> Self:
@@ -33,12 +35,17 @@ class Workspace:
         return workspace
 
     @property
+    def rules(self) -> Path:
+        """Where the policy, the golden sets and the release history are read from."""
+        return self.base or self.root
+
+    @property
     def policy_file(self) -> Path:
-        return self.root / "gate.yaml"
+        return self.rules / "gate.yaml"
 
     @property
     def golden_sets(self) -> Path:
-        return self.root / "golden_sets"
+        return self.rules / "golden_sets"
 
     @property
     def releases(self) -> Path:
@@ -46,7 +53,7 @@ class Workspace:
 
     @property
     def history_file(self) -> Path:
-        return self.releases / "history.jsonl"
+        return self.rules / "releases" / "history.jsonl"
 
     @property
     def recordings(self) -> Path:

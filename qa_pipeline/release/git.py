@@ -1,5 +1,6 @@
-"""What a python release needs from git. Nothing here changes the repository or its index."""
+"""What releases need from git. Nothing here changes the repository or its index."""
 
+import getpass
 import os
 import subprocess
 import tempfile
@@ -21,7 +22,19 @@ def repository_of(folder: Path) -> Path:
 
 
 def head(top: Path) -> str:
-    return _git(top, "rev-parse", "--verify", "HEAD^{commit}").strip()
+    return commit_at(top, "HEAD")
+
+
+def commit_at(top: Path, reference: str) -> str:
+    return _git(top, "rev-parse", "--verify", "--end-of-options", f"{reference}^{{commit}}").strip()
+
+
+def user(folder: Path) -> str:
+    """Who is at work: git's user, or else the operating system's."""
+    try:
+        return _git(folder, "config", "user.name").strip()
+    except GitError:
+        return getpass.getuser()
 
 
 def ignored(top: Path) -> set[Path]:

@@ -73,7 +73,7 @@ class Run:
 
     def checked(self, name: str) -> Path:
         """One of the run's files, unless it differs from what the evidence names."""
-        path = self.folder / name
+        path = self.folder / checked_name(name, kind="run's file")
         if not path.is_file() or file_digest(path) != self.evidence.files.get(name):
             raise QAPipelineError(
                 f"{path} is missing, or has changed since its run; restore it, or gate again"

@@ -1,6 +1,7 @@
 """From what a user asked for to a gate that is ready to run. Bad input stops here, at no cost."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import get_args
 
@@ -41,6 +42,8 @@ class GateRequest:
     repeats: int | None = None
     fixture: bool = False
     refresh: bool = False
+    # As `refresh`, for runs that are to share one fresh set of replies.
+    fresh_since: datetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +69,7 @@ def make_plan(
     golden = load_golden_set(workspace, request.golden_set or policy.golden_sets[0])
     cap = SpendCap(policy.max_spend)
 
-    def side(reference: str, policy: Policy) -> Side:
+    def side(reference: str) -> Side:
         return open_side(
             workspace,
             reference,
@@ -74,13 +77,14 @@ def make_plan(
             policy,
             fixture=request.fixture,
             refresh=request.refresh,
+            fresh_since=request.fresh_since,
             cap=cap,
             progress=progress,
         )
 
-    sides: dict[Role, Side] = {"candidate": side(request.candidate, policy)}
+    sides: dict[Role, Side] = {"candidate": side(request.candidate)}
     if baseline := request.baseline or (PRODUCTION if production(workspace) else None):
-        sides["baseline"] = side(baseline, policy)
+        sides["baseline"] = side(baseline)
     kind = _kind(sides)
     if kind == "repeatability":
         if policy.repeats < 2:
@@ -124,6 +128,7 @@ def open_side(
     *,
     fixture: bool = False,
     refresh: bool = False,
+    fresh_since: datetime | None = None,
     cap: SpendCap | None = None,
     progress: Progress = no_progress,
 ) -> Side:
@@ -141,6 +146,7 @@ def open_side(
             workspace,
             resolve_release(workspace, reference),
             refresh=refresh,
+            fresh_since=fresh_since,
             max_age=policy.max_reply_age,
             cap=cap or SpendCap(policy.max_spend),
             progress=progress,

@@ -16,6 +16,8 @@ from qa_pipeline.runs.decision import Role, Subject
 def verify_run(run: Run) -> None:
     """Raise unless the run's files are intact and its decision follows from them."""
     evidence = run.decision.evidence
+    if evidence.run_id != run.id:
+        raise _altered(run, f"it holds the decision of another run, {evidence.run_id}")
     for name in evidence.files:
         run.checked(name)
     if evidence.policy.version != evidence.policy_version:

@@ -19,6 +19,18 @@ rules:
   errors:
     transport: 1 # percent of either side's requests; more is an outage, which is inconclusive
     release: 50 # percent of requests that the candidate itself may fail; each is a wrong answer
+  checks: # floors, in percent, for a release with reply_format: answer_quote; see docs/grounding.md
+    format: null
+    quote: null
+    reference: null
+    length: null
+    all_four: null
+  groundedness: # the percent of answers that their evidence supports
+    floor: null
+    margin: null # block a larger fall from the baseline
+  judged_accuracy: # see docs/judge.md
+    margin: null # block a larger fall, if its interval excludes zero
+    min_kappa: 0.6 # a judge can block only with a stored validation that reaches this
 
 budgets: # a rule with no budget is skipped
   latency_p95_ms: null
@@ -38,6 +50,9 @@ statistics:
 sequential:
   first_round: 50 # questions
   growth: 2 # each round multiplies the questions asked so far by this
+
+judge: null # {} credits paraphrases with a local NLI model; see docs/judge.md
+groundedness: null # {} checks with a local NLI model that evidence supports answers
 
 # Nothing below is part of the policy's version, so a change here voids no decision.
 

@@ -1,0 +1,166 @@
+"""The weekly schedule, the sensor that follows the workspace, and the webhook."""
+
+import json
+from collections.abc import Sequence
+
+import dagster as dg
+
+from qa_pipeline.core import webhook
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.gate.policy import Schedule, load_policy
+from qa_pipeline.golden.catalog import list_manifests
+from qa_pipeline.report.labels import matchup
+from qa_pipeline.report.links import report_url
+from qa_pipeline.runs.agenda import Agenda, Due
+from qa_pipeline.runs.archive import run_at
+
+from . import partitions
+from .gate import GateConfig
+from .jobs import gate_job, golden_set_job
+from .sources import assets_behind, golden_set
+
+WHY_TAG = "qa-pipeline/why"
+UNATTENDED_TAGS = ("dagster/schedule_name", "dagster/sensor_name", "dagster/backfill")
+RUNNING = dg.DefaultSensorStatus.RUNNING
+
+
+def weekly_schedule(timing: Schedule) -> dg.ScheduleDefinition:
+    @dg.schedule(
+        job=gate_job,
+        cron_schedule=timing.cron,
+        execution_timezone=timing.timezone,
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+    )
+    def weekly_gate(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
+        """Gate the candidates, and ask production afresh to see whether it has drifted."""
+        workspace = Workspace.current()
+        agenda = Agenda(workspace)
+        for problem in agenda.problems:
+            _post(context, workspace, f"The weekly gate left out a release: {problem}")
+        due = list(agenda.weekly(context.scheduled_execution_time))
+        sets = [manifest.key for manifest in agenda.standings.golden_sets]
+        context.instance.add_dynamic_partitions("golden_set", sets)
+        context.instance.add_dynamic_partitions("release", agenda.release_keys())
+        return [_run_request(each) for each in due] or dg.SkipReason(
+            "There is no production release, and no release file says `candidate: true`."
+        )
+
+    return weekly_gate
+
+
+@dg.sensor(jobs=[gate_job, golden_set_job], minimum_interval_seconds=15, default_status=RUNNING)
+def workspace_changes(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+    """Register new versions, and gate again after a new golden set, policy or promotion."""
+    workspace = Workspace.current()
+    agenda = Agenda(workspace)
+    for problem in agenda.problems:
+        context.log.warning(problem)
+    seen = json.loads(context.cursor or "{}")
+    prepared = context.instance.get_materialized_partitions(golden_set.key)
+    requests = []
+    for manifest in agenda.standings.golden_sets:
+        if seen.get(manifest.name) == (situation := agenda.situation(manifest)):
+            continue
+        due = list(agenda.after_change(manifest, first_sight=manifest.name not in seen))
+        seen[manifest.name] = situation
+        if due and manifest.key not in prepared:
+            requests.append(
+                dg.RunRequest(
+                    job_name=golden_set_job.name,
+                    partition_key=manifest.key,
+                    asset_selection=assets_behind(manifest),
+                )
+            )
+        requests += [_run_request(each, job_name=gate_job.name) for each in due]
+    sets = [manifest.key for manifest in list_manifests(workspace)]
+    return dg.SensorResult(
+        run_requests=requests,
+        dynamic_partitions_requests=[
+            *_additions(context, partitions.golden_sets, sets),
+            *_additions(context, partitions.releases, agenda.release_keys()),
+        ],
+        cursor=json.dumps(seen),
+    )
+
+
+@dg.run_status_sensor(run_status=dg.DagsterRunStatus.SUCCESS, default_status=RUNNING)
+def post_verdicts(context: dg.RunStatusSensorContext) -> None:
+    """Tell the webhook of a block or an inconclusive verdict that nobody was watching."""
+    workspace = Workspace.current()
+    run = run_at(workspace, context.dagster_run.run_id)
+    if _unattended(context.dagster_run) and run.decided and run.decision.ruling.verdict != "pass":
+        why = context.dagster_run.tags.get(WHY_TAG, "backfill")
+        subject = f"{matchup(run.evidence)} on {run.evidence.golden_set.name} ({why})"
+        _post(context, workspace, f"{subject}\n{run.decision.ruling.headline}\n{report_url(run)}")
+
+
+@dg.run_failure_sensor(default_status=RUNNING)
+def post_failures(context: dg.RunFailureSensorContext) -> None:
+    """Tell the webhook of a failed run that nobody was watching, and that will not be retried."""
+    run = context.dagster_run
+    if not _unattended(run) or run.tags.get("dagster/will_retry") == "true":
+        return
+    cause = context.failure_event.message
+    for event in context.get_step_failure_events():
+        error = event.step_failure_data.error
+        while error is not None:
+            cause, error = error.message.strip(), error.cause
+    subject = f"{run.job_name} {run.tags.get('dagster/partition', '')}".strip()
+    _post(context, Workspace.current(), f"FAILED: {subject} (run {run.run_id[:8]})\n{cause}")
+
+
+def _timing() -> Schedule:
+    # The UI has to load even in a folder with a broken gate.yaml; its sensor then shows the error.
+    try:
+        return load_policy(Workspace.current().policy_file).schedule
+    except QAPipelineError:
+        return Schedule()
+
+
+def _run_request(due: Due, *, job_name: str | None = None) -> dg.RunRequest:
+    request = due.request
+    config = GateConfig(
+        baseline=request.baseline,
+        policy=request.method,
+        repeats=request.repeats,
+        fresh_since=request.fresh_since.isoformat() if request.fresh_since else None,
+    )
+    return dg.RunRequest(
+        job_name=job_name,
+        partition_key=partitions.gate_key(request.golden_set or "", request.candidate),
+        run_config=dg.RunConfig(ops={"predictions": config}),
+        tags={WHY_TAG: due.why},
+    )
+
+
+def _additions(
+    context: dg.SensorEvaluationContext,
+    definition: dg.DynamicPartitionsDefinition,
+    keys: Sequence[str],
+) -> list[dg.AddDynamicPartitionsRequest]:
+    known = set(context.instance.get_dynamic_partitions(definition.name or ""))
+    new = [key for key in keys if key not in known]
+    return [definition.build_add_request(new)] if new else []
+
+
+def _unattended(run: dg.DagsterRun) -> bool:
+    return any(tag in run.tags for tag in UNATTENDED_TAGS)
+
+
+def _post(
+    context: dg.ScheduleEvaluationContext | dg.RunStatusSensorContext,
+    workspace: Workspace,
+    text: str,
+) -> None:
+    """Posting comes after the run, so that a failed post cannot change a verdict."""
+    context.log.info(text)
+    if problem := webhook.post(load_policy(workspace.policy_file).webhook_env, text):
+        context.log.warning(problem)
+
+
+def definitions() -> dg.Definitions:
+    return dg.Definitions(
+        schedules=[weekly_schedule(_timing())],
+        sensors=[workspace_changes, post_verdicts, post_failures],
+    )

@@ -1,0 +1,75 @@
+"""`ci`: gate what a pull request changes."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qa_pipeline.cli import options
+from qa_pipeline.cli.output import print_json, say
+
+NOTHING_CHANGED = "No release has changed, so there is nothing to gate."
+
+
+def register(app: typer.Typer) -> None:
+    app.command(epilog="Example: qa-pipeline ci --base origin/main --output gate-output")(ci)
+
+
+def ci(
+    base: Annotated[
+        str,
+        typer.Option(metavar="REF", help="The branch or commit that the change is merged into."),
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            file_okay=False,
+            help="Write summary.md, junit.xml, the reports and the decision bundle here.",
+        ),
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Gate every release that differs from the base branch.
+
+    The policy, the golden sets and the production release are the base branch's, so a change
+    cannot loosen its own gate. Recordings are never used.
+    """
+    from qa_pipeline.cli import gating
+    from qa_pipeline.cli.progress import progress_bar
+    from qa_pipeline.core.files import write_whole
+    from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.report.markdown import escape, render_markdown
+    from qa_pipeline.runs.bundle import BUNDLE, write_bundle
+    from qa_pipeline.runs.plan import GateRequest
+    from qa_pipeline.runs.pull_request import review
+
+    change = review(Workspace.current(), base)
+    with progress_bar() as progress:
+        plans = [
+            plan
+            for name in change.candidates
+            for plan in gating.plan_gates(
+                change.workspace, GateRequest(candidate=name), progress=progress
+            )
+        ]
+        runs = gating.run_gates(plans) if plans else []
+    notes = change.notes if runs else (*change.notes, NOTHING_CHANGED)
+
+    if json:
+        result = gating.combined_summary(runs) if runs else {"verdict": "pass"}
+        print_json({**result, "gates_run": len(runs), "notes": notes})
+    else:
+        for note in notes:
+            say(note)
+        gating.print_decisions(runs)
+    if output:
+        preface = "".join(f"{escape(note, limit=300)}\n\n" for note in notes)
+        write_whole(output / "summary.md", preface + (render_markdown(runs) if runs else ""))
+    if output and runs:
+        gating.write_ci_files(runs, junit=output / "junit.xml", markdown=None)
+        write_bundle(output / BUNDLE, runs)
+        for run in runs:
+            name = f"{run.evidence.candidate.name}+{run.evidence.golden_set.name}.html"
+            write_whole(output / name, run.report.read_bytes())
+    raise typer.Exit(gating.exit_code(runs) if runs else 0)

@@ -1,0 +1,194 @@
+"""`release`: list, show, compare, promote and roll back releases."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from qa_pipeline.cli import options
+from qa_pipeline.cli.output import print_json, print_table, say, warn
+
+if TYPE_CHECKING:
+    from qa_pipeline.release.spec import Release
+    from qa_pipeline.runs.standing import Standings
+
+Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why; kept in the history.")]
+
+_COMMIT_REMINDER = "Commit releases/history.jsonl, so that CI and other machines see it."
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+    group.command("list", epilog="Example: qa-pipeline release list")(list_)
+    group.command(epilog="Example: qa-pipeline release show prod-v1")(show)
+    group.command(epilog="Example: qa-pipeline release diff prod-v1 small-context")(diff)
+    group.command(epilog="Example: qa-pipeline release promote longer-output")(promote)
+    group.command(epilog='Example: qa-pipeline release rollback --reason "too slow"')(rollback)
+    app.add_typer(
+        group,
+        name="release",
+        help="List, compare, promote and roll back releases.",
+        epilog="Example: qa-pipeline release list",
+    )
+
+
+def list_(json: options.Json = False) -> None:
+    """List the releases, and where each stands. Needs no network."""
+    from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.release.loading import list_releases
+    from qa_pipeline.runs.standing import Standings
+
+    workspace = Workspace.current()
+    standings = Standings(workspace)
+    production, files = standings.production, list_releases(workspace)
+    rows = []
+    if production and production.key not in [file.release.key for file in files if file.release]:
+        rows.append(_row(production, standings))
+    for file in files:
+        if file.release:
+            rows.append(_row(file.release, standings))
+        else:
+            status = f"broken: {file.problem}" if file.problem else "unpinned"
+            spec = file.spec
+            about = {"reader": spec.reader, "model": spec.model} if spec else {}
+            rows.append({"name": file.name, "version": None, **about, "status": [status]})
+    if json:
+        print_json({"production": production.key if production else None, "releases": rows})
+        return
+    columns = ["name", "version", "reader", "model"]
+    print_table(
+        [*columns, "status"],
+        [[*(row.get(key) or "-" for key in columns), ", ".join(row["status"])] for row in rows],
+    )
+
+
+def show(release: options.ReleaseArgument, json: options.Json = False) -> None:
+    """Show a release after `extends`, its decisions and its history."""
+    import yaml
+
+    from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.release.references import resolve_release
+    from qa_pipeline.runs.standing import Standings
+
+    workspace = Workspace.current()
+    found, standings = resolve_release(workspace, release), Standings(workspace)
+    row = _row(found, standings)
+    spec = found.spec.model_dump(mode="json", exclude_defaults=True)
+    history = [entry for entry in standings.history if entry.release.version == found.version]
+    if json:
+        print_json({**row, "spec": spec, "history": history})
+        return
+    say(f"{found.key}  {', '.join(row['status'])}\n")
+    say(yaml.safe_dump(spec, sort_keys=False, allow_unicode=True, width=100))
+    for gate in row["gates"]:
+        run = f" (run {gate['run_id'][:8]})" if gate["run_id"] else ""
+        say(f"On {gate['golden_set']}: {gate['note']}{run}")
+    for entry in history:
+        action = "Restored" if entry.action == "rollback" else "Promoted"
+        how = " by force" if entry.forced and entry.action == "promote" else ""
+        why = f": {entry.reason}" if entry.reason else ""
+        say(f"{action}{how} on {entry.when:%Y-%m-%d %H:%M} UTC by {entry.who}{why}")
+
+
+def diff(
+    release: options.ReleaseArgument,
+    other: Annotated[
+        str | None,
+        typer.Argument(metavar="OTHER", help="Without it, RELEASE is set against production."),
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Show what differs between two releases."""
+    from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.release.changes import changes
+    from qa_pipeline.release.references import PRODUCTION, resolve_release
+
+    workspace = Workspace.current()
+    names = (release, other) if other else (PRODUCTION, release)
+    before, after = (resolve_release(workspace, name) for name in names)
+    found = changes(before.spec, after.spec)
+    if json:
+        listed = [change._asdict() for change in found]
+        print_json({"before": before.key, "after": after.key, "changes": listed})
+    elif found:
+        print_table(
+            ["", before.key, after.key],
+            [[key, *("-" if v is None else repr(v) for v in values)] for key, *values in found],
+        )
+    else:
+        say(f"{before.key} and {after.key} are the same.")
+
+
+def promote(
+    release: options.ReleaseArgument,
+    decision: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A decision bundle from CI, to verify and keep."),
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Promote without a pass. Needs --reason.")
+    ] = False,
+    reason: Reason = None,
+    json: options.Json = False,
+) -> None:
+    """Make a release production, once it has passed on every golden set in gate.yaml."""
+    from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.release.references import resolve_release
+    from qa_pipeline.runs import promotion
+    from qa_pipeline.runs.bundle import keep_bundle
+
+    workspace = Workspace.current()
+    found = resolve_release(workspace, release)
+    if decision:
+        keep_bundle(workspace, decision)
+    result = promotion.promote(workspace, found, force=force, reason=reason)
+    for warning in result.warnings:
+        warn(warning)
+    if json:
+        budgets = result.proposed_budgets
+        print_json({"production": found.key, "entry": result.entry, "proposed_budgets": budgets})
+        return
+    say(f"{found.key} is now in production.")
+    for approval in result.entry.approvals:
+        say(f"  {approval.golden_set}, run {approval.run_id[:8]}: {approval.headline}")
+    if result.proposed_budgets:
+        say(
+            "\nThese budgets are not set. From the measured figures, gate.yaml could say:\nbudgets:"
+        )
+        for name, value in result.proposed_budgets.items():
+            say(f"  {name}: {format(value, '.12f').rstrip('0').rstrip('.')}")
+    say(f"\n{_COMMIT_REMINDER}")
+
+
+def rollback(reason: Reason = None, json: options.Json = False) -> None:
+    """Restore the previous production release. A second rollback goes further back."""
+    from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.runs.promotion import roll_back
+
+    removed, entry = roll_back(Workspace.current(), reason=reason)
+    if json:
+        print_json({"production": entry.release.key, "removed": removed.key, "entry": entry})
+        warn(_COMMIT_REMINDER)
+        return
+    say(f"{entry.release.key} is back in production.")
+    say(f"{removed.key} is out, and its passing decisions are void.\n{_COMMIT_REMINDER}")
+
+
+def _row(release: "Release", standings: "Standings") -> dict[str, Any]:
+    results = standings.of(release)
+    return {
+        "name": release.name,
+        "version": release.version,
+        "reader": release.spec.reader,
+        "model": release.spec.model or release.spec.target,
+        "status": standings.labels(release),
+        "gates": [
+            {
+                "golden_set": each.golden_set.name,
+                "verdict": each.run.decision.ruling.verdict if each.run else None,
+                "run_id": each.run.id if each.run else None,
+                "note": each.note,
+            }
+            for each in results
+        ],
+    }

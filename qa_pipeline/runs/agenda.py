@@ -1,0 +1,131 @@
+"""Which gates run without being asked for: each week, and when what they depend on changes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from qa_pipeline.answering.recordings import recording_path
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.gate.limits import exceeds, share
+from qa_pipeline.golden.catalog import set_names
+from qa_pipeline.golden.manifest import Manifest
+from qa_pipeline.release.history import standing_promotions
+from qa_pipeline.release.loading import list_releases, load_release
+from qa_pipeline.release.spec import Release
+from qa_pipeline.runs.archive import Run
+from qa_pipeline.runs.partition_keys import FIXTURE
+from qa_pipeline.runs.plan import PAST_RUN, GateRequest
+from qa_pipeline.runs.standing import Standings, is_live
+
+
+@dataclass(frozen=True)
+class Due:
+    """A gate to run. Its request names the candidate and the golden set with their versions."""
+
+    request: GateRequest
+    why: str
+
+
+class Agenda:
+    """A broken release file holds up no other release, and is listed in `problems`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.standings = Standings(workspace)
+        self.problems: list[str] = []
+        self._releases = list(self._load())
+
+    def release_keys(self) -> list[str]:
+        """The partition of every release as it is now, of its recordings, and of production."""
+        production, sets = self.standings.production, set_names(self._workspace)
+        keys = [release.key for release in (*self._releases, production) if release]
+        for release in self._releases:
+            if any(recording_path(self._workspace, release.name, name).exists() for name in sets):
+                keys.append(release.key + FIXTURE)
+        return list(dict.fromkeys(keys))
+
+    def situation(self, golden_set: Manifest) -> str:
+        """Changes whenever the candidates' decisions on this set stop counting."""
+        policy, history = self.standings.policy, self.standings.history
+        return f"{golden_set.key} policy {policy.version} history {len(history)}"
+
+    def weekly(self, time: datetime) -> Iterator[Due]:
+        for golden_set in self.standings.golden_sets:
+            if production := self.standings.production:
+                yield from self._drift_checks(production, golden_set, time)
+            for release in self._candidates():
+                yield _due(release, golden_set, "weekly candidate")
+
+    def after_change(self, golden_set: Manifest, *, first_sight: bool) -> Iterator[Due]:
+        """Production if it is new to this version of the set, and the candidates."""
+        standings = self.standings
+        if production := standings.production:
+            approved = [each.golden_set for each in standings.history[-1].approvals]
+            if golden_set.key not in approved and not self._runs_of(production, golden_set):
+                repeats = max(standings.policy.repeats, 2)
+                yield _due(production, golden_set, "new golden set", repeats=repeats)
+        for release in self._candidates():
+            # After a change, even a decision that counts again is not the one that the UI shows.
+            if not first_sight or standings.on(release, golden_set).run is None:
+                yield _due(release, golden_set, "no current decision")
+
+    def _drift_checks(self, production: Release, golden: Manifest, time: datetime) -> Iterator[Due]:
+        """The last run shows a sudden change, and the run at promotion a slow one."""
+        runs = self._runs_of(production, golden)
+        if not runs:
+            repeats = max(self.standings.policy.repeats, 2)
+            yield _due(production, golden, "first check", repeats=repeats, fresh_since=time)
+            return
+        promotion = standing_promotions(self.standings.history)[-1]
+        approved = {each.run_id for each in promotion.approvals}
+        # Where the promotion's run is on another machine or set, the earliest here stands in.
+        first = next((run for run in runs if run.id in approved), runs[-1])
+        reasons = {runs[0].id: "drift since the last run", first.id: "drift since promotion"}
+        for run_id, why in reasons.items():
+            # An earlier run has no reserve for a sequential gate to draw on.
+            baseline = PAST_RUN + run_id
+            yield _due(production, golden, why, baseline=baseline, method="fixed", fresh_since=time)
+
+    def _runs_of(self, release: Release, golden_set: Manifest) -> list[Run]:
+        """The runs, latest first, in which the release answered all of this set, in no outage."""
+        return [
+            run
+            for run in self.standings.runs
+            if is_live(run.evidence.candidate)
+            and run.evidence.candidate.version == release.version
+            and run.evidence.golden_set.version == golden_set.version
+            and run.decision.comparison.complete
+            and not _in_outage(run)
+        ]
+
+    def _candidates(self) -> list[Release]:
+        production = self.standings.production
+        return [
+            release
+            for release in self._releases
+            if release.spec.candidate and not (production and production.version == release.version)
+        ]
+
+    def _load(self) -> Iterator[Release]:
+        for file in list_releases(self._workspace):
+            if file.problem:
+                self.problems.append(file.problem)
+            elif file.spec and file.spec.candidate:
+                try:  # An unpinned candidate is worth a question to the hub.
+                    yield load_release(self._workspace, str(file.path))
+                except QAPipelineError as error:
+                    self.problems.append(str(error))
+            elif file.release:
+                yield file.release
+
+
+def _in_outage(run: Run) -> bool:
+    metrics = run.decision.comparison.candidate
+    lost = share(metrics.transport_errors, metrics.requests)
+    return exceeds(lost, run.evidence.policy.rules.errors.transport)
+
+
+def _due(release: Release, golden_set: Manifest, why: str, **options: Any) -> Due:
+    return Due(GateRequest(candidate=release.key, golden_set=golden_set.key, **options), why)

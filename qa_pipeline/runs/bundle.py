@@ -1,0 +1,93 @@
+"""Decision bundles: run folders in a zip file, which carry a verdict from CI to a promotion."""
+
+import re
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import IO
+
+from qa_pipeline.answering.collect import adopt
+from qa_pipeline.answering.engine import Reply
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.files import replacing
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.readers.base import Request
+from qa_pipeline.runs.archive import DECISION, Run, run_at
+from qa_pipeline.runs.standing import is_live
+from qa_pipeline.runs.verify import verify_run
+
+BUNDLE = "decision-bundle.zip"
+MAX_UNPACKED_BYTES = 4 * 1024**3
+
+_MEMBER = re.compile(r"[A-Za-z0-9][\w-]*/\w[\w.-]*", re.ASCII)
+
+
+def write_bundle(path: Path, runs: Sequence[Run]) -> None:
+    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for run in runs:
+            for name in (DECISION, *run.evidence.files):
+                archive.write(run.folder / name, f"{run.id}/{name}")
+
+
+def keep_bundle(workspace: Workspace, path: Path) -> list[Run]:
+    """Verify every decision in the bundle, then keep them and their replies; or keep nothing."""
+    workspace.runs.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=workspace.runs, prefix=".bundle-") as scratch:
+        try:
+            _unpack(path, path, Path(scratch))
+        except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+            raise QAPipelineError(
+                f"{path}: cannot unpack it ({error}); download it again"
+            ) from error
+        found = [Run(each.parent) for each in sorted(Path(scratch).glob(f"*/{DECISION}"))]
+        if not found:
+            raise QAPipelineError(f"{path} holds no decision; give the {BUNDLE} that CI uploaded")
+        try:
+            for run in found:
+                verify_run(run)
+        except QAPipelineError as error:
+            raise QAPipelineError(str(error).replace(scratch, str(path))) from error
+        kept = [run_at(workspace, run.id) for run in found]
+        for run, own in zip(found, kept, strict=True):
+            if not own.decided:
+                shutil.rmtree(own.folder, ignore_errors=True)
+                run.folder.rename(own.folder)
+    for run in kept:
+        _adopt_replies(workspace, run)
+    return kept
+
+
+def _unpack(path: Path, source: Path | IO[bytes], folder: Path) -> None:
+    with zipfile.ZipFile(source) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise QAPipelineError(f"{path} unpacks to over {MAX_UNPACKED_BYTES:,} bytes; check it")
+        # GitHub wraps whatever was uploaded in a zip file of its own.
+        if source is path and BUNDLE in archive.namelist():
+            with archive.open(BUNDLE) as inner:
+                _unpack(path, inner, folder)
+        else:
+            archive.extractall(folder, filter(_MEMBER.fullmatch, archive.namelist()))
+
+
+def _adopt_replies(workspace: Workspace, run: Run) -> None:
+    # Another version's readers may behave differently, which the log cannot show.
+    if run.evidence.tool_version != version("qa-pipeline"):
+        return
+    items = {item.id: item for item in run.items}
+    for role, subject in run.evidence.subjects.items():
+        if subject.release and is_live(subject):
+            replies = (
+                (
+                    Request(item.passage, item.question, each.repeat),
+                    Reply(
+                        attempts=each.attempts, time=each.time, device=each.device, dtype=each.dtype
+                    ),
+                )
+                for each in run.records(role)
+                for item in (items[each.item_id or ""],)
+            )
+            adopt(workspace, subject.release, replies)

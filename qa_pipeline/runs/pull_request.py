@@ -1,0 +1,100 @@
+"""Which releases a change has to get through the gate, and under whose rules."""
+
+from dataclasses import dataclass, replace
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.release import git
+from qa_pipeline.release.history import read_history
+from qa_pipeline.release.loading import ReleaseFile, list_releases
+
+
+@dataclass(frozen=True)
+class ChangeUnderReview:
+    """`workspace` has the change's releases, and the base's policy, golden sets and history."""
+
+    workspace: Workspace
+    candidates: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+
+
+def review(workspace: Workspace, base: str) -> ChangeUnderReview:
+    """Set the working tree against `base`, a git reference."""
+    before = _checkout(workspace, base)
+    files = list_releases(workspace)
+    if problem := next((file.problem for file in files if file.problem), None):
+        raise QAPipelineError(problem)
+    if not before.policy_file.is_file():
+        note = (
+            f"{base} has no workspace yet, so this change's own rules apply, to the releases that "
+            "are marked as candidates."
+        )
+        marked = (str(file.path) for file in files if file.spec and file.spec.candidate)
+        return ChangeUnderReview(workspace, tuple(marked), (note,))
+
+    known = {file.name: _identity(file) for file in list_releases(before)}
+    changed = {file.name: file for file in files if known.get(file.name) != _identity(file)}
+    notes = []
+    if workspace.policy_file.read_bytes() != before.policy_file.read_bytes():
+        notes.append(f"This change edits gate.yaml; the rules of {base} were applied.")
+    if promoted := _promoted(workspace, before, files, notes):
+        changed[promoted.name] = promoted
+    candidates = tuple(str(file.path) for file in changed.values())
+    return ChangeUnderReview(replace(workspace, base=before.root), candidates, tuple(notes))
+
+
+def _checkout(workspace: Workspace, base: str) -> Workspace:
+    top = git.repository_of(workspace.root)
+    state = workspace.state.relative_to(top).as_posix()
+    try:
+        commit = git.commit_at(top, base)
+        if any(f"{name}/".startswith(f"{state}/") for name in git.tracked(top, "HEAD")):
+            raise QAPipelineError(
+                f"{state} is committed, so its replies cannot be trusted; run `git rm -r --cached "
+                f"{state}`"
+            )
+        folder = workspace.state / "base" / commit
+        if not folder.exists():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            git.export(top, commit, folder)
+            # Marks the top, so that a release's code is looked for in the export alone.
+            (folder / ".git").touch()
+    except git.GitError as error:
+        raise QAPipelineError(
+            f'cannot read the base "{base}" ({error}); fetch it, as with `fetch-depth: 0`'
+        ) from error
+    return Workspace(folder / workspace.root.relative_to(top))
+
+
+def _identity(file: ReleaseFile) -> object:
+    """A new price keeps a release's version, and can still break its budget."""
+    spec = file.release.spec if file.release else file.spec
+    return spec and (spec.content(), spec.price)
+
+
+def _promoted(
+    workspace: Workspace, before: Workspace, files: list[ReleaseFile], notes: list[str]
+) -> ReleaseFile | None:
+    """The release that the change puts into production, unless a person answers for that."""
+    history, earlier = read_history(workspace), read_history(before)
+    if history[: len(earlier)] != earlier:
+        raise QAPipelineError(
+            "releases/history.jsonl does not continue the base branch's; take that one, then "
+            "promote or roll back again"
+        )
+    if len(history) == len(earlier):
+        return None
+    entry = history[-1]
+    if entry.action == "rollback" and entry.release in [each.release for each in earlier]:
+        notes.append(f"This change rolls production back to {entry.release.key}.")
+        return None
+    if entry.forced:
+        notes.append(f"This change forces {entry.release.key} into production: {entry.reason}")
+        return None
+    for file in files:
+        if _identity(file) == (entry.release.spec.content(), entry.release.spec.price):
+            return file
+    raise QAPipelineError(
+        f"this change promotes {entry.release.key}, which no file in releases/ gives; restore "
+        "that file, with its model revision pinned"
+    )

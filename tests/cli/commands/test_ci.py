@@ -1,0 +1,149 @@
+import json
+import subprocess
+
+import pytest
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.release.history import production
+from qa_pipeline.runs.plan import GateRequest
+from qa_pipeline.runs.pull_request import review
+from qa_pipeline.runs.record import record
+from tests.support.cli import invoke
+from tests.support.gates import run_gate, write_release, write_small_set
+
+APP = """
+import re
+
+def answer(passage, question):
+    return None if question.startswith("Who") else re.search(r"K\\d+", passage)[0]
+"""
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
+
+
+def commit(workspace):
+    git(workspace.root, "add", "--all")
+    git(workspace.root, "commit", "-m", "Change")
+
+
+def clone(workspace, folder):
+    git(workspace.root, "clone", ".", folder)
+    return Workspace.at(folder)
+
+
+def ci(workspace, *options, base="main"):
+    result = invoke("ci", "--base", base, "--json", *options, workspace=workspace)
+    return result.exit_code, json.loads(result.stdout)
+
+
+def reviewed(workspace):
+    return sorted(path.rsplit("/", 1)[1] for path in review(workspace, "main").candidates)
+
+
+@pytest.fixture
+def repository(small):
+    """`good` is in production on main, and a branch for the change is checked out."""
+    write_release(small, "child", extends="better", parameters={"temperature": 0})
+    run_gate(small, "good")
+    invoke("release", "promote", "good", workspace=small)
+    (small.root / ".gitignore").write_text(".qa-pipeline/\n")
+    git(small.root, "init", "--initial-branch", "main")
+    commit(small)
+    git(small.root, "checkout", "-b", "change")
+    return small
+
+
+def test_only_releases_whose_resolved_version_or_price_changed_are_gated(repository):
+    path = repository.releases / "better.yaml"
+    path.write_text(f"# A comment.\n{path.read_text()}concurrency: 2\n")
+    code, printed = ci(repository)
+    assert (code, printed["gates_run"]) == (0, 0)
+    path.write_text(path.read_text().replace("model: better", "model: newer"))
+    assert reviewed(repository) == ["better.yaml", "child.yaml"]
+    with (repository.releases / "best.yaml").open("a") as file:
+        file.write("price: {input_per_million: 9, output_per_million: 9}\n")
+    assert "best.yaml" in reviewed(repository)
+
+
+def test_a_change_cannot_loosen_its_own_gate(repository):
+    write_release(repository, "next", extends="eager")
+    write_small_set(repository, passages=1)
+    repository.policy_file.write_text(
+        "golden_sets: [small]\nrules: {abstention_recall: {margin: 100}}"
+    )
+    invoke("release", "promote", "eager", "--force", "--reason", "why not", workspace=repository)
+    code, printed = ci(repository)
+    assert (code, printed["questions_used"], printed["baseline"]["name"]) == (1, 24, "good")
+    assert "edits gate.yaml" in printed["notes"][0]
+    assert "forces eager@" in printed["notes"][1]
+
+
+def test_a_promotion_written_into_the_history_is_gated_like_a_changed_release(repository):
+    invoke("release", "promote", "eager", "--force", "--reason", "why not", workspace=repository)
+    history = repository.history_file
+    history.write_text(history.read_text().replace('"forced":true', '"forced":false'))
+    assert reviewed(repository) == ["eager.yaml"]
+    history.write_text(history.read_text().splitlines()[1] + "\n")
+    with pytest.raises(QAPipelineError, match="does not continue the base"):
+        reviewed(repository)
+
+
+def test_committed_replies_are_not_trusted(repository):
+    git(repository.root, "add", "--force", ".qa-pipeline/replies")
+    commit(repository)
+    with pytest.raises(QAPipelineError, match="cannot be trusted"):
+        reviewed(repository)
+
+
+def test_a_missing_key_fails_even_where_there_is_a_recording(repository, tmp_path, monkeypatch):
+    write_release(repository, "keyed", extends="better", api_key_env="DEPOT_KEY")
+    with monkeypatch.context() as patch:
+        patch.setenv("DEPOT_KEY", "not-a-real-key")
+        record(repository, GateRequest(candidate="keyed"))
+    commit(repository)
+    with pytest.raises(QAPipelineError, match="DEPOT_KEY"):
+        ci(clone(repository, tmp_path / "runner"), base="origin/main")
+
+
+def test_one_clone_promotes_on_the_decision_of_another_and_nobody_pays_twice(
+    repository, tmp_path, assistant_server
+):
+    write_release(repository, "next", extends="good", model="next")
+    commit(repository)
+    runner, laptop = (clone(repository, tmp_path / name) for name in ("runner", "laptop"))
+    output = tmp_path / "output"
+    assert ci(runner, "--output", output, base="origin/main")[0] == 0
+    assert {path.name for path in output.iterdir()} == {
+        "summary.md",
+        "junit.xml",
+        "next+small.html",
+        "decision-bundle.zip",
+    }
+    paid = len(assistant_server.requests)
+    bundle = output / "decision-bundle.zip"
+    invoke("release", "promote", "next", "--decision", bundle, workspace=laptop)
+    assert production(laptop).name == "next"
+    run_gate(laptop, "good")
+    assert len(assistant_server.requests) == paid
+
+
+def test_a_pull_request_that_breaks_a_python_function_is_blocked_on_a_fresh_clone(
+    repository, tmp_path
+):
+    git(repository.root, "checkout", "main")
+    (repository.root / "depot.py").write_text(APP)
+    write_release(repository, "app", reader="python", target="depot:answer")
+    commit(repository)
+    run_gate(repository, "app")
+    invoke("release", "promote", "app", workspace=repository)
+    commit(repository)
+    git(repository.root, "checkout", "-b", "broken")
+    (repository.root / "depot.py").write_text(APP.replace("[0]", "[1]"))
+    commit(repository)
+    code, printed = ci(clone(repository, tmp_path / "runner"), base="origin/main")
+    assert (code, printed["baseline"]["version"]) == (1, production(repository).version)
+    assert {rule["name"]: rule["status"] for rule in printed["rules"]}["f1"] == "block"

@@ -1,0 +1,99 @@
+import json
+import signal
+import subprocess
+import threading
+from xml.etree import ElementTree
+
+import pytest
+
+from qa_pipeline.runs.archive import list_runs
+from tests.support.cli import command, invoke, run
+from tests.support.endpoint import Reply
+from tests.support.gates import assistant, run_gate, write_release, write_small_set
+
+RULES = ["f1", "abstention_recall", "schema_validity", "injection", "errors", "latency_p95", "cost"]
+LOG_KEYS = {"request_id", "item_id", "repeat", "outcome", "answer", "latency_ms", "retries"}
+
+
+def test_a_block_exits_with_1_and_says_so_in_every_output(small, tmp_path):
+    junit, markdown = tmp_path / "out" / "junit.xml", tmp_path / "out" / "comment.md"
+    options = ["--json", "--junit", junit, "--markdown", markdown]
+    result = invoke("gate", "eager", "--baseline", "good", *options, workspace=small)
+    printed = json.loads(result.stdout)
+    assert (result.exit_code, printed["verdict"], printed["mode"]) == (1, "block", "real")
+    assert (printed["questions_used"], printed["golden_set"]["name"]) == (24, "small")
+    assert [rule["name"] for rule in printed["rules"]] == RULES
+    with open(printed["request_log"]) as log:  # noqa: PTH123
+        assert all(json.loads(line).keys() >= LOG_KEYS for line in log)
+    assert len(ElementTree.parse(junit).findall(".//failure")) == 1
+    assert "abstention" in markdown.read_text()
+
+
+def test_every_listed_set_is_gated_and_the_worst_verdict_stands(small, assistant_server):
+    write_small_set(small, "wider", passages=13)
+    small.policy_file.write_text("golden_sets: [small, wider]")
+    write_release(small, "hasty", extends="good", max_attempts=1)
+    assistant_server.script = lambda c: Reply(status=500) if "K12" in c.prompt else assistant(c)
+    result = invoke("gate", "hasty", workspace=small)
+    assert result.exit_code == 3
+    assert "Over all 2 gates: INCONCLUSIVE" in result.stdout
+    assert [each.decision.ruling.verdict for each in list_runs(small)] == ["inconclusive", "pass"]
+
+
+def test_bad_input_gets_one_line_and_exit_code_2_and_stores_nothing(small):
+    write_release(small, "typo", extends="good", parameters={"temprature": 0})
+    result = run("gate", "typo", "--json", cwd=small.root)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert result.stderr.splitlines() == [
+        'error: releases/typo.yaml: unknown key "temprature" under parameters; did you mean '
+        '"temperature"?'
+    ]
+    assert not small.runs.exists()
+
+
+@pytest.mark.slow
+def test_a_failure_inside_the_graph_is_one_line_too(small):
+    write_release(small, "keyed", extends="good", api_key_env="NO_SUCH_KEY")
+    result = run("gate", "keyed", cwd=small.root)
+    errors = [line for line in result.stderr.splitlines() if line != "keyed: loading"]
+    assert (result.returncode, len(errors)) == (2, 1), result.stderr
+    assert "NO_SUCH_KEY" in errors[0]
+    assert list(small.runs.iterdir()) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_gate_continues_with_what_was_in_flight(small, assistant_server, stop):
+    write_release(small, "serial", extends="good", concurrency=1)
+    reached = threading.Event()
+
+    def script(call):
+        if call.number == 20:
+            reached.set()
+        return assistant(call, delay=600 * (call.number == 20))
+
+    assistant_server.script = script
+    with subprocess.Popen(
+        command("gate", "serial"),
+        cwd=small.root,
+        stderr=subprocess.PIPE,
+        # A shell starts background jobs, and so their tests, with Ctrl-C ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert reached.wait(300)
+        process.send_signal(stop)
+        assert b"Traceback" not in process.communicate(timeout=50)[1]
+    assert process.returncode not in (0, 1, 3)
+    assert list_runs(small) == []
+    assert run_gate(small, "serial").evidence.usage["candidate"].reused == 19
+    assert len(assistant_server.requests) == 49
+
+
+@pytest.mark.slow
+def test_two_gates_at_once_in_a_new_workspace_share_one_baseline(small, assistant_server):
+    processes = [
+        subprocess.Popen(command("gate", name, "--baseline", "good"), cwd=small.root)
+        for name in ("better", "eager")
+    ]
+    assert [process.wait(timeout=300) for process in processes] == [0, 1]
+    assert len(assistant_server.requests) == 3 * 48

@@ -1,0 +1,75 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer.main
+
+from qa_pipeline.cli.app import app, main
+from qa_pipeline.cli.instance import TEMPLATES
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.release.history import production
+from tests.support.cli import invoke
+
+ROOT = Path(__file__).parents[2]
+HEAVY = {"dagster", "pandas", "numpy", "pydantic", "torch", "openai", "great_expectations"}
+
+
+def commands(command=None, path=()):
+    command = command or typer.main.get_command(app)
+    if not (children := getattr(command, "commands", None)):
+        return [(" ".join(path), command)]
+    return [each for name, child in children.items() for each in commands(child, (*path, name))]
+
+
+def imported_by(code):
+    probe = f"import sys; {code}; print(*{{name.split('.')[0] for name in sys.modules}})"
+    done = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True)
+    return set(done.stdout.split())
+
+
+def test_every_commands_help_has_an_example_of_it():
+    assert len(commands()) > 20
+    assert [
+        name for name, each in commands() if f"qa-pipeline {name}" not in (each.epilog or "")
+    ] == []
+
+
+def test_the_command_starts_without_the_heavy_libraries():
+    assert imported_by("import qa_pipeline.cli.app") & HEAVY == set()
+
+
+def test_the_python_api_imports_without_dagster_or_torch():
+    assert imported_by("import qa_pipeline.api") & HEAVY == {"pandas", "numpy", "pydantic"}
+
+
+def test_an_unforeseen_error_is_a_failed_run_and_not_a_block(monkeypatch, capsys):
+    monkeypatch.setattr(Workspace, "current", lambda: 1 / 0)
+    monkeypatch.setattr(sys, "argv", ["qa-pipeline", "release", "list"])
+    with pytest.raises(SystemExit) as stopped:
+        main()
+    assert stopped.value.code == 2
+    assert capsys.readouterr().err.startswith("error: ZeroDivisionError")
+
+
+@pytest.mark.parametrize("name", ["gate.yaml", "dagster.yaml", "workspace.yaml"])
+def test_the_starter_files_are_this_repositorys_own(name):
+    assert (TEMPLATES / name).read_text() == (ROOT / name).read_text()
+
+
+def test_init_makes_a_workspace_with_no_production_release_and_keeps_what_is_there(tmp_path):
+    (tmp_path / ".gitignore").write_text("node_modules")
+    (tmp_path / "gate.yaml").write_text("repeats: 3\n")
+    workspace = Workspace(tmp_path)
+    assert "qa-pipeline demo" in invoke("init", tmp_path, workspace=workspace).stdout
+    assert (
+        json.loads(invoke("init", tmp_path, "--json", workspace=workspace).stdout)["written"] == []
+    )
+    assert (tmp_path / ".gitignore").read_text() == "node_modules\n.qa-pipeline/\n"
+    assert (tmp_path / "gate.yaml").read_text() == "repeats: 3\n"
+    assert (tmp_path / ".github" / "workflows" / "qa-pipeline.yml").is_file()
+    assert production(workspace) is None
+    listed = json.loads(invoke("release", "list", "--json", workspace=workspace).stdout)["releases"]
+    assert "prod-v1" in [row["name"] for row in listed]
+    assert not any("candidate" in row["status"] for row in listed)

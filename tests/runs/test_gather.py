@@ -1,0 +1,210 @@
+import gzip
+import json
+
+import pytest
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.runs.archive import list_runs, open_run
+from qa_pipeline.runs.estimate import estimate
+from qa_pipeline.runs.plan import GateRequest, make_plan
+from qa_pipeline.runs.record import record
+from qa_pipeline.runs.replay import find_in_runs, replay
+from qa_pipeline.runs.verify import verify_run
+from tests.support.cli import invoke
+from tests.support.endpoint import Reply, answer, error
+from tests.support.gates import assistant, run_gate, write_release, write_small_set
+
+PRICE = {"input_per_million": 100, "output_per_million": 100}
+
+
+def statuses(run):
+    return {rule.name: rule.status for rule in run.decision.ruling.rules}
+
+
+def predictions(workspace, name="answers.json", leave_out=()):
+    answers = {f"a{n}": f"K{n}" for n in range(12)} | {f"u{n}": "" for n in range(12)}
+    path = workspace.root / name
+    path.write_text(json.dumps({k: v for k, v in answers.items() if k not in leave_out}))
+    return str(path)
+
+
+def test_a_baseline_is_asked_once_for_all_its_candidates(small, assistant_server):
+    assert run_gate(small, "better", baseline="good").decision.ruling.verdict == "pass"
+    run = run_gate(small, "eager", baseline="good")
+    assert statuses(run)["abstention_recall"] == "block"
+    assert len(assistant_server.requests) == 3 * 48
+    assert (run.evidence.usage["baseline"].reused, run.evidence.usage["candidate"].reused) == (
+        48,
+        0,
+    )
+
+
+def test_a_new_version_of_a_set_costs_only_its_new_items(small, assistant_server):
+    first = run_gate(small, "good")
+    write_small_set(small, passages=13)
+    second = run_gate(small, "good")
+    assert len(assistant_server.requests) == 48 + 4
+    assert first.evidence.golden_set.version != second.evidence.golden_set.version
+    verify_run(open_run(small, first.id[:8]))
+    with pytest.raises(QAPipelineError, match="different versions are never compared"):
+        run_gate(small, "good", baseline=f"run:{first.id}")
+
+
+def test_with_no_production_release_quality_is_not_compared(small):
+    run = run_gate(small, "eager")
+    assert (run.evidence.kind, statuses(run)["f1"]) == ("standalone", "skipped")
+    assert "not compared" in run.decision.ruling.headline
+
+
+def test_a_release_against_itself_sets_its_second_repeat_against_its_first(small, assistant_server):
+    write_release(small, "serial", extends="good", concurrency=1)
+    assistant_server.script = lambda call: assistant(call) if call.number <= 24 else answer(None)
+    run = run_gate(small, "serial", baseline="good")
+    assert (run.evidence.kind, statuses(run)["f1"]) == ("repeatability", "block")
+    assert len(assistant_server.requests) == 48
+
+
+def test_a_hosted_model_that_changed_under_its_name_is_caught(small, assistant_server):
+    before = run_gate(small, "good")
+    assistant_server.script = lambda call: answer(None)
+    after = run_gate(small, "good", baseline=f"run:{before.id}", refresh=True)
+    assert (after.evidence.kind, statuses(after)["f1"]) == ("drift", "block")
+    assert [run.id for run in list_runs(small)] == [after.id, before.id]
+    verify_run(before)
+    verify_run(after)
+
+
+def test_an_outage_is_inconclusive_and_the_same_gate_then_asks_only_for_what_failed(
+    small, assistant_server
+):
+    write_release(small, "hasty", extends="better", max_attempts=1)
+    assistant_server.script = lambda call: (
+        Reply(status=503) if call.number == 9 else assistant(call)
+    )
+    assert run_gate(small, "hasty", baseline="good").decision.ruling.verdict == "inconclusive"
+    assert run_gate(small, "hasty", baseline="good").decision.ruling.verdict == "pass"
+    assert len(assistant_server.requests) == 97
+
+
+def test_a_failed_run_leaves_no_folder(small, assistant_server):
+    assistant_server.script = lambda call: error(401) if call.number > 50 else assistant(call)
+    with pytest.raises(QAPipelineError):
+        run_gate(small, "better", baseline="good")
+    assert list(small.runs.iterdir()) == []
+
+
+def test_a_predictions_file_stands_in_for_a_release(small):
+    run = run_gate(small, "eager", baseline=predictions(small))
+    assert (run.evidence.baseline.mode, run.decision.ruling.verdict) == ("imported", "block")
+    verify_run(run)
+
+
+def test_a_predictions_file_that_lacks_ids_is_refused_before_anything_is_asked(
+    small, assistant_server
+):
+    with pytest.raises(
+        QAPipelineError, match=r"lacks 2 of the 24 question ids \((a3, u7|u7, a3)\)"
+    ):
+        run_gate(small, "good", baseline=predictions(small, leave_out=("a3", "u7")))
+    assert assistant_server.requests == []
+
+
+def test_a_dry_run_counts_only_new_requests_and_asks_nothing(small, assistant_server):
+    run_gate(small, "good")
+    write_release(small, "priced", extends="better", price=PRICE)
+    result = invoke("gate", "priced", "--baseline", "good", "--dry-run", "--json", workspace=small)
+    printed = json.loads(result.stdout)
+    assert [each["new_requests"] for each in printed["releases"]] == [48, 0]
+    assert printed["estimated_cost"] > 48 * 256 * 100 / 1e6
+    assert len(assistant_server.requests) == 48
+
+
+def test_an_unpriced_release_has_an_unknown_cost(small):
+    (only,) = estimate(make_plan(small, GateRequest(candidate="good")))
+    assert (only.new_requests, only.estimated_cost) == (48, None)
+
+
+def test_a_sequential_gate_that_runs_out_of_money_is_inconclusive(small, assistant_server):
+    write_small_set(small, "large", passages=60)
+    small.policy_file.write_text("golden_sets: [large]\npolicy: sequential\nmax_spend: 2.5\n")
+    limit = {"max_output_tokens": 10}
+    for name in ("good", "better"):
+        write_release(small, f"{name}-priced", extends=name, price=PRICE, parameters=limit)
+    run = run_gate(small, "better-priced", baseline="good-priced")
+    assert run.decision.ruling.verdict == "inconclusive"
+    assert run.evidence.rounds == (50,)
+    assert len(assistant_server.requests) * 0.011 == pytest.approx(run.evidence.spent)
+    assert run.evidence.spent <= 2.5
+    assert "max_spend" in run.evidence.warnings[0]
+    verify_run(run)
+
+
+@pytest.fixture
+def recorded(small):
+    for name in ("good", "eager"):
+        record(small, GateRequest(candidate=name))
+    return small
+
+
+def test_a_recording_gives_the_real_runs_figures_without_asking(recorded, assistant_server):
+    real = run_gate(recorded, "eager", baseline="good")
+    for path in (recorded.state / "replies").iterdir():
+        path.unlink()
+    fixture = run_gate(recorded, "eager", baseline="good", fixture=True)
+    assert fixture.decision.comparison == real.decision.comparison
+    assert {each.mode for each in fixture.records("candidate")} == {"fixture"}
+    assert len(assistant_server.requests) == 96
+    assert list((recorded.state / "replies").iterdir()) == []
+
+
+def test_a_release_that_changed_since_its_recording_is_refused(recorded):
+    write_release(recorded, "eager", extends="good", model="eager-2")
+    with pytest.raises(QAPipelineError, match="qa-pipeline record eager --golden-set small"):
+        run_gate(recorded, "eager", baseline="good", fixture=True)
+
+
+def test_an_edited_recording_is_refused_and_fails_verify(recorded):
+    path = recorded.recordings / "eager+small.json.gz"
+    assert invoke("verify", workspace=recorded).exit_code == 0
+    path.write_bytes(gzip.compress(gzip.decompress(path.read_bytes()).replace(b"K3", b"K4")))
+    with pytest.raises(QAPipelineError, match="has been edited"):
+        run_gate(recorded, "eager", baseline="good", fixture=True)
+    with pytest.raises(QAPipelineError, match="1 of 3 checks failed"):
+        invoke("verify", workspace=recorded)
+
+
+def test_a_fixture_run_is_never_compared_with_another_kind(recorded):
+    with pytest.raises(QAPipelineError, match="never compared with another kind"):
+        run_gate(recorded, "eager", baseline=predictions(recorded), fixture=True)
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("candidate.jsonl", '"answer":"K3"', '"answer":"K4"', "has changed since its run"),
+        ("items.json", '"K3"', '"K4"', "has changed since its run"),
+        ("decision.json", '"verdict": "block"', '"verdict": "pass"', "do not follow from its logs"),
+        ("decision.json", '"difference": -100.0', '"difference": -1.0', "does not follow"),
+        ("decision.json", '"margin": 3.0', '"margin": 100.0', "its policy does not have"),
+        ("decision.json", '"model": "eager"', '"model": "good"', "does not have the version"),
+    ],
+)
+def test_verify_finds_an_edit_to_any_part_of_a_run(small, file, old, new, message):
+    path = run_gate(small, "eager", baseline="good").folder / file
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(QAPipelineError, match=message):
+        verify_run(open_run(small))
+
+
+def test_replay_sends_the_same_request_after_its_release_is_gone(small, assistant_server):
+    write_release(small, "serial", extends="good", concurrency=1, parameters={"seed": 7})
+    logged = next(each for each in run_gate(small, "serial").records("candidate") if each.answer)
+    (small.releases / "serial.yaml").unlink()
+    assert replay(small, find_in_runs(small, logged.request_id)).differences == {}
+    *earlier, replayed = (call.body for call in assistant_server.requests)
+    assert replayed in earlier
+    assert (logged.question in replayed["messages"][0]["content"], replayed["seed"]) == (True, 7)
+    assistant_server.script = lambda call: answer("depot")
+    shown = json.loads(invoke("replay", logged.request_id, "--json", workspace=small).stdout)
+    assert shown["differences"]["answer"] == {"logged": logged.answer, "replayed": "depot"}
