@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from logging import CRITICAL
 from pathlib import Path
 from typing import Any
 
@@ -85,7 +86,7 @@ def quiet() -> Iterator[None]:
     from transformers.utils import logging
 
     verbosity = logging.get_verbosity()
-    logging.set_verbosity(logging.CRITICAL)
+    logging.set_verbosity(CRITICAL)
     hook = logging.set_tqdm_hook(lambda bar, args, options: bar(*args, **options | _NO_BAR))
     try:
         with warnings.catch_warnings(action="ignore"):
