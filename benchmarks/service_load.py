@@ -1,7 +1,10 @@
 """The service under load, against an endpoint on the loopback interface.
 
 Overhead: 8 clients call the endpoint directly and through the service, in alternating rounds.
-The target is under 10 ms added at p95. Soak: 64 clients send 20,000 requests, with a rollback in
+The target is under 10 ms added at p95. That includes the reader's HTTP client, whose own share is
+shown too.
+
+Soak: 64 clients send 20,000 requests, with a rollback in
 the middle. The targets are flat memory, no failed request and one log record for each response.
 
 Every request has a passage of its own, which is the worst case for the passage store. The
@@ -28,12 +31,16 @@ from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 
+from qa_pipeline.answering.concurrency import for_each
 from qa_pipeline.cli.output import print_table
 from qa_pipeline.core.records import now
 from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.readers.base import Request
+from qa_pipeline.readers.catalog import open_reader
 from qa_pipeline.release.history import HistoryEntry, append_history
 from qa_pipeline.release.spec import Release, ReleaseSpec
 from qa_pipeline.service.folders import ServiceFolders
+from qa_pipeline.service.production import required_production
 from qa_pipeline.service.request_log import read_day
 
 PASSAGE = "The ferry to Inchmore leaves at 7:40 from the north pier, weather permitting. " * 9
@@ -106,6 +113,25 @@ def load(
     return results
 
 
+def through_reader(workspace: Workspace, *, clients: int, requests: int) -> list[float]:
+    """The production release's reader alone, as the gate calls it."""
+    times: list[float] = []
+
+    async def run() -> None:
+        reader = open_reader(workspace, required_production(workspace))
+
+        async def call(_: int) -> None:
+            started = time.perf_counter()
+            await reader.call(Request(PASSAGE, "When?"))
+            times.append(1000 * (time.perf_counter() - started))
+
+        await for_each(range(clients + requests), call, at_once=clients)
+        await reader.close()
+
+    asyncio.run(run())
+    return times[clients:]  # The first calls also connect.
+
+
 def put_in_production(workspace: Workspace, name: str, port: int, **entry: str) -> None:
     spec = {
         "reader": "endpoint",
@@ -143,16 +169,20 @@ def resident_megabytes(port: int) -> float:
     return float(found[1]) / 1e6 if found else float("nan")
 
 
-def overhead(endpoint: int, port: int, requests: int) -> list[tuple[str, str, bool | None]]:
+def overhead(
+    workspace: Workspace, endpoint: int, port: int, requests: int
+) -> list[tuple[str, str, bool | None]]:
     times: dict[int, list[float]] = {endpoint: [], port: []}
     for _, target in itertools.product(range(4), times):
         results = load(target, clients=8, requests=requests // 4)
         assert {status for status, _, _ in results} == {200}
         times[target] += [ms for _, _, ms in results]
     direct, served = (np.percentile(each, [50, 95]) for each in times.values())
+    reader = np.percentile(through_reader(workspace, clients=8, requests=requests), [50, 95])
     added = served - direct
     return [
         ("direct p50 / p95, ms", f"{direct[0]:.1f} / {direct[1]:.1f}", None),
+        ("through the reader alone p50 / p95, ms", f"{reader[0]:.1f} / {reader[1]:.1f}", None),
         ("through the service p50 / p95, ms", f"{served[0]:.1f} / {served[1]:.1f}", None),
         ("added p50 / p95, ms", f"{added[0]:.1f} / {added[1]:.1f}", bool(added[1] < 10)),
     ]
@@ -210,7 +240,7 @@ def main() -> None:
             put_in_production(workspace, name, endpoint)
         with service(workspace) as port:
             load(port, clients=8, requests=80)
-            rows = overhead(endpoint, port, options.overhead_requests)
+            rows = overhead(workspace, endpoint, port, options.overhead_requests)
             rows += soak(workspace, endpoint, port, options.soak_requests)
     print(f"The endpoint replies after {options.delay_ms:g} ms.")
     words = {None: "", True: "met", False: "MISSED"}

@@ -12,7 +12,7 @@ from qa_pipeline.monitoring.alerts import Alert, find_alerts
 from qa_pipeline.monitoring.charts import DailyChart, draw
 from qa_pipeline.monitoring.daily import DailyMetrics, days_before
 from qa_pipeline.release.history import read_history
-from qa_pipeline.report.figures import NOT_AVAILABLE, amount
+from qa_pipeline.report.figures import NOT_AVAILABLE
 from qa_pipeline.report.pages import write_page
 from qa_pipeline.service.folders import ServiceFolders
 from qa_pipeline.service.metrics import with_tolerance

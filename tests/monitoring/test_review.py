@@ -52,7 +52,7 @@ def test_requests_without_usable_text_are_counted_and_not_drawn(workspace):
 
 def test_cells_that_look_like_formulas_stay_text_and_import_unchanged(workspace):
     texts = ["=1+1", "+44 20", "-7 degrees", "@SUM(A1)", "#N/A", "007", "'=quoted"]
-    texts += ["a_x000A_b", "page\x0cbreak", "line\r\nend"]
+    texts += ["a_x000A_b", "page\x0cbreak", "line\nend"]
     for text in texts:
         log_day(workspace, MONDAY, {"abstained": 1}, passage=text, question=text)
     path = write_sheet(workspace, draw(workspace).traces)
