@@ -52,8 +52,8 @@ def groundedness(comparison: Comparison, policy: Policy) -> Finding:
     )
     if not limits:
         return Finding("skipped", f"{supported}; there is no baseline's rate and no floor", figures)
-    status = "block" if exceeds(least, own.rate) else "pass"
-    return Finding(status, "; ".join([supported, *limits]), figures)
+    reason = "; ".join([supported, *limits])
+    return Finding("block" if exceeds(least, own.rate) else "pass", reason, figures)
 
 
 def judged_accuracy(comparison: Comparison, policy: Policy) -> Finding:

@@ -106,7 +106,7 @@ class Caller:
                         save(keys[missing[position]], reply)
                     self.progress(release.name, len(asked), len(missing))
         return [
-            Collected(reply, reused=each not in asked, latency_ms=None)
+            Collected(found, reused=each not in asked, latency_ms=None)
             for each in requests
-            if (reply := asked.get(each) or store.get(keys[each]))
+            if (found := asked.get(each) or store.get(keys[each]))
         ]

@@ -45,7 +45,7 @@ class Validation(Stored):
 
 def for_tuning(question: str) -> bool:
     """Whether a question falls in the third that may choose designs and thresholds."""
-    return int(_digest(question), 16) < 16**VERSION_LENGTH // 3
+    return int(_digest(question), 16) < int("f" * VERSION_LENGTH, 16) // 3
 
 
 def validate(caller: Caller, judge: Checker, labels: Labels, *, tune: bool = False) -> Validation:

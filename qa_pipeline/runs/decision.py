@@ -34,7 +34,9 @@ class Subject(Frozen):
 
     @property
     def release(self) -> Release | None:
-        return self.spec and Release(name=self.name, version=self.version, spec=self.spec)
+        if self.spec is None:
+            return None
+        return Release(name=self.name, version=self.version, spec=self.spec)
 
 
 class Usage(Frozen):
