@@ -10,9 +10,13 @@ from qa_pipeline.gate.pairs import Pairs, Questions
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import MEASURES, Design, Difference, Look, Measure
 from qa_pipeline.scoring.metrics import Mask
+from qa_pipeline.stats import sequential
 from qa_pipeline.stats.bootstrap import bootstrap_interval
 from qa_pipeline.stats.paired import Estimates, estimate, sign_test
 from qa_pipeline.stats.power import detectable_drop
+
+# A difference this near to what must be excluded would take billions of questions.
+_TOO_CLOSE = 1e-5
 
 
 def margin_of(measure: Measure, policy: Policy) -> float:
@@ -48,7 +52,7 @@ def follow(pairs: Pairs, *, policy: Policy, design: Design) -> tuple[Look, ...]:
         look_of, members = np.nonzero(covered & (rounds <= np.array(numbers)[:, None]))
         changes = np.subtract(*pairs.means(measure))
         found = estimate(changes[members], pairs.candidate.passage[members], look_of)
-        lows, highs = found.interval(track.critical_value)
+        lows, highs = found.interval(track.pass_critical_value, track.critical_value)
         margin = margin_of(measure, policy)
         for index, number in enumerate(numbers):
             mean, low, high = (100 * float(each[index]) for each in (found.mean, lows, highs))
@@ -130,26 +134,40 @@ def _fixed(pairs: Pairs, measure: Measure, covered: Mask, policy: Policy) -> Dif
 
 
 def _sequential(pairs: Pairs, look: Look, policy: Policy, design: Design) -> Difference:
-    critical_value = design.tracks[look.measure].critical_value
+    track = design.tracks[look.measure]
     covered = pairs.candidate.covered(look.measure) & (pairs.candidate.round <= look.round)
-    difference, found = _difference(pairs, look.measure, covered, critical_value)
+    difference, found = _difference(
+        pairs, look.measure, covered, track.pass_critical_value, track.critical_value
+    )
     more = None
     if look.state == "open":
-        needed = _questions_to_settle(found, margin_of(look.measure, policy) / 100, critical_value)
-        golden = design.tracks[look.measure].questions[design.golden_round - 1]
+        needed = _questions_to_settle(found, look.measure, policy, design)
+        golden = track.questions[design.golden_round - 1]
         more = needed and max(max(needed, golden) - look.questions, 1)
-    reach = _reach(found, look.measure, policy, critical_value)
+    reach = _reach(found, look.measure, policy, track.critical_value)
     return difference.model_copy(update={"more_questions": more, **reach})
 
 
-def _questions_to_settle(found: Estimates, margin: float, critical_value: float) -> int | None:
+def _questions_to_settle(
+    found: Estimates, measure: Measure, policy: Policy, design: Design
+) -> int | None:
     """The size at which today's difference would clear the margin, or, if over it, zero."""
-    mean = float(found.mean[0])
-    to_exclude = 0.0 if exceeds(-mean, margin) else -margin
-    if (distance := abs(mean - to_exclude)) < TOLERANCE:
+    mean, margin = float(found.mean[0]), margin_of(measure, policy) / 100
+    sizes = design.tracks[measure].questions
+    if exceeds(-mean, margin):
+        to_exclude, tail = 0.0, policy.statistics.tail
+    else:
+        to_exclude, tail = -margin, policy.sequential.false_pass / 100
+        sizes = sizes[design.golden_round - 1 :]
+    if (distance := abs(mean - to_exclude)) < _TOO_CLOSE:
         return None
-    independent = critical_value**2 * found.variance_if(to_exclude) / distance**2
-    return max(math.ceil((independent * found.count / found.effective_count)[0]), 1)
+    variance = float((found.variance_if(to_exclude) * found.count / found.effective_count)[0])
+    # A longer reserve would mean more rounds, and so a higher boundary.
+    while True:
+        needed = variance * (sequential.critical_value(sizes, tail=tail) / distance) ** 2
+        if needed <= sizes[-1]:
+            return max(math.ceil(needed), 1)
+        sizes = (*sizes, 2 * sizes[-1])
 
 
 def _reach(
@@ -167,12 +185,12 @@ def _reach(
 
 
 def _difference(
-    pairs: Pairs, figure: str, covered: Mask, critical_value: float
+    pairs: Pairs, figure: str, covered: Mask, *critical_values: float
 ) -> tuple[Difference, Estimates]:
     candidate, baseline = (side[covered] for side in pairs.means(figure))
     changes = candidate - baseline
     found = estimate(changes, pairs.candidate.passage[covered])
-    low, high = found.interval(critical_value)
+    low, high = found.interval(*critical_values)
     difference = Difference(
         questions=len(changes),
         passages=int(found.clusters[0]),

@@ -165,6 +165,8 @@ class Statistics(Frozen):
 class Sequential(Frozen):
     first_round: int = Field(default=50, ge=10, le=100_000_000)
     growth: float = Field(default=2.0, ge=1.2, le=10)
+    # Under the 5% that is promised, since the boundary rests on a normal approximation.
+    false_pass: float = Field(default=4.0, ge=0.01, le=25)
 
 
 class Warnings(Frozen):

@@ -136,7 +136,7 @@ def movement(
         moved = f"{verb} {size} points, from {found.baseline:.1f} to {found.candidate:.1f}"
     else:
         moved = f"stayed at {found.candidate:.1f}"
-    level = f"{policy.statistics.confidence:g}%{' sequential' if sequential else ''}"
+    level = "sequential" if sequential else f"{policy.statistics.confidence:g}%"
     interval = f"{level} interval {beside(found.low, -margin)} to {beside(found.high, 0)}"
     return f"{moved} ({interval}); the limit is {margin:g}"
 

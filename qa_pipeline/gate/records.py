@@ -19,8 +19,10 @@ class Track(Frozen):
 
     # How many of its questions have been asked by the end of each round.
     questions: tuple[int, ...]
-    # How many standard errors an interval spans, so that all its rounds together keep the level.
+    # The standard errors from a difference up to its interval's high end, which decides a block,
+    # and down to its low end, which decides a pass. Each allows for all the rounds that it serves.
     critical_value: float
+    pass_critical_value: float
 
 
 class Design(Frozen):

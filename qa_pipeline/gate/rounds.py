@@ -47,8 +47,14 @@ def plan_rounds(policy: Policy, golden: GoldenSet, *, compared: bool = True) -> 
             *(math.ceil(own * total / len(sample)) for total in totals),
             *growing_sizes(own, own + spare, growth=growth),
         )
-        boundary = critical_value(sizes, tail=policy.statistics.tail)
-        tracks[measure] = Track(questions=sizes, critical_value=boundary)
+        tracks[measure] = Track(
+            questions=sizes,
+            critical_value=critical_value(sizes, tail=policy.statistics.tail),
+            # No gate passes before its golden set is complete, so earlier rounds risk nothing.
+            pass_critical_value=critical_value(
+                sizes[len(totals) - 1 :], tail=policy.sequential.false_pass / 100
+            ),
+        )
     return Design(
         method="sequential",
         golden_questions=questions,

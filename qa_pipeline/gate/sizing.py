@@ -69,6 +69,8 @@ def _need(
 ) -> Need:
     variance = (found.standard_error / 100) ** 2 * found.questions
     margin, power = margin_of(measure, policy), policy.statistics.power / 100
+    track = comparison.design.tracks.get(measure)
+    golden = track.questions[comparison.design.golden_round - 1] if track else found.questions
     lowered = margin if exceeds(drop, margin) else drop / 2
     to_block = questions_to_block(
         variance,
@@ -84,20 +86,20 @@ def _need(
         margin=margin,
         margin_to_block=lowered,
         questions_to_block=None if to_block is None else max(math.ceil(to_block), 1),
-        questions_to_pass=_to_pass(variance, margin / 100, policy),
+        questions_to_pass=_to_pass(variance, margin / 100, policy, start=golden),
         noise=comparison.noise_bands.get(measure),
     )
 
 
-def _to_pass(variance: float, margin: float, policy: Policy) -> int | None:
+def _to_pass(variance: float, margin: float, policy: Policy, *, start: int) -> int | None:
     """More questions mean more rounds and a higher boundary, so the size is found in steps."""
-    start = size = policy.sequential.first_round // len(MEASURES)
+    size = start
     for _ in range(3):
         looks = (start, *growing_sizes(start, size, growth=policy.sequential.growth))
         needed = questions_to_pass(
             variance,
             margin=margin,
-            critical_value=critical_value(looks, tail=policy.statistics.tail),
+            critical_value=critical_value(looks, tail=policy.sequential.false_pass / 100),
             power=policy.statistics.power / 100,
         )
         if needed is None:

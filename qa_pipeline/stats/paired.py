@@ -40,10 +40,11 @@ class Estimates:
         losses = (np.sqrt(np.maximum(linear**2 + 8 * constant, 0)) - linear) / 4
         return np.asarray(np.maximum(2 * losses + difference * (1 - difference), 0))
 
-    def interval(self, critical_value: float) -> tuple[Numbers, Numbers]:
+    def interval(self, *critical_values: float) -> tuple[Numbers, Numbers]:
+        """Takes one critical value for both ends, or the low end's and then the high end's."""
         inside = np.stack([self.mean, self.mean])
         outside = np.ones_like(inside) * [[-1], [1]]
-        reach = critical_value**2 / self.effective_count
+        reach = np.square(critical_values)[:, None] / self.effective_count
         for _ in range(_BISECTIONS):
             middle = (inside + outside) / 2
             plausible = (middle - self.mean) ** 2 <= reach * self.variance_if(middle)

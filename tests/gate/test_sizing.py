@@ -22,7 +22,7 @@ def test_the_drop_that_a_gate_could_see_needs_the_questions_that_it_had(comparis
 def test_the_size_matches_the_textbook_formula(comparison):
     need = size_gate(comparison, Policy(), drop=4).needs[0]
     assert need.questions_to_block == pytest.approx(0.16 * ((1.96 + 0.8416) / 0.04) ** 2, abs=1)
-    assert need.questions_to_pass == pytest.approx(0.16 * ((2.68 + 0.8416) / 0.02) ** 2, rel=0.02)
+    assert need.questions_to_pass == pytest.approx(0.16 * ((2.33 + 0.8416) / 0.02) ** 2, rel=0.02)
 
 
 def test_a_drop_within_the_margin_is_sized_for_a_lower_margin(comparison):
