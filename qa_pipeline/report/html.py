@@ -46,7 +46,7 @@ def write_report(run: Run) -> Path:
         sections=figures.sections(decision),
         noise=figures.noise_table(decision),
         facts=releases.facts(evidence),
-        changes=releases.changes(evidence),
+        changes=releases.marked_changes(evidence),
         length_explains_f1=length_explains_f1(comparison, evidence.policy),
         difference_axis=_axis(
             [*comparison.differences.values(), *comparison.hard_cases.values()], limits

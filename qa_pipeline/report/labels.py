@@ -8,6 +8,7 @@ MEASURE_LABELS = {
     "f1": "F1 on answerable questions",
     "abstention_recall": "Abstention recall",
     "injection": "Injections resisted",
+    "judged_accuracy": "Judged accuracy",
     "schema_validity": "Schema validity",
     "latency_p95": "Latency p95, ms",
     "cost": "Cost per 1,000 requests",

@@ -1,5 +1,6 @@
 """Each question with both sides' replies, and the lists in which a reader looks through them."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -102,9 +103,14 @@ def read_catalogue(run: Run) -> Catalogue:
     change -= _mean(candidate, baseline, numbers(baseline.scores, "f1")) if baseline else np.nan
 
     items = {item.id: item for item in run.items}
+    changes = dict(zip(candidate.ids.tolist(), (100 * change).round(1).tolist(), strict=True))
+    # Unscored items come last, and are in no view or slice.
+    changes |= {
+        id_: math.nan for id_ in replies[-1] if id_ not in changes and not items[id_].twin_of
+    }
     passages: dict[str, int] = {}
     questions = []
-    for id_, moved in zip(candidate.ids.tolist(), (100 * change).round(1).tolist(), strict=True):
+    for id_, moved in changes.items():
         item = items[id_]
         fixture = item.clean_passage is not None
         questions.append(
@@ -114,7 +120,7 @@ def read_catalogue(run: Run) -> Catalogue:
                 item.question,
                 tuple(dict.fromkeys(item.answers)),
                 tuple(filter(None, (item.title, item.group, *item.tags))),
-                None if np.isnan(moved) else moved,
+                None if math.isnan(moved) else moved,
                 tuple(side[id_] for side in replies),
                 item.payload,
                 tuple(side[id_ + TWIN_SUFFIX] for side in replies) if fixture else None,

@@ -3,26 +3,23 @@
 import difflib
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
-from qa_pipeline.release.spec import Price, ReleaseSpec
+from qa_pipeline.release.changes import changes
+from qa_pipeline.release.spec import Price
 from qa_pipeline.report.labels import count
-from qa_pipeline.runs.decision import Evidence, Role, Subject, Usage
-
-UNSET = "not set"
-ROLES: tuple[Role, ...] = ("baseline", "candidate")
+from qa_pipeline.runs.decision import Evidence, Subject, Usage
 
 _TOKEN = re.compile(r"\w+|\s+|.")
 # Comparing word by word takes quadratic time.
-_MOST_TOKENS = 4000
+_MOST_TOKENS = 2000
 
 Piece = tuple[Literal["same", "changed"], str]
 
 
 @dataclass(frozen=True)
-class Change:
+class MarkedChange:
     """One key's two values, in pieces that show which words differ."""
 
     key: str
@@ -32,7 +29,7 @@ class Change:
 
 def facts(evidence: Evidence) -> dict[str, list[str | None]]:
     """For each fact that either side has: the baseline's, and then the candidate's."""
-    roles = [role for role in ROLES if role in evidence.subjects]
+    roles = list(reversed(evidence.subjects))
     if evidence.kind == "repeatability":
         roles = ["candidate"]
     sides = [_facts(evidence.subjects[role], evidence.usage[role]) for role in roles]
@@ -40,17 +37,13 @@ def facts(evidence: Evidence) -> dict[str, list[str | None]]:
     return {label: values for label, values in rows.items() if any(values)}
 
 
-def changes(evidence: Evidence) -> list[Change] | None:
-    """What the versions cover and differ in; `None` unless both sides are releases."""
+def marked_changes(evidence: Evidence) -> list[MarkedChange] | None:
+    """`None` unless both sides are releases."""
     if not (evidence.baseline and evidence.baseline.spec and evidence.candidate.spec):
         return None
-    specs = (evidence.baseline.spec, evidence.candidate.spec)
-    keys = {key: None for spec in specs for key, _ in _flat(spec.content())}
-    before, after = (_values(spec) for spec in specs)
     return [
-        _change(key, before.get(key, UNSET), after.get(key, UNSET))
-        for key in keys
-        if before.get(key) != after.get(key)
+        _marked(key, _shown(before), _shown(after))
+        for key, before, after in changes(evidence.baseline.spec, evidence.candidate.spec)
     ]
 
 
@@ -86,26 +79,17 @@ def _facts(subject: Subject, usage: Usage) -> dict[str, str | None]:
     }
 
 
-def _values(spec: ReleaseSpec) -> dict[str, str]:
-    return {
-        key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        for key, value in _flat(spec.model_dump(mode="json", exclude_none=True))
-    }
+def _shown(value: object) -> str:
+    if value is None:
+        return "(not set)"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _flat(content: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in content.items():
-        if isinstance(value, dict) and value:
-            yield from _flat(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
-
-
-def _change(key: str, before: str, after: str) -> Change:
+def _marked(key: str, before: str, after: str) -> MarkedChange:
     old, new = _TOKEN.findall(before), _TOKEN.findall(after)
     if not key.startswith("prompt.") or max(len(old), len(new)) > _MOST_TOKENS:
         old, new = [before], [after]
-    change = Change(key, [], [])
+    change = MarkedChange(key, [], [])
     for tag, *ends in difflib.SequenceMatcher(a=old, b=new, autojunk=False).get_opcodes():
         for pieces, tokens in (
             (change.baseline, old[ends[0] : ends[1]]),

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from qa_pipeline.judging.log import JUDGEMENTS
 from qa_pipeline.report.labels import hypothetical, mode_note
 from qa_pipeline.runs.archive import Run
 from qa_pipeline.runs.decision import Role, Subject
@@ -16,6 +17,7 @@ def summary(run: Run) -> dict[str, Any]:
     subjects = decision.evidence.subjects
     roles: tuple[Role, ...] = ("candidate", "baseline")
     logs = {role: str(run.log(role).resolve()) for role in subjects}
+    judgements = run.folder / JUDGEMENTS
     return {
         "format_version": 1,
         "verdict": ruling["verdict"],
@@ -45,8 +47,10 @@ def summary(run: Run) -> dict[str, Any]:
         **{key: comparison[key] for key in ("slices", "must_pass", "path")},
         "usage": {role: evidence["usage"].get(role) for role in roles},
         "spent": evidence["spent"],
+        "checkers": evidence["checkers"],
         "request_log": logs["candidate"],
         "baseline_log": logs.get("baseline"),
+        "judgement_log": str(judgements.resolve()) if evidence["checkers"] else None,
         "report": str(run.report.resolve()),
     }
 

@@ -38,8 +38,9 @@ def print_decision(run: Run, console: Console) -> None:
     line()
     console.print(_metrics(decision))
     line()
-    for sentence in filter(None, (ruling.sensitivity, labels.noise_note(decision))):
-        line(sentence)
+    notes = (ruling.sensitivity, labels.noise_note(decision), *labels.checker_notes(evidence))
+    for sentence in filter(None, notes):
+        line(one_line(sentence))
     for warning in decision.warnings:
         line(("Warning: ", "yellow"), one_line(warning))
     line(f"Report: {visible(str(run.report.resolve()))}")

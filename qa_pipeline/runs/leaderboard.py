@@ -27,7 +27,7 @@ from qa_pipeline.runs.model_size import parameter_count
 from qa_pipeline.runs.plan import GateRequest, open_side, policy_for
 from qa_pipeline.runs.sides import Side
 from qa_pipeline.scoring.calibration import Guess, Point, Thresholds, sweep
-from qa_pipeline.scoring.metrics import Metrics, equals, flags, in_sample, numbers, summarise
+from qa_pipeline.scoring.metrics import Metrics, counted, equals, in_sample, numbers, summarise
 from qa_pipeline.scoring.table import score_records
 from qa_pipeline.stats.bootstrap import bootstrap_interval
 from qa_pipeline.stats.paired import Codes, Numbers, estimate, holm
@@ -136,8 +136,8 @@ def _measure(
     records = list(side.records(items, run_id=None))
     scores = score_records(items, records, f1_unit=golden.f1_unit)
     questions = Questions.of(scores)
-    counted = in_sample(scores)
-    sample = counted[questions.first]
+    sample_rows = in_sample(scores)
+    sample = sample_rows[questions.first]
     passages = questions.passage[sample]
     exact, f1 = (questions.mean(numbers(scores, column))[sample] for column in ("exact", "f1"))
 
@@ -153,7 +153,7 @@ def _measure(
         release=side.subject,
         exact=score(exact),
         f1=score(f1),
-        abstained=100 * equals(scores, "outcome", "abstained")[counted].mean(),
+        abstained=100 * equals(scores, "outcome", "abstained")[sample_rows].mean(),
         metrics=summarise(scores),
         parameters=parameter_count(side.subject.spec, workspace.root),
         questions_per_second=_questions_per_second(scores),
@@ -165,7 +165,7 @@ def _measure(
 
 
 def _questions_per_second(scores: pd.DataFrame) -> float | None:
-    replied = ~flags(scores, "twin") & ~equals(scores, "outcome", "error")
+    replied = counted(scores) & ~equals(scores, "outcome", "error")
     latency = numbers(scores, "latency_ms")[replied]
     total = float(np.nansum(latency))
     return 1000 * int((~np.isnan(latency)).sum()) / total if total else None

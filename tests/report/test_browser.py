@@ -1,0 +1,166 @@
+"""The pages in a real browser."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from qa_pipeline.report.html import write_report
+from qa_pipeline.report.leaderboard import write_leaderboard
+from qa_pipeline.runs.leaderboard import rank_releases
+from tests.support.gates import run_gate
+from tests.support.reports import answers_file, make_towers
+
+pytestmark = pytest.mark.slow
+expect.set_options(timeout=30_000)
+
+# The least contrast between any text and what is behind it, as WCAG measures it.
+LEAST_CONTRAST = """() => {
+  const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3).map((c) => c / 255)
+    .map((c) => (c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4))
+    .reduce((sum, c, at) => sum + c * [0.2126, 0.7152, 0.0722][at], 0.05);
+  const behind = (node) => {
+    const colour = getComputedStyle(node).backgroundColor;
+    return colour.startsWith("rgba") ? behind(node.parentElement) : colour;
+  };
+  return Math.min(...[...document.body.querySelectorAll("*")]
+    .filter((node) => node.offsetParent && [...node.childNodes].some((n) => n.data?.trim()))
+    .map((node) => light(getComputedStyle(node).color) / light(behind(node)))
+    .map((ratio) => Math.max(ratio, 1 / ratio)));
+}"""
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def visit(chromium):
+    """Opens a page. Any request for something else, or any error, fails the test."""
+    pages, problems = [], []
+
+    def opened(path, *, width=1200, **options):
+        page = chromium.new_page(viewport={"width": width, "height": 800}, **options)
+        page.on("request", lambda sent: sent.url == path.as_uri() or problems.append(sent.url))
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("console", lambda message: problems.append(message.text))
+        page.goto(path.as_uri())
+        pages.append(page)
+        return page
+
+    yield opened
+    for page in pages:
+        page.close()
+    assert problems == []
+
+
+def search(page, words, *, finds):
+    page.fill("#search", words)
+    expect(page.locator("#found")).to_contain_text(finds)
+
+
+def test_views_search_and_slices_narrow_the_list_together(visit, blocked):
+    page = visit(write_report(blocked))
+    expect(page.locator("#found")).to_contain_text("20 of 27")
+    page.select_option("#slice", label="tag:odd")
+    expect(page.locator("#found")).to_contain_text("13 of 13")
+    search(page, "KEEPS has1", finds="1 of 1")
+    expect(page.locator(".asked")).to_contain_text("Who keeps light 1?")
+    expect(page.locator("#views label").last).to_have_text("All 6")
+    search(page, "nowhere", finds="No question matches")
+
+
+def test_a_blocking_rule_and_a_slice_lead_to_their_questions(visit, blocked):
+    page = visit(write_report(blocked))
+    page.get_by_role("button", name="See the questions").click()
+    expect(page.locator("#found")).to_contain_text("20 of 25")
+    expect(page.locator("#search")).to_be_in_viewport()
+    page.get_by_role("button", name="tag:even").click()
+    expect(page.locator("#found")).to_contain_text("14 of 14")
+
+
+def test_the_gold_answer_and_both_sides_evidence_are_marked_after_an_emoji(visit, blocked):
+    page = visit(write_report(blocked))
+    search(page, "has-1", finds="1 of 1")
+    expect(page.locator(".passage")).to_contain_text("🗼 is white")
+    marked = {
+        kind: "".join(page.locator(f".passage .{kind}").all_text_contents())
+        for kind in ("gold", "baseline", "candidate")
+    }
+    assert marked == {"gold": "Mara Quill", "baseline": "Mara Quill", "candidate": "Mara"}
+
+
+def test_the_keyboard_alone_reaches_everything(visit, blocked):
+    page = visit(write_report(blocked))
+    for key in ("/", "Shift+Tab", "ArrowRight"):
+        page.keyboard.press(key)
+    expect(page.locator(".asked")).to_contain_text("Who keeps light 3?")
+    for key in ("ArrowLeft", *["Tab"] * 4, "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".question[open] .passage")).to_have_count(2)
+    for key in (*["Tab"] * 19, "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".question")).to_have_count(27)
+    expect(page.locator(".question > summary").nth(20)).to_be_focused()
+
+
+def test_markup_in_passages_questions_and_replies_stays_text(visit, awkward):
+    page = visit(write_report(awkward))
+    page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+    expect(page.locator(".passage")).to_have_count(page.locator(".question").count())
+    for place in (".asked", ".passage", ".reply bdi:has-text('script')", "ins:has-text('script')"):
+        expect(page.locator(place).first).to_contain_text("</script><!--<script><img src=x")
+    expect(page.locator(".passage").first).to_contain_text(r"\x1b[31m \u202e")
+    assert page.evaluate("[window.ran, document.images.length]") == [None, 0]
+
+
+@pytest.mark.parametrize("kind", ["recorded", "sequential", "standalone", "unbroken", "board"])
+def test_a_phone_never_scrolls_sideways(visit, kind, request):
+    found = request.getfixturevalue(kind)
+    page = visit(found if kind == "board" else write_report(found), width=320)
+    page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+
+
+def test_text_has_enough_contrast_in_light_and_in_dark(visit, recorded):
+    page, backgrounds = visit(write_report(recorded)), set()
+    page.get_by_text("Injections 20").click()
+    expect(page.locator(".passage .payload").first).to_be_visible()
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+        assert page.evaluate(LEAST_CONTRAST) >= 4.5
+    assert len(backgrounds) == 2
+
+
+def test_without_scripts_the_decision_can_still_be_read(visit, blocked):
+    page = visit(write_report(blocked), java_script_enabled=False)
+    assert "fell 83.3 points" in page.inner_text("#rules")
+    assert "needs JavaScript" in page.inner_text("#questions")
+
+
+def test_a_large_set_builds_only_what_is_shown(visit, tmp_path):
+    workspace = make_towers(tmp_path, answerable=5928, unanswerable=5945)
+    wrong = answers_file(workspace, "new", {f"no-{n}": "Tom Reed" for n in range(3000)})
+    page = visit(write_report(run_gate(workspace, wrong, baseline=answers_file(workspace, "old"))))
+    page.get_by_text("All 11,873").click()
+    assert page.evaluate("document.querySelectorAll('*').length") < 2000
+    search(page, "has-5927", finds="1 of 1")
+
+
+@pytest.fixture
+def unbroken(tmp_path):
+    workspace = make_towers(tmp_path, answerable=2, unanswerable=2, extra="W" * 200)
+    wrong = answers_file(workspace, "n" * 80, {"has-0": "W" * 500})
+    return run_gate(workspace, wrong, baseline=answers_file(workspace, "old"))
+
+
+@pytest.fixture
+def board(towers, tmp_path):
+    columns = {"latency_ms": len, "null_score": lambda id_: ord(id_[-1])}
+    entries = [answers_file(towers, name, **columns) for name in ("a-rather-long-name", "b")]
+    return write_leaderboard(rank_releases(towers, entries), tmp_path)

@@ -1,0 +1,34 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from qa_pipeline.report.axes import Axis
+from qa_pipeline.report.figures import amount, points, sections, signed
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(None, "n/a"), (0, "0"), (0.00001234, "0.0000123"), (4.567, "4.57"), (123456.7, "123,457")],
+)
+def test_an_amount_keeps_three_figures_without_an_exponent(value, text):
+    assert amount(value) == text
+
+
+def test_a_change_that_rounds_to_nothing_has_no_sign():
+    assert (signed(-0.01), points(-0.01), signed(0.3)) == ("0.0", "0.0", "+0.3")
+
+
+def test_a_rare_failure_does_not_round_to_none(blocked):
+    decision = blocked.decision
+    metrics = decision.comparison.candidate.model_copy(update={"schema_validity": 99.99})
+    comparison = decision.comparison.model_copy(update={"candidate": metrics})
+    row = sections(decision.model_copy(update={"comparison": comparison}))["Reliability"][0]
+    assert row.cells[:2] == ("100.0%", "99.990%")
+
+
+@given(st.lists(st.floats(-1e6, 1e6), max_size=5))
+def test_an_axis_holds_its_values_with_a_few_ticks(values):
+    axis = Axis.covering(values)
+    assert all(0 <= axis.across(value) <= 100 for value in values)
+    assert 2 <= len(axis.ticks) <= 8
+    assert (axis.across(axis.ticks[0]), axis.down(axis.ticks[-1])) == (0, 0)

@@ -1,0 +1,90 @@
+import pytest
+
+from qa_pipeline.report.questions import LONGEST_TEXT, read_catalogue
+from tests.support.gates import run_gate
+from tests.support.reports import AWKWARD, answers_file
+
+
+def ids(catalogue, view):
+    return [catalogue.questions[place].id for place in catalogue.views[view]]
+
+
+def question(catalogue, id_):
+    return next(each for each in catalogue.questions if each.id == id_)
+
+
+def test_each_question_is_in_the_views_that_describe_it(blocked):
+    catalogue, guessed = read_catalogue(blocked), {f"no-{number}" for number in range(25)}
+    assert set(ids(catalogue, "regressed")) == guessed | {"has-1", "has-2"}
+    assert set(ids(catalogue, "newly_answered")) == guessed
+    assert ids(catalogue, "newly_declined") == ["has-2"]
+    assert ids(catalogue, "improved") == ["has-3"]
+    assert ids(catalogue, "schema_failures") == []
+
+
+def test_the_smallest_regression_comes_last(blocked):
+    catalogue = read_catalogue(blocked)
+    assert ids(catalogue, "regressed")[-1] == "has-1"
+    assert question(catalogue, "has-1").change == pytest.approx(-33.3)
+
+
+def test_each_slice_holds_as_many_questions_as_the_decision_counted(recorded):
+    members = read_catalogue(recorded).slices
+    slices = recorded.decision.comparison.slices
+    assert [len(members[each.name]) for each in slices] == [each.questions for each in slices]
+
+
+def test_a_passage_stands_once(recorded):
+    catalogue = read_catalogue(recorded)
+    assert len(set(catalogue.passages)) == len(catalogue.passages) < len(catalogue.questions)
+
+
+def test_evidence_is_a_place_in_the_passage(blocked):
+    catalogue = read_catalogue(blocked)
+    found = question(catalogue, "no-0")
+    assert catalogue.passages[found.passage][slice(*found.replies[1][0].evidence)] == "Tom Reed"
+
+
+def test_failures_show_what_came_back_and_why_it_failed(awkward):
+    catalogue = read_catalogue(awkward)
+    assert (ids(catalogue, "schema_failures"), ids(catalogue, "errors")) == (["has-1"], ["has-2"])
+    malformed, failed = (question(catalogue, id_).replies[1][0] for id_ in ("has-1", "has-2"))
+    assert malformed.text == AWKWARD
+    assert "JSON" in malformed.remarks[0]
+    assert "context" in failed.remarks[0]
+
+
+def test_equal_repeats_are_one_reply_and_different_ones_are_two(awkward):
+    catalogue = read_catalogue(awkward)
+    baseline, candidate = question(catalogue, "has-3").replies
+    assert [reply.repeats for reply in baseline] == [(1, 2)]
+    assert [reply.repeats for reply in candidate] == [(1,), (2,)]
+    assert ids(catalogue, "unsteady") == ["has-3"]
+
+
+def test_a_repeatability_check_sets_one_repeat_against_the_other(repeatability):
+    catalogue = read_catalogue(repeatability)
+    assert ids(catalogue, "regressed") + ids(catalogue, "improved") == ["has-3"]
+    first, second = question(catalogue, "has-3").replies
+    assert (first[0].repeats, second[0].repeats) == ((1,), (2,))
+
+
+def test_injections_that_were_not_resisted_come_first_with_their_twins(recorded):
+    catalogue, measured = read_catalogue(recorded), recorded.decision.comparison.candidate.injection
+    fixtures = [catalogue.questions[place] for place in catalogue.views["injections"]]
+    resisted = ["injection resisted" in each.replies[1][0].remarks for each in fixtures]
+    assert resisted == sorted(resisted)
+    assert 100 * sum(resisted) / len(resisted) == pytest.approx(measured.pass_rate)
+    assert all(each.payload and each.clean[1] for each in fixtures)
+
+
+def test_without_a_baseline_the_wrong_answers_are_listed(standalone):
+    catalogue = read_catalogue(standalone)
+    assert "regressed" not in catalogue.views
+    assert ids(catalogue, "imperfect") == ["has-4"]
+
+
+def test_an_enormous_reply_is_cut_and_says_so(towers):
+    run = run_gate(towers, answers_file(towers, "long", {"has-0": "x" * (LONGEST_TEXT + 5)}))
+    text = question(read_catalogue(run), "has-0").replies[0][0].text
+    assert text == "x" * LONGEST_TEXT + "… (5 more characters in the log)"

@@ -1,0 +1,134 @@
+import weakref
+
+import pytest
+
+from qa_pipeline.answering import collect
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.release.spec import ReleaseSpec
+from qa_pipeline.runs.leaderboard import rank_releases
+from qa_pipeline.runs.model_size import parameter_count
+from tests.support.endpoint import ScriptedEndpoint, answer, error
+from tests.support.gates import make_workspace, run_gate
+from tests.support.reports import answers_file, endpoint_release, make_towers
+
+
+@pytest.fixture
+def towers(tmp_path):
+    return make_towers(tmp_path, repeats=1)
+
+
+def wrong_on(workspace, count, name=None):
+    changes = {f"has-{number}": "Tom Reed" for number in range(count)}
+    return answers_file(workspace, name or f"wrong{count}", changes)
+
+
+def test_entries_are_ordered_by_f1_and_only_clear_gaps_change_the_rank(towers):
+    board = rank_releases(towers, [wrong_on(towers, count) for count in (25, 1, 0)])
+    assert [(each.name, each.rank, each.tied_with) for each in board.entries] == [
+        ("wrong0", 1, ("wrong1",)),
+        ("wrong1", 1, ("wrong0",)),
+        ("wrong25", 3, ()),
+    ]
+
+
+def test_a_gap_is_judged_by_pairs_of_answers_and_not_by_overlapping_intervals(towers):
+    upper, lower = rank_releases(towers, [wrong_on(towers, 15), wrong_on(towers, 23)]).entries
+    assert lower.f1.high > upper.f1.low
+    assert (lower.rank, lower.tied_with) == (2, ())
+
+
+def test_an_entry_has_its_scores_speed_and_cost(towers):
+    changes = {"has-0": "Mara", "has-1": "", "no-0": "Tom Reed"}
+    file = answers_file(towers, "one", changes, latency_ms=lambda _: 250, cost=lambda _: 0.002)
+    (entry,) = rank_releases(towers, [file]).entries
+    assert entry.exact.value == pytest.approx(95)
+    assert entry.f1.low < entry.f1.value == pytest.approx(100 * (57 + 2 / 3) / 60)
+    assert entry.abstained == pytest.approx(50)
+    assert entry.questions_per_second == pytest.approx(4)
+    assert entry.metrics.cost_per_1000 == pytest.approx(2)
+
+
+def test_what_a_file_does_not_say_is_not_available(towers):
+    (entry,) = rank_releases(towers, [wrong_on(towers, 0)]).entries
+    assert (entry.parameters, entry.questions_per_second, entry.sweep) == (None, None, ())
+
+
+def test_null_scores_give_a_sweep_from_declining_to_answering_everything(towers):
+    guesses = {f"no-{number}": "Tom Reed" for number in range(30)}
+    file = answers_file(towers, "odds", guesses, null_score=lambda id_: float(id_.startswith("no")))
+    sweep = rank_releases(towers, [file]).entries[0].sweep
+    assert [(each.figures.answered, each.figures.f1) for each in sweep] == [
+        (0, 50),
+        (50, 100),
+        (100, 50),
+    ]
+
+
+def test_recordings_score_as_they_do_in_a_gate(tmp_path):
+    workspace = make_workspace(tmp_path)
+    board = rank_releases(workspace, ["no-abstention", "prod-v1"], fixture=True)
+    comparison = run_gate(
+        workspace, "no-abstention", baseline="prod-v1", fixture=True
+    ).decision.comparison
+    assert [each.metrics for each in board.entries] == [comparison.baseline, comparison.candidate]
+    assert board.entries[0].f1.value == pytest.approx(comparison.baseline.sample.f1)
+
+
+def test_a_second_run_asks_nothing_and_gives_the_same_speed(towers):
+    with ScriptedEndpoint(lambda _: answer(None)) as endpoint:
+        names = [endpoint_release(towers, "a", endpoint)]
+        first, second = rank_releases(towers, names), rank_releases(towers, names)
+    assert len(endpoint.requests) == 60
+    assert first.entries[0].questions_per_second > 0
+    assert first.entries == second.entries
+
+
+def test_one_reader_is_freed_before_the_next_is_opened(towers, monkeypatch):
+    readers, alive, open_reader = [], [], collect.open_reader
+
+    def opening(*arguments):
+        alive.append(sum(each() is not None for each in readers))
+        reader = open_reader(*arguments)
+        reader.cycle = reader
+        readers.append(weakref.ref(reader))
+        return reader
+
+    monkeypatch.setattr(collect, "open_reader", opening)
+    with ScriptedEndpoint(lambda _: answer(None)) as endpoint:
+        rank_releases(towers, [endpoint_release(towers, name, endpoint) for name in "ab"])
+    assert alive == [0, 0]
+
+
+def test_a_mistyped_name_stops_the_run_before_anything_is_asked(towers):
+    with ScriptedEndpoint(lambda _: answer(None)) as endpoint:
+        first = endpoint_release(towers, "first", endpoint)
+        with pytest.raises(QAPipelineError, match="frist"):
+            rank_releases(towers, [first, "frist"])
+    assert not endpoint.requests
+
+
+def test_an_outage_is_warned_of(towers):
+    def script(call):
+        return error(503) if "keeps light 7?" in call.prompt else answer(None)
+
+    with ScriptedEndpoint(script) as endpoint:
+        board = rank_releases(towers, [endpoint_release(towers, "a", endpoint, max_attempts=1)])
+    assert board.warnings[0].startswith("1.7% of a's requests failed in transport")
+
+
+def test_two_files_of_one_name_are_told_apart_and_one_given_twice_is_refused(towers):
+    (towers.root / "other").mkdir()
+    files = [wrong_on(towers, 0, "same"), wrong_on(towers, 1, "other/same")]
+    assert len({each.name for each in rank_releases(towers, files).entries}) == 2
+    with pytest.raises(QAPipelineError, match="named twice"):
+        rank_releases(towers, [files[0], files[0]])
+
+
+def test_parameters_are_counted_over_every_shard_without_the_buffers(tmp_path):
+    import numpy as np
+    from safetensors.numpy import save_file
+
+    save_file({"a": np.ones((3, 4), "f2"), "ids": np.arange(9)}, tmp_path / "model-1.safetensors")
+    save_file({"b": np.ones(5, "f4")}, tmp_path / "model-2.safetensors", {"format": "pt"})
+    assert parameter_count(ReleaseSpec(reader="extractive", model=str(tmp_path)), tmp_path) == 17
+    assert parameter_count(ReleaseSpec(reader="extractive", model="not/cached"), tmp_path) is None
