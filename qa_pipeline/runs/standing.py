@@ -36,7 +36,10 @@ class Standings:
         self.policy = load_policy(workspace.policy_file)
         self.history = read_history(workspace)
         self.production = self.history[-1].release if self.history else None
-        self.golden_sets = [read_manifest(workspace, name) for name in self.policy.golden_sets]
+
+    @cached_property
+    def golden_sets(self) -> list[Manifest]:
+        return [read_manifest(self._workspace, name) for name in self.policy.golden_sets]
 
     @cached_property
     def runs(self) -> list[Run]:
