@@ -64,7 +64,7 @@ _QUALITY = (
     _Figure("HasAns F1", "has_answer_f1", "points", brief=True),
     _Figure("HasAns exact match", "has_answer_exact", "points"),
     _Figure("NoAns F1", "no_answer_f1", "points", brief=True),
-    _Figure("Abstention recall", "abstention_recall", "points"),
+    _Figure("Abstention recall", "abstention_recall", "points", brief=True),
     _Figure("Abstention precision", "abstention_precision", "points"),
     _Figure("Answered without escalation", "answered", brief=True),
     _Figure("Words in an answer", "answer_words", "number"),

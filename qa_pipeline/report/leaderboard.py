@@ -17,12 +17,12 @@ HEADINGS = (
     "Release",
     "F1",
     "EM",
-    "HasAns F1",
-    "NoAns F1",
+    "HasAns",
+    "NoAns",
     "Abstained",
-    "Parameters",
-    "Questions/s",
-    "Cost/1,000",
+    "Params",
+    "Q/s",
+    "Cost",
 )
 # The height of a line of text in the scatter plot, and the width of a letter on a phone; percent.
 _LINE, _LETTER = 5.5, 2.6
@@ -79,6 +79,14 @@ def rows(board: Leaderboard) -> list[tuple[str, ...]]:
     ]
 
 
+def tables(board: Leaderboard, *, width: int) -> list[list[tuple[str, ...]]]:
+    """Headings and rows as one table; or as two, if one would be wider than `width`."""
+    lines = [HEADINGS, *rows(board)]
+    if sum(max(map(len, column)) + 2 for column in zip(*lines, strict=True)) <= width:
+        return [lines]
+    return [[line[:4] for line in lines], [line[:2] + line[4:] for line in lines]]
+
+
 def notes(board: Leaderboard) -> list[str]:
     places = {entry.name: place for place, entry in enumerate(board.entries)}
     ties = [
@@ -86,15 +94,16 @@ def notes(board: Leaderboard) -> list[str]:
         for entry in board.entries
         if (below := [name for name in entry.tied_with if places[name] > places[entry.name]])
     ]
-    found = [f"Brackets hold {board.confidence:g}% intervals."]
+    found = [f"Brackets hold {board.confidence:g}% intervals. HasAns and NoAns are F1."]
     if ties:
         found.append(f"= marks a statistical tie in F1: {'; '.join(ties)}.")
     elif len(board.entries) > 1:
         found.append("No two are statistically tied in F1.")
     if any(entry.questions_per_second for entry in board.entries):
-        found.append("Questions/s is for one request at a time, from stored latencies.")
-    if any(map(_invented_cost, board.entries)):
-        found.append("* marks a hypothetical price.")
+        found.append("Q/s is questions a second, one request at a time, from stored latencies.")
+    if any(entry.metrics.cost_per_1000 is not None for entry in board.entries):
+        starred = "; * marks a hypothetical price" * any(map(_invented_cost, board.entries))
+        found.append(f"Cost is per 1,000 requests{starred}.")
     return found
 
 

@@ -192,7 +192,7 @@ def _views(
         failed = sum(numbers(scores, column) == 0 for column in CHECK_COLUMNS)
         views["failed_checks"] = ranked(candidate.mean(np.asarray(failed)))
     for name, weight in (
-        ("errors", share("error")),
+        ("errors", np.fmax(share("error"), share("error", baseline or candidate))),
         ("unsteady", candidate.mean(_unsteady(candidate))),
     ):
         if found := ranked(weight):

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from qa_pipeline.report.leaderboard import HEADINGS, notes, rows, write_leaderboard
+from qa_pipeline.report.leaderboard import HEADINGS, notes, rows, tables, write_leaderboard
 from qa_pipeline.runs.leaderboard import rank_releases
 from tests.support.gates import make_workspace
 from tests.support.reports import Page, answers_file
@@ -22,6 +22,12 @@ def tied(towers):
 def test_ties_are_marked_and_named(tied):
     assert [row[0] for row in rows(tied)] == ["1=", "1=", "1="]
     assert "= marks a statistical tie in F1: x with y, z; y with z." in notes(tied)
+
+
+def test_a_narrow_terminal_gets_two_tables_that_hold_every_column(tied):
+    assert len(tables(tied, width=200)) == 1
+    first, second = tables(tied, width=80)
+    assert first[0] + second[0][2:] == HEADINGS
 
 
 def test_the_page_has_the_split_bars_the_scatter_and_the_sweeps(tied, tmp_path):
@@ -47,7 +53,7 @@ def test_a_chart_with_nothing_to_draw_says_so(towers, tmp_path):
 
 def test_a_replay_is_labelled_and_its_cost_is_hypothetical(tmp_path):
     board = rank_releases(make_workspace(tmp_path), ["prod-v1"], fixture=True)
-    assert dict(zip(HEADINGS, rows(board)[0], strict=True))["Cost/1,000"].endswith("*")
+    assert dict(zip(HEADINGS, rows(board)[0], strict=True))["Cost"].endswith("*")
     text = page_of(board, tmp_path).text
     assert "Fixture mode" in text
     assert "* marks a hypothetical price" in text

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from qa_pipeline.cli import options
-from qa_pipeline.cli.output import print_json, print_table, say, warn
+from qa_pipeline.cli.output import console, print_json, print_table, say, warn
 
 
 def register(app: typer.Typer) -> None:
@@ -49,5 +49,7 @@ def leaderboard(
         print_json({**board.model_dump(), "mode_note": view.mode_note(board), "report": page})
         return
     say(f"{view.heading(board)}\n{view.mode_note(board)}\n")
-    print_table(view.HEADINGS, view.rows(board))
-    say("\n".join(["", *view.notes(board), f"Report: {page}"]))
+    for headings, *rows in view.tables(board, width=console().width):
+        print_table(headings, rows)
+        say()
+    say("\n".join([*view.notes(board), f"Report: {page}"]))
