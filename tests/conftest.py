@@ -13,7 +13,12 @@ settings.load_profile("seeded")
 # Taken out of the environment, so that only the tests that ask for the real file see it.
 _SQUAD_SOURCE = os.environ.pop("QA_PIPELINE_SQUAD_SOURCE", None)
 os.environ.setdefault("QA_PIPELINE_TEST_SQUAD", _SQUAD_SOURCE or "")
-for _variable in ("QA_PIPELINE_WORKSPACE", "QA_PIPELINE_POSTGRES_URL", "DAGSTER_HOME"):
+for _variable in (
+    "QA_PIPELINE_WORKSPACE",
+    "QA_PIPELINE_POSTGRES_URL",
+    "QA_PIPELINE_REDIS_URL",
+    "DAGSTER_HOME",
+):
     os.environ.pop(_variable, None)
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
