@@ -46,6 +46,10 @@ def score_files(
         items, f1_unit = questions.items, f1_unit or questions.f1_unit
         for warning in (*questions.warnings, *spacing_warnings(items, f1_unit or "token")):
             warn(warning)
+        if not items:
+            raise QAPipelineError(f"{dataset}: no row is left to score; check the file")
+        if questions.unreviewed:
+            warn(f"rows that are not marked as reviewed were left out ({questions.unreviewed:,})")
     ids = [item.id for item in items]
     require_ids(given, ids, source=str(predictions))
 

@@ -8,11 +8,17 @@ from typing import Any
 from qa_pipeline.core.records import well_formed
 
 
+class ShownNumber(str):
+    """A spreadsheet's number as it is shown, which may be rounded, with the `value` behind it."""
+
+    value: float
+
+
 def cell_text(value: Any) -> str:
     """Null and NaN are empty, and 1912.0 is 1912. Raises ValueError for a list or an object."""
     match value:
         case str():
-            return well_formed(value)
+            return well_formed(str(value))
         case None:
             return ""
         case bool():

@@ -33,6 +33,11 @@ def read_delimited(text: str, headings: Headings, *, source: str) -> tuple[str, 
                 'write a quotation mark inside a cell as "", or save the file from a spreadsheet'
             ) from error
         rows = list(_rows(text, delimiter, padded=padded, quoted=False))
+    else:
+        # Such a quote can also pair with one on a later line, and swallow the rows between.
+        spanning = (cell for _, cells in rows for cell in cells if "\t" in cell and "\n" in cell)
+        if delimiter == "\t" and any(spanning) and _is_even(text, len(start[0])):
+            rows = list(_rows(text, delimiter, padded=padded, quoted=False))
     return FORMATS[delimiter], rows
 
 

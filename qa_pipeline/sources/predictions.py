@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from qa_pipeline.core.errors import QAPipelineError, first_few
-from qa_pipeline.sources.cells import cell_text
+from qa_pipeline.sources.cells import ShownNumber, cell_text
 from qa_pipeline.sources.headings import Headings
 from qa_pipeline.sources.json_records import Record
 from qa_pipeline.sources.problems import Problems, quoted
@@ -28,10 +28,12 @@ _COLUMNS: Mapping[str, Sequence[str]] = {
     "cost": ("cost",),
     "null_score": ("null score", "null odds", "no answer probability", "na prob"),
     "outcome": ("outcome",),
+    "status": ("status",),
     "error": ("error",),
 }
 _HEADINGS = Headings(_COLUMNS, ())
 _UNSET = {"", "na", "n/a", "nan", "null", "none", "-"}
+_FAILED = {"error", "schema_failure", "failed", "failure", "timeout"}
 # "1,250" is 1250 to some and 1.25 to others.
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -158,6 +160,8 @@ class _Cells:
 
     def number(self, key: str, *, whole: bool = False) -> float | None:
         value = self.row.cells.get(key)
+        if isinstance(value, ShownNumber):
+            value = value.value
         if value is None or (isinstance(value, float) and math.isfinite(value)):
             return value
         if (text := self.text(key)).lower() in _UNSET:
@@ -222,6 +226,8 @@ def _prediction(cells: _Cells) -> Prediction:
 
 
 def _failed(cells: _Cells) -> bool:
-    error = str(cells.row.cells.get("error") or "").strip().lower()
-    outcome = cells.row.cells.get("outcome")
-    return error not in {*_UNSET, "false", "no", "0"} or outcome in ("error", "schema_failure")
+    error, *states = (
+        str(cells.row.cells.get(key) or "").strip().lower()
+        for key in ("error", "outcome", "status")
+    )
+    return error not in {*_UNSET, "false", "no", "0"} or not _FAILED.isdisjoint(states)

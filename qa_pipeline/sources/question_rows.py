@@ -36,6 +36,7 @@ REQUIRED = ("passage", "question", "answer")
 
 _YES = {"yes", "y", "true", "1", "x", "✓", "✔", "done", "reviewed"}
 _NO = {"no", "n", "false", "0"}
+_SHEET_ERRORS = {"#N/A", "#REF!", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!"}
 _LINE_END = re.compile(r"\r+\n?")
 # The apostrophe that keeps a CSV cell from being run as a formula.
 _DEFUSED = re.compile(r"^'(?=[=+\-@\t\r])")
@@ -101,6 +102,8 @@ class RowReader:
             )
         elif required and (not text or text.isspace()):
             self._problems.add(row.place, f"the {key} is missing; add it, or delete the row")
+        elif required and text in _SHEET_ERRORS:
+            self._problems.add(row.place, f"the {key} is {text}, a formula's error; mend the cell")
         return text
 
     def _id(self, row: Row) -> str:

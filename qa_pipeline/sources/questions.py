@@ -1,10 +1,11 @@
 """A user's questions, from a file or a Hugging Face dataset, with an account of how they read."""
 
 import re
+import string
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from qa_pipeline.core.errors import QAPipelineError, first_few, suggest
 from qa_pipeline.core.items import F1Unit, Item
@@ -24,6 +25,8 @@ _FILE_SUFFIX = re.compile(r"\.(jsonl?|ndjson|[ct]sv|txt|xls\w?|ods|parquet|gz|zi
 _NO_ANSWER = re.compile(
     r"#?n/?a|none|null|nan|nil|-+|\?|unknown|unanswerable|no answer|not \w+.*", re.IGNORECASE
 )
+# What the official normalisation leaves nothing of.
+_WORDLESS = re.compile(rf"(?:[\s{re.escape(string.punctuation)}]|\b(?:an?|the)\b)*+", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +45,12 @@ class ReadOptions:
     sheet: str | None = None
     split: str | None = None
     config: str | None = None
+
+    @classmethod
+    def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
+        """From a command's arguments, which have these names, but `column` for the mapping."""
+        given = {each.name: value for each in fields(cls) if (value := arguments.get(each.name))}
+        return cls(**given, columns=column_mapping(arguments["column"] or ()))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,7 +106,7 @@ def read_questions(source: str | Path, options: ReadOptions | None = None) -> Qu
         repaired_offsets=reader.repaired_offsets,
         unreviewed=reader.unreviewed if is_review else None,
         f1_unit=f1_unit,
-        warnings=(*warnings, *_about_answers(reader.absent_answers)),
+        warnings=(*warnings, *_about_answers(reader.absent_answers), *_about_wordless(items)),
     )
 
 
@@ -227,6 +236,21 @@ def _about_cut_rows(unanswerable: Sequence[Row]) -> list[str]:
     if not cut:
         return []
     return [f"rows with no answer field were read as unanswerable ({len(cut):,}): {first_few(cut)}"]
+
+
+def _about_wordless(items: Sequence[Item]) -> list[str]:
+    examples = [
+        f"{item.id} {quoted(item.answers[0])}"
+        for item in items
+        if item.answerable and all(map(_WORDLESS.fullmatch, item.answers))
+    ]
+    if not examples:
+        return []
+    return [
+        f"gold answers of only punctuation or articles, which word F1 cannot tell from an "
+        f"abstention ({len(examples):,}): {first_few(examples)}; lengthen them, or pass "
+        "--unanswerable with a text that means there is no answer"
+    ]
 
 
 def _about_answers(absent: Mapping[str, Sequence[str]]) -> list[str]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import zip_longest
 from pathlib import Path
+from statistics import median_low
 from typing import Any
 
 from qa_pipeline.core.errors import QAPipelineError, first_few
@@ -155,11 +156,18 @@ def _below_header(
         if keys.count(key) > 1:
             rivals = [heading for heading in header if headings.key_of(heading) == key]
             raise QAPipelineError(f"{problems.source}, {filled[index][0]}: {_clash(key, rivals)}")
-    folded = [fold(heading) for heading in header]
-    for place, cells in islice(filled, index + 1, None):
-        if all(fold(cell[:200]) == name for cell, name in zip(cells, folded, strict=False)):
-            continue  # The header again, where two exports were joined.
-        if delimited and any(map(str.strip, cells[len(header) :])):
+    folded, body = [fold(heading) for heading in header], filled[index + 1 :]
+    width = max(len(filled[index][1]), median_low([len(cells) for _, cells in body] or [0]))
+    for place, cells in body:
+        first = fold(cells[0][:200])
+        if (first in folded or headings.key_of(first)) and not headings.missing(cells):
+            # A header again, where two exports were joined.
+            if any(headings.key_of(cell) != key for cell, key in zip_longest(cells, keys)):
+                problems.add(place, "a second header, with other columns; give all rows one order")
+            continue
+        # An unquoted delimiter pushes the last cell out, and that cell may be a blank one.
+        pushed = len(cells) > width and cells[len(header) - 1].strip()
+        if delimited and (pushed or any(map(str.strip, cells[len(header) :]))):
             problems.add(
                 place,
                 f"{len(cells)} cells under {len(header)} headings; put quotation marks around "

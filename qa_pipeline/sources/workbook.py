@@ -1,5 +1,6 @@
 """An xlsx sheet as rows of the text that the spreadsheet shows."""
 
+import datetime
 import io
 import re
 import warnings
@@ -10,7 +11,7 @@ from itertools import islice
 from typing import Any
 
 from qa_pipeline.core.errors import QAPipelineError, suggest
-from qa_pipeline.sources.cells import cell_text
+from qa_pipeline.sources.cells import ShownNumber, cell_text
 from qa_pipeline.sources.delimited import HEADER_SEARCH_ROWS, GridRow
 from qa_pipeline.sources.headings import Headings
 from qa_pipeline.sources.problems import Problems
@@ -22,6 +23,7 @@ _MERGED = re.compile(rb"<(?:\w+:)?mergeCell ref=\"([A-Z]+\d+:[A-Z]+\d+)\"")
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
 _DECORATION = re.compile(r"_.|\*.|\[[^$\]]*\]|-[0-9A-Fa-f]+(?=\])|\[\$|[\]\"\\]")
 _NUMBER_FORMAT = re.compile(r"([^#0]*)([#,]*)(0+)(?:\.(0+))?([^#0?]*)")
+_TIME_FORMAT = re.compile(r"(hh?):mm(:ss)?( AM/PM)?", re.IGNORECASE)
 
 
 def read_workbook(
@@ -103,14 +105,32 @@ def _shown(cell: Any) -> str:
 
         value = unescape(value)
     elif isinstance(value, int | float) and not isinstance(value, bool):
-        return _formatted(value, cell.number_format)
+        number = ShownNumber(_formatted(value, cell.number_format))
+        number.value = float(value)
+        return number
+    elif isinstance(value, datetime.time):
+        return _clock(value, cell.number_format)
     return cell_text(value)
+
+
+def _pattern(number_format: str) -> str:
+    """A format without its colours, padding and locale."""
+    return _DECORATION.sub("", number_format.partition(";")[0])
+
+
+def _clock(value: datetime.time, number_format: str) -> str:
+    """A spreadsheet turns a typed 7:40 into a time, and goes on showing it as 7:40."""
+    if not (found := _TIME_FORMAT.fullmatch(_pattern(number_format))):
+        return cell_text(value)
+    digits, seconds, halves = found.groups()
+    hour = (value.hour - 1) % 12 + 1 if halves else value.hour
+    text = f"{hour:0{len(digits)}}:{value:%M}" + (f":{value:%S}" if seconds else "")
+    return text + ((" AM", " PM")[value.hour >= 12] if halves else "")
 
 
 def _formatted(value: float, number_format: str) -> str:
     """A number in a plain format such as 000, 0.0%, #,##0 or $0.00; otherwise as it is stored."""
-    pattern = _DECORATION.sub("", number_format.partition(";")[0])
-    if not (found := _NUMBER_FORMAT.fullmatch(pattern)):
+    if not (found := _NUMBER_FORMAT.fullmatch(_pattern(number_format))):
         return cell_text(value)
     prefix, grouping, zeros, decimals, suffix = found.groups("")
     number = Decimal(cell_text(abs(value))) * (100 if "%" in suffix else 1)

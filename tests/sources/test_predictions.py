@@ -1,7 +1,10 @@
 import csv
+import datetime
 import io
 import json
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,6 +17,7 @@ from qa_pipeline.sources.predictions import (
     read_predictions,
     require_ids,
 )
+from tests.support.golden import write_xlsx
 
 ANSWERS = {"007": "NA", "12": "Café, “Oslo”", "q3": None}
 FORMS = {
@@ -180,3 +184,42 @@ def test_any_json_is_read_or_refused_by_name(tmp_path_factory, content):
     except QAPipelineError as error:
         outcome = str(error).startswith(str(path))
     assert outcome
+
+
+def test_a_workbooks_answers_read_as_shown_and_its_figures_unrounded(tmp_path):
+    def edit(sheet):
+        for cell, number_format in {"B2": "h:mm", "C2": "$0.00", "D2": "#,##0"}.items():
+            sheet[cell].number_format = number_format
+
+    rows = [
+        ["id", "answer", "cost", "latency_ms", "input_tokens"],
+        ["007", datetime.time(7, 40), 0.00012, 1234.5, 90],
+        [12, 1912],
+        ["q3"],
+    ]
+    assert read_predictions(write_xlsx(tmp_path / "p.xlsx", rows, edit=edit)) == {
+        "007": Prediction(answer="7:40", cost=0.00012, latency_ms=1234.5, input_tokens=90),
+        "12": Prediction(answer="1912"),
+        "q3": Prediction(answer=None),
+    }
+
+
+def test_parquet_nulls_are_abstentions_and_unknown_figures(tmp_path):
+    columns = {
+        "id": [7, 8],
+        "prediction_text": ["NA", None],
+        "latency_ms": [310.5, float("nan")],
+        "output_tokens": [0, None],
+    }
+    pq.write_table(pa.table(columns), tmp_path / "p.parquet")
+    assert read_predictions(tmp_path / "p.parquet") == {
+        "7": Prediction(answer="NA", latency_ms=310.5, output_tokens=0),
+        "8": Prediction(answer=None),
+    }
+
+
+@pytest.mark.parametrize("heading", ["outcome", "status"])
+def test_a_failed_request_is_no_abstention_however_it_is_spelt(saved, heading):
+    path = saved(f"id,answer,{heading}\n1,,ERROR\n2,,ok\n3,,Timeout\n")
+    with pytest.raises(QAPipelineError, match=r"(?s)2 problems.*row 2: this request failed.*row 4"):
+        read_predictions(path)

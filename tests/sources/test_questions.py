@@ -223,3 +223,15 @@ def test_the_whole_dev_file_is_read_without_pandas_or_dagster(squad_file):
     )
     output = subprocess.check_output([sys.executable, "-c", script, squad_file], text=True)
     assert output.split() == ["11873", "0", "set()"]
+
+
+def test_a_formulas_error_is_no_passage_or_question(read):
+    with pytest.raises(QAPipelineError, match=r"(?s)passage is #N/A.*question is #NAME\?"):
+        read([HEADER, ["1", "", "#N/A", "Who?", ""], ["2", "", CAFE, "#NAME?", ""]])
+
+
+def test_a_gold_answer_that_f1_cannot_see_is_a_warning_even_if_it_is_in_the_passage(read):
+    answers = ["-", "A", "A | Gate A", "Gate A"]
+    rows = [[n, "", "Gate A is well-known.", f"Why {n}?", text] for n, text in enumerate(answers)]
+    (warning,) = read([HEADER, *rows]).warnings
+    assert 'abstention (2): 0 "-", 1 "A";' in warning

@@ -125,6 +125,7 @@ def export(
 
 
 def import_set(
+    context: typer.Context,
     file: Annotated[str, typer.Argument(metavar="FILE", help="A file, or a dataset's name.")],
     name: Annotated[str, typer.Option("--name", metavar="NAME", help="The golden set.")],
     append: Annotated[
@@ -152,23 +153,14 @@ def import_set(
     """Make a set from SQuAD JSON, JSON Lines, CSV, TSV, xlsx, Parquet or a Hugging Face dataset."""
     from qa_pipeline.core.workspace import Workspace, checked_name
     from qa_pipeline.golden.importing import Settings, append_questions, import_questions
-    from qa_pipeline.sources.questions import ReadOptions, column_mapping, read_questions
+    from qa_pipeline.sources.questions import ReadOptions, read_questions
 
     workspace = Workspace.current()
     checked_name(name, kind="golden set")
-    options = ReadOptions(
-        columns=column_mapping(column or ()),
-        unanswerable=unanswerable or (),
-        answer_separator=answer_separator,
-        conflicts=conflicts,
-        sheet=sheet,
-        split=split,
-        config=config,
-    )
     settings = Settings(
         sample=sample, seed=seed, injections=injections, f1_unit=f1_unit, description=description
     )
-    questions = read_questions(file, options)
+    questions = read_questions(file, ReadOptions.from_arguments(context.params))
     result = (append_questions if append else import_questions)(
         workspace, name, questions, settings
     )

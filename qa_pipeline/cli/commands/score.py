@@ -15,6 +15,7 @@ def register(app: typer.Typer) -> None:
 
 
 def score(
+    context: typer.Context,
     dataset: Annotated[
         str,
         typer.Argument(
@@ -46,24 +47,15 @@ def score(
 ) -> None:
     """Print the official SQuAD 2.0 figures for a predictions file."""
     from qa_pipeline.scoring.official import score_files
-    from qa_pipeline.sources.questions import ReadOptions, column_mapping
+    from qa_pipeline.sources.questions import ReadOptions
 
-    options = ReadOptions(
-        columns=column_mapping(column or ()),
-        unanswerable=unanswerable or (),
-        answer_separator=answer_separator,
-        conflicts=conflicts,
-        sheet=sheet,
-        split=split,
-        config=config,
-    )
     scores = score_files(
         dataset,
         predictions,
         null_odds=null_odds,
         null_threshold=null_threshold,
         f1_unit=f1_unit,
-        options=options,
+        options=ReadOptions.from_arguments(context.params),
         warn=warn,
     )
     if as_json:

@@ -5,6 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from qa_pipeline.cli.app import app
+from qa_pipeline.core.errors import QAPipelineError
 from tests.support.cli import run
 
 
@@ -56,3 +57,12 @@ def test_missing_ids_end_in_exit_code_two_and_no_figures(folder):
     result = run("score", "questions.csv", "answers.json", cwd=folder)
     assert (result.returncode, result.stdout) == (2, "")
     assert "answers.json lacks 1 of the 2 question ids (2)" in result.stderr
+
+
+def test_unreviewed_rows_are_not_left_out_in_silence(folder):
+    sheet = "id,passage,question,answer,reviewed\n1,x,Who?,x,{}\n2,x,When?,,\n"
+    (folder / "sheet.csv").write_text(sheet.format("yes"))
+    assert "left out (1)" in CliRunner().invoke(app, ["score", "sheet.csv", "answers.json"]).stderr
+    (folder / "sheet.csv").write_text(sheet.format("no"))
+    with pytest.raises(QAPipelineError, match="no row is left to score"):
+        score("sheet.csv", "answers.json")
