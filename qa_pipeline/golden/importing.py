@@ -50,13 +50,18 @@ class Imported:
 def import_questions(
     workspace: Workspace, name: str, questions: Questions, settings: Settings
 ) -> Imported:
-    """Make the set `name`, or replace the questions of an earlier import under that name."""
+    """Make the set `name`, or replace the questions of an earlier import under that name.
+
+    A review sheet never replaces a set's questions: it is appended to them.
+    """
     items = _tagged(questions)
     if not items:
         raise QAPipelineError(
             f"{questions.source}: no row is left to import; "
             + ('write "yes" in the reviewed column' if questions.unreviewed else "add questions")
         )
+    if questions.unreviewed is not None and manifest_path(workspace, name).exists():
+        return append_questions(workspace, name, questions, settings)
     # An exported set comes back with its fixtures as fixtures, not as ordinary questions.
     own = _without_fixtures(workspace, items)
     if len(own) < len(items) and settings.injections is None:

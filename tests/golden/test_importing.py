@@ -159,10 +159,11 @@ def test_unreviewed_rows_stay_out_without_append_too(workspace, reviewed):
     assert {item.id for item in load_golden_set(workspace, "new").items} == {"r1", "r2"}
 
 
-def test_a_review_sheet_never_replaces_a_set(imported, reviewed):
+def test_a_review_sheet_is_appended_to_a_set_without_being_asked(workspace, imported, reviewed):
     imported()
-    with pytest.raises(QAPipelineError, match="pass --append"):
-        reviewed("mine", action=import_questions)
+    changes = reviewed("mine", action=import_questions).built.changes
+    assert (changes.removed, changes.unchanged) == ((), len(ROWS))
+    assert set(changes.added) == set(production(workspace, "mine")) != set()
 
 
 def test_an_append_refuses_an_id_that_another_question_has(imported, reviewed):
