@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from statistics import NormalDist
 
@@ -17,6 +18,7 @@ from qa_pipeline.core.records import Frozen
 from qa_pipeline.core.workspace import Workspace, checked_name, is_name
 from qa_pipeline.readers.base import Attempt, Request
 from qa_pipeline.release.loading import find_release, list_releases, load_release, name_for
+from qa_pipeline.release.references import resolve_release
 from qa_pipeline.release.spec import ReleaseSpec
 from qa_pipeline.scoring.calibration import Guess, Sweep, Thresholds, held_out_gains, sweep
 from qa_pipeline.sources.predictions import null_scores_for, read_predictions, require_ids
@@ -65,7 +67,7 @@ def calibrate_release(
     wrong_answer_cost: float | None = None,
 ) -> Calibration:
     """Sweep over the first repeat of every stored reply. No model is loaded."""
-    release = load_release(workspace, reference)
+    release = resolve_release(workspace, reference)
     if release.spec.reader != "extractive":
         reason = f"the {release.spec.reader} reader gives no null scores; extractive readers do"
         return Calibration(
@@ -149,7 +151,7 @@ def write_release(
     path = workspace.releases / f"{checked_name(name, kind='release')}.yaml"
     if any(name in (file.name, file.path.stem) for file in list_releases(workspace)):
         raise QAPipelineError(f'there is already a release "{name}"; choose another name')
-    extends = find_release(workspace, parent)
+    extends = _file_of(workspace, parent, calibration.release)
     goal = "the best F1"
     if found.cheapest:
         goal = f"the lowest cost at {found.wrong_answer_cost:g} a wrong answer"
@@ -164,6 +166,15 @@ def write_release(
     }
     write_whole(path, yaml.safe_dump(content, sort_keys=False, width=200))
     return path
+
+
+def _file_of(workspace: Workspace, reference: str, key: str) -> Path:
+    """`production` and NAME@VERSION may name a version that its file no longer has."""
+    for name in (reference, key.partition("@")[0]):
+        with suppress(QAPipelineError):
+            if load_release(workspace, name).key == key:
+                return find_release(workspace, name)
+    raise QAPipelineError(f"no release file is {key} now, so none can be extended; restore it")
 
 
 def _scored(items: Sequence[Item]) -> list[Item]:

@@ -42,11 +42,11 @@ def ask(
     from qa_pipeline.core.errors import QAPipelineError
     from qa_pipeline.core.records import well_formed
     from qa_pipeline.core.workspace import Workspace
-    from qa_pipeline.release.loading import load_release
+    from qa_pipeline.release.references import resolve_release
     from qa_pipeline.runs.ask import asking
 
     workspace = Workspace.current()
-    release = load_release(workspace, reference)
+    release = resolve_release(workspace, reference)
     questions = [well_formed(question) for question in questions or ()]
     if not all(question.strip() for question in questions):
         raise QAPipelineError("one of the questions is empty; write it or leave it out")

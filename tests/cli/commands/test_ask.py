@@ -7,9 +7,11 @@ from typer.testing import CliRunner
 from qa_pipeline.cli.app import app
 from qa_pipeline.cli.commands.ask import ask as ask_command
 from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.release.loading import load_release
 from tests.support.cli import run
 from tests.support.endpoint import ScriptedEndpoint, answer, in_turn
 from tests.support.gates import make_workspace
+from tests.support.serving import put_in_production
 from tests.support.span_scores import script_spans
 
 PASSAGE = "  Ilves drew the pier.\r\nIt was [bold]built by Ilves in 1911."
@@ -133,3 +135,9 @@ def test_bad_input_is_refused_before_a_model_loads(loads, arguments, cause):
     with pytest.raises(QAPipelineError, match=cause):
         ask("roberta", *arguments)
     assert not loads
+
+
+def test_production_can_be_asked_after_its_file_has_gone(workspace, endpoint):
+    put_in_production(workspace, load_release(workspace, "remote"))
+    (workspace.releases / "remote.yaml").unlink()
+    assert responses("production", "Who?", "--passage", PASSAGE)[0]["answer"] == "Ms Ilves"

@@ -15,6 +15,7 @@ from qa_pipeline.release.loading import load_release
 from qa_pipeline.runs.calibrate import calibrate_release
 from qa_pipeline.scoring.squad import f1
 from tests.support.gates import make_workspace
+from tests.support.serving import put_in_production
 from tests.support.span_scores import script_spans
 
 
@@ -176,3 +177,16 @@ def test_abstentions_in_a_predictions_file_are_reported_as_beyond_the_sweep(work
     rows = [{"id": it.id, "answer": "x" * n, "null_score": n} for n, it in enumerate(items)]
     (workspace.root / "mine.json").write_text(json.dumps(rows))
     assert "already abstains on 1 of" in calibrate("mine.json").stderr
+
+
+def test_production_is_extended_only_while_its_file_is_that_version(workspace, items, loads):
+    answers(workspace, "roberta", items)
+    put_in_production(workspace, load_release(workspace, "roberta"))
+    options = ("production", "--golden-set", "synthetic", "--write")
+    calibrate(*options, "careful")
+    assert "extends: roberta" in (workspace.releases / "careful.yaml").read_text()
+
+    with (workspace.releases / "roberta.yaml").open("a") as file:
+        file.write("parameters: {null_threshold: 3}\n")
+    with pytest.raises(QAPipelineError, match="none can be extended"):
+        calibrate(*options, "again")
