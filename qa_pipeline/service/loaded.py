@@ -1,6 +1,7 @@
 """A release that is open for requests."""
 
 import asyncio
+import logging
 import time
 from dataclasses import dataclass
 from typing import Self
@@ -16,6 +17,8 @@ from qa_pipeline.readers.devices import Device
 from qa_pipeline.release.spec import Release
 
 TRIAL = Request(passage="The gate opens at nine.", question="When does the gate open?")
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -72,6 +75,13 @@ class LoadedRelease:
         failure = (await self.answer(TRIAL, timeout_seconds=timeout_seconds)).failure
         if failure and (failure.kind == "transport" or failure.code == "crash"):
             raise QAPipelineError(failure.message)
+        if failure:
+            # The cause may be this one question, which the release was never meant to answer.
+            logger.warning(
+                "%s failed the trial question (%s); roll it back if real ones fail too",
+                self.release.key,
+                failure.message,
+            )
 
     async def close(self) -> None:
         """Waits for the requests that are under way."""
