@@ -34,16 +34,23 @@ class BatchingReader:
         await asyncio.to_thread(self._thread.shutdown)
 
     async def _work(self) -> None:
-        while group := [waiting for waiting in self._waiting if not waiting[1].done()]:
+        while group := _unanswered(self._waiting):
             self._waiting = []
-            try:
-                await self._run(group)
-                failure: Exception = RuntimeError("the model skipped a request")
-            except Exception as error:
-                failure = error
-            for _, reply in group:
-                if not reply.done():
-                    reply.set_exception(failure)
+            failure = await self._try(group)
+            if len(left := _unanswered(group)) > 1:
+                # An input too long for the memory must not fail those that came with it.
+                longest = max(left, key=lambda each: len(each[0].passage) + len(each[0].question))
+                _fail([longest], await self._try([longest]))
+                failure = await self._try(_unanswered(left))
+            _fail(left, failure)
+
+    async def _try(self, group: list[_Waiting]) -> Exception:
+        """Run the group. Returns the error of any request that it has left unanswered."""
+        try:
+            await self._run(group)
+        except Exception as error:
+            return error
+        return RuntimeError("the model skipped a request")
 
     async def _run(self, group: list[_Waiting]) -> None:
         loop = asyncio.get_running_loop()
@@ -56,3 +63,12 @@ class BatchingReader:
                     attempt = attempt.model_copy(update={"latency_ms": round(elapsed_ms, 3)})
                 if not (reply := group[position][1]).done():
                     reply.set_result(attempt)
+
+
+def _unanswered(group: list[_Waiting]) -> list[_Waiting]:
+    return [waiting for waiting in group if not waiting[1].done()]
+
+
+def _fail(group: list[_Waiting], failure: Exception) -> None:
+    for _, reply in _unanswered(group):
+        reply.set_exception(failure)
