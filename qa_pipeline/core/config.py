@@ -10,10 +10,18 @@ from pydantic import BaseModel, ValidationError
 
 from qa_pipeline.core.errors import QAPipelineError, suggest
 from qa_pipeline.core.files import read_text
+from qa_pipeline.core.records import well_formed
+from qa_pipeline.core.text import one_line
 
 MAX_YAML_BYTES = 1024**2
 MAX_YAML_DEPTH = 32
 MAX_YAML_VALUES = 100_000
+
+# In place of pydantic's words, which name Python's types.
+_EXPECTED = {
+    "tuple_type": "should be a list; put it in square brackets",
+    "model_type": 'should be "key: value" lines, indented under it',
+}
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -36,7 +44,10 @@ def parse_yaml(text: str, *, source: str) -> dict[str, Any]:
                     f"{source}: expands to more than {MAX_YAML_VALUES:,} values; remove aliases"
                 )
             _refuse_repeated_keys(node, source)
-        content = yaml.safe_load(text)
+            if isinstance(node, yaml.ScalarNode):
+                # JSON writers escape an emoji as two halves, which PyYAML does not join.
+                node.value = well_formed(node.value)
+        content = yaml.SafeLoader("").construct_document(root)
     except RecursionError as error:
         raise QAPipelineError(too_deep) from error
     except yaml.MarkedYAMLError as error:
@@ -44,8 +55,8 @@ def parse_yaml(text: str, *, source: str) -> dict[str, Any]:
         raise QAPipelineError(
             f"{source}{line}: broken YAML ({error.problem}); check the indentation and quotes"
         ) from error
-    except (yaml.YAMLError, ValueError) as error:
-        problem = str(error).splitlines()[0]
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
+        problem = str(error).partition("\n")[0]
         raise QAPipelineError(f"{source}: broken YAML ({problem}); mend that value") from error
     if not isinstance(content, dict):
         raise QAPipelineError(f'{source}: expected "key: value" lines at the top level')
@@ -89,8 +100,9 @@ def validate(model: type[Model], content: Mapping[str, Any], *, source: str) -> 
             problem = f'"{path[-1]}" is missing{under}; add it'
         else:
             message = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            message = _EXPECTED.get(first["type"], message)
             problem = f"{'.'.join(path)}: {message}" if path else message
-        raise QAPipelineError(f"{source}: {problem}") from error
+        raise QAPipelineError(f"{source}: {one_line(problem)}") from error
 
 
 def _keys(model: type[BaseModel], path: list[str]) -> list[str]:

@@ -12,6 +12,8 @@ from qa_pipeline.core.errors import QAPipelineError
 
 MAX_FILE_BYTES = 1024**3
 
+Stamp = tuple[int, int, int, int]
+
 
 def read_bytes(path: Path, *, limit: int = MAX_FILE_BYTES) -> bytes:
     try:
@@ -52,6 +54,15 @@ def read_json(path: Path) -> Any:
         raise QAPipelineError(
             f"{path}: the JSON is nested too deeply or holds an enormous number; simplify it"
         ) from error
+
+
+def stamp(path: str) -> Stamp | None:
+    """What any write to the file changes; `None` when it is gone."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 (twice a call for every file, so speed counts)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 @contextmanager

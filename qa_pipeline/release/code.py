@@ -16,6 +16,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.files import Stamp, stamp
 from qa_pipeline.core.hashing import digest, file_digest
 from qa_pipeline.core.records import well_formed
 from qa_pipeline.core.workspace import Workspace
@@ -23,8 +24,6 @@ from qa_pipeline.release import git
 from qa_pipeline.release.spec import FOLDER_REVISION, ReleaseSpec
 
 _LITTER = re.compile(r"\..*|__pycache__|.*\.py[co]|.*~|#.*#", re.DOTALL)
-
-Stamp = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +43,7 @@ class Code:
 
     def touched(self) -> bool:
         """Whether a file was written since it was read, even if it was then changed back."""
-        return any(_stamp(path) != stamp for path, stamp in self.stamps.items())
+        return any(stamp(path) != then for path, then in self.stamps.items())
 
 
 def code_digest(spec: ReleaseSpec, root: Path) -> str:
@@ -169,7 +168,7 @@ def _read(spec: ReleaseSpec, top: Path, root: Path, *, left_out: Callable[[Path]
         starts = starts or [_package(spec, endings, top, root)]
         paths = sorted({path for start in starts for path in _walk(start, top, skip)})
         # Stamped first, so that a write while the files are being read is noticed.
-        stamps = {str(path): _stamp(str(path)) for path in paths}
+        stamps = {str(path): stamp(str(path)) for path in paths}
         digests = {path: _content_digest(path) for path in paths}
     except OSError as error:
         raise QAPipelineError(
@@ -255,14 +254,6 @@ def _content_digest(path: Path) -> str:
         if b"\0" in (start := file.read(8000)):  # Git's test for a binary file.
             return file_digest(path)
         return hashlib.sha256((start + file.read()).replace(b"\r\n", b"\n")).hexdigest()
-
-
-def _stamp(path: str) -> Stamp | None:
-    try:
-        status = os.stat(path)  # noqa: PTH116 (twice a call for every file, so speed counts)
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _name(path: Path, root: Path) -> str:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from qa_pipeline.core.config import read_yaml, validate
 from qa_pipeline.core.errors import QAPipelineError, suggest
@@ -43,6 +45,13 @@ def list_releases(workspace: Workspace) -> list[ReleaseFile]:
         try:
             spec = read_spec(workspace, path)
             name, pinned = _name(path, spec), pin_offline(spec, workspace.root)
+            if (
+                path.parent == workspace.releases
+                and (other := find_release(workspace, name)) != path
+            ):
+                raise QAPipelineError(
+                    f'{_shown(workspace, path)}: {other.name} is also named "{name}"; rename one'
+                )
             found.append(ReleaseFile(name, path, spec, pinned and Release.of(name, pinned)))
         except QAPipelineError as error:
             found.append(ReleaseFile(path.stem, path, problem=str(error)))
@@ -92,10 +101,22 @@ def _merged(workspace: Workspace, path: Path, children: tuple[Path, ...]) -> dic
     except QAPipelineError as error:
         raise QAPipelineError(f"{shown}: extends: {error}") from error
     parent = _merged(workspace, parent_path, (*children, path))
+    moved = _host(parent) and _host(own) not in (None, _host(parent))
+    if moved and "api_key_env" in parent.keys() - own.keys():
+        raise QAPipelineError(
+            f"{shown}: base_url names another host, which would be sent the key of {reference}; "
+            "set api_key_env here, to null if it needs no key"
+        )
     dropped = set(NOT_INHERITED)
     if own.get("model", parent.get("model")) != parent.get("model"):
         dropped.add("revision")  # A commit of one model means nothing for another.
     return _overlay({key: parent[key] for key in parent.keys() - dropped}, own)
+
+
+def _host(content: Mapping[str, Any]) -> str | None:
+    with suppress(ValueError):  # Validation names the mistake.
+        return urlsplit(str(content.get("base_url"))).hostname
+    return None
 
 
 def _overlay(base: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:

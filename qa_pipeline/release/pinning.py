@@ -1,9 +1,11 @@
 """Tying a release to exact weights or code, so that its version cannot mean two things."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
 
 from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.files import Stamp, stamp
 from qa_pipeline.core.hashing import digest, file_digest
 from qa_pipeline.release.spec import FOLDER_REVISION, ReleaseSpec
 
@@ -40,11 +42,17 @@ def folder_revision(folder: Path) -> str:
     files = {path.relative_to(folder): path for path in folder.rglob("*") if path.is_file()}
     return FOLDER_REVISION + digest(
         {
-            name.as_posix(): file_digest(path)
+            name.as_posix(): _digest_once(path, stamp(str(path)))
             for name, path in files.items()
             if not any(part.startswith(".") for part in name.parts)
         }
     )
+
+
+@lru_cache(maxsize=4096)
+def _digest_once(path: Path, unchanged_since: Stamp | None) -> str:
+    # The sensor lists the releases every few seconds, and weights run to gigabytes.
+    return file_digest(path)
 
 
 def _pin_without_hub(spec: ReleaseSpec, root: Path) -> ReleaseSpec | None:

@@ -61,6 +61,15 @@ class Parameters(Frozen):
     null_threshold: float = 0.0
     confidence_threshold: float = Field(default=0.0, ge=0, le=1)
 
+    @field_validator("extra_body")
+    @classmethod
+    def _hashable(cls, body: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        try:
+            version_of(body)
+        except ValueError as error:
+            raise ValueError(f"cannot be hashed ({error}); use a smaller value") from error
+        return body
+
 
 class Price(Frozen):
     """Per million tokens. Cached input costs as much as other input unless it has a price."""

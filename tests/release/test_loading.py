@@ -4,6 +4,7 @@ import pytest
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace, starter_folder
+from qa_pipeline.release import pinning
 from qa_pipeline.release.changes import Change, changes
 from qa_pipeline.release.loading import list_releases, load_release
 
@@ -125,6 +126,34 @@ def test_listing_uses_no_network_and_survives_a_broken_file(load, tmp_path, monk
     assert 'no release "nowhere"' in files["broken"].problem
 
 
+def test_a_key_is_not_passed_on_to_another_host(load):
+    load(BASE + "api_key_env: DEPOT_KEY", name="keyed")
+    moved = "extends: keyed\nbase_url: http://elsewhere.invalid/v1\n"
+    with pytest.raises(QAPipelineError, match="would be sent the key of keyed"):
+        load(moved)
+    assert load(moved + "api_key_env: null").spec.api_key_env is None
+    assert load("extends: keyed\nbase_url: http://127.0.0.1:2/v1").spec.api_key_env == "DEPOT_KEY"
+
+
+def test_an_emoji_that_was_escaped_as_json_is_the_emoji(load):
+    escaped, plain = (f'extends: base\nprompt: {{system: "{s}"}}' for s in (r"\ud83d\ude00", "😀"))
+    assert load(escaped).version == load(plain).version
+
+
+def test_a_copy_that_kept_its_name_is_listed_as_a_problem(load, tmp_path):
+    load("extends: base\nname: base\nmodel: other", name="a-copy")
+    problems = [file.problem for file in list_releases(Workspace(tmp_path))]
+    assert problems == ['releases/a-copy.yaml: base.yaml is also named "base"; rename one', None]
+
+
+def test_a_model_folder_is_read_once_while_it_is_unchanged(load, tmp_path, monkeypatch):
+    (tmp_path / "one").mkdir()
+    (tmp_path / "one" / "model.safetensors").write_text("weights")
+    first = load("reader: extractive\nmodel: ./one")
+    monkeypatch.setattr(pinning, "file_digest", lambda _: pytest.fail("read the weights again"))
+    assert load("reader: extractive\nmodel: ./one") == first
+
+
 BOMB = "a: &a [x,x,x,x,x,x,x,x,x]\n" + "".join(
     f"{new}: &{new} [{','.join([f'*{old}'] * 9)}]\n"
     for old, new in zip("abcdefgh", "bcdefghi", strict=True)
@@ -150,6 +179,10 @@ BOMB = "a: &a [x,x,x,x,x,x,x,x,x]\n" + "".join(
         (LOCAL + "parameters: {temperature: 0}", 'does not use "temperature"'),
         ("reader: extractive\nmodel: ./missing", "there is no model folder"),
         ("reader: [", "broken YAML"),
+        ("reader: !!bool maybe", "broken YAML"),
+        ('extends: base\n"two\\nlines": 1', 'unknown key "two lines"'),
+        ("extends: base\nabstain_phrases: unknown", "should be a list"),
+        (f"extends: base\nparameters: {{extra_body: {{seed: {2**64}}}}}", "cannot be hashed"),
         ("- a list", "key: value"),
         ("a: " + "[" * 2000 + "]" * 2000, "levels deep"),
         ("a: &a [*a]", "levels deep"),
