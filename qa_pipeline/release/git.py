@@ -4,6 +4,7 @@ import getpass
 import os
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from qa_pipeline.core.errors import QAPipelineError
@@ -31,10 +32,11 @@ def commit_at(top: Path, reference: str) -> str:
 
 def user(folder: Path) -> str:
     """Who is at work: git's user, or else the operating system's."""
-    try:
+    with suppress(GitError):
         return _git(folder, "config", "user.name").strip()
-    except GitError:
+    with suppress(KeyError, OSError):  # A container's user may have no name.
         return getpass.getuser()
+    return "unknown"
 
 
 def ignored(top: Path) -> set[Path]:

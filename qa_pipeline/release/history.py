@@ -8,7 +8,9 @@ from itertools import pairwise
 from typing import Literal
 
 from filelock import FileLock
+from pydantic_core import to_json
 
+from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.files import read_bytes, write_whole
 from qa_pipeline.core.records import DamagedRecord, Frozen, Stored
 from qa_pipeline.core.workspace import Workspace
@@ -42,7 +44,15 @@ class HistoryEntry(Stored):
 
 
 def read_history(workspace: Workspace) -> list[HistoryEntry]:
-    return [entry for _, entry in _lines(workspace)]
+    history = [entry for _, entry in _lines(workspace)]
+    for release in (entry.release for entry in history):
+        # Otherwise the edited release would be served, and judged by the replies of the old one.
+        if Release.of(release.name, release.spec).version != release.version:
+            raise QAPipelineError(
+                f"{workspace.history_file}: the line of {release.key} has been edited; restore it "
+                "from git, and make the change in a release file"
+            )
+    return history
 
 
 def production(workspace: Workspace) -> Release | None:
@@ -81,7 +91,10 @@ def changing_history(workspace: Workspace) -> Iterator[list[HistoryEntry]]:
 def append_history(workspace: Workspace, entry: HistoryEntry) -> None:
     # Written whole, so that a running service never reads half a line.
     earlier = b"".join(line.rstrip(b"\n") + b"\n" for line, _ in _lines(workspace))
-    write_whole(workspace.history_file, earlier + entry.model_dump_json().encode() + b"\n")
+    content = entry.model_dump(mode="json")
+    # Without defaults, so that a key added later does not stop an older qa-pipeline reading it.
+    content["release"]["spec"] = entry.release.spec.model_dump(mode="json", exclude_defaults=True)
+    write_whole(workspace.history_file, earlier + to_json(content) + b"\n")
 
 
 def _lines(workspace: Workspace) -> Iterator[tuple[bytes, HistoryEntry]]:

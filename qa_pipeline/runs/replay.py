@@ -1,6 +1,9 @@
 """Sending a logged request again, and setting the two replies side by side."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
 
 from qa_pipeline.answering.concurrency import run_blocking
 from qa_pipeline.answering.engine import Reply, ask, make_record
@@ -13,6 +16,7 @@ from qa_pipeline.readers.catalog import device_of, open_reader
 from qa_pipeline.release.history import read_history
 from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.archive import list_runs
+from qa_pipeline.runs.decision import Role
 
 _COMPARED = ("outcome", "answer", "evidence_span", "raw_reply", "input_tokens", "output_tokens")
 _SERVED = ("served_model", "served_revision", "fingerprint")
@@ -41,14 +45,20 @@ class Replay:
 def find_in_runs(workspace: Workspace, request_id: str) -> Logged | None:
     needle = f'"request_id":"{request_id}"'.encode()
     for run in list_runs(workspace):
-        for role, subject in run.evidence.subjects.items():
-            with run.log(role).open("rb") as file:
-                line = next((line for line in file if needle in line), None)
-            if line is not None:
+        # The logs come first, so that a damaged run stands in the way of its own requests only.
+        for role in get_args(Role):
+            if line := _line_with(needle, run.log(role)):
                 record = RequestRecord.parse(line, source=str(run.checked(run.log(role).name)))
                 passage = next(item.passage for item in run.items if item.id == record.item_id)
+                subject = run.evidence.subjects[role]
                 release = promoted(workspace, subject.version) or subject.release
                 return Logged(record, passage, release)
+    return None
+
+
+def _line_with(needle: bytes, path: Path) -> bytes | None:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        return next((line for line in file if needle in line), None)
     return None
 
 

@@ -3,14 +3,18 @@
 import json
 import math
 from collections.abc import Iterator
+from importlib.metadata import version
+from itertools import chain
 from typing import Any
 
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.core.hashing import digest, text_digest
+from qa_pipeline.core.hashing import digest, file_digest, text_digest
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.release.history import read_history
 from qa_pipeline.release.spec import Release
-from qa_pipeline.runs.archive import Run
+from qa_pipeline.runs.archive import DECISION, Run, run_at
 from qa_pipeline.runs.conclude import compute_decision
-from qa_pipeline.runs.decision import Role, Subject
+from qa_pipeline.runs.decision import Decision, Role, Subject
 
 
 def verify_run(run: Run) -> None:
@@ -24,18 +28,35 @@ def verify_run(run: Run) -> None:
         raise _altered(run, "its policy does not have the version that it names")
     for role, subject in evidence.subjects.items():
         _verify_log(run, role, subject)
-    again = compute_decision(run)
-    stored, fresh = run.decision.ruling, again.ruling
-    # Sentences may be reworded by a later version; statuses and figures may not change.
-    before = [stored.verdict, {rule.name: rule.status for rule in stored.rules}]
-    if before != [fresh.verdict, {rule.name: rule.status for rule in fresh.rules}]:
-        raise _altered(run, f"its rules do not follow from its logs, which give {fresh.verdict}")
-    figures = run.decision.comparison.model_dump(exclude_unset=True)
-    if place := next(_mismatches(figures, again.comparison.model_dump(), "comparison"), None):
-        raise _altered(run, f"{place} does not follow from its logs")
-    for rule, fresh_rule in zip(stored.rules, fresh.rules, strict=True):
-        if place := next(_mismatches(rule.figures, fresh_rule.figures, rule.name), None):
-            raise _altered(run, f"{place} does not follow from its logs")
+    if problem := _disagreement(run.decision, compute_decision(run)):
+        if evidence.tool_version != version("qa-pipeline"):
+            problem += f" (qa-pipeline {evidence.tool_version} made it; try that version)"
+        raise _altered(run, problem)
+
+
+def verify_history(workspace: Workspace) -> None:
+    """Raise if a release in the history was edited, or a decision that it names and is at hand."""
+    for entry in read_history(workspace):
+        for approval in entry.approvals:
+            run = run_at(workspace, approval.run_id)
+            if run.decided and file_digest(run.folder / DECISION) != approval.sha256:
+                raise _altered(run, f"it is not the decision that allowed {entry.release.key}")
+
+
+def _disagreement(stored: Decision, fresh: Decision) -> str | None:
+    # A later version may reword sentences and add rules or figures, but change none of these.
+    rules = {rule.name: rule for rule in fresh.ruling.rules}
+    statuses = {(rule.name, rule.status) for rule in rules.values()}
+    if stored.ruling.verdict != fresh.ruling.verdict or any(
+        (rule.name, rule.status) not in statuses for rule in stored.ruling.rules
+    ):
+        return f"its rules do not follow from its logs, which give {fresh.ruling.verdict}"
+    figures = stored.comparison.model_dump(exclude_unset=True)
+    places = chain(
+        _mismatches(figures, fresh.comparison.model_dump(), "comparison"),
+        *(_mismatches(r.figures, rules[r.name].figures, r.name) for r in stored.ruling.rules),
+    )
+    return next((f"{place} does not follow from its logs" for place in places), None)
 
 
 def _verify_log(run: Run, role: Role, subject: Subject) -> None:

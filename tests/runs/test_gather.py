@@ -4,6 +4,8 @@ import json
 import pytest
 
 from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.gate import verdict
+from qa_pipeline.gate.records import Finding
 from qa_pipeline.runs.archive import list_runs, open_run
 from qa_pipeline.runs.estimate import estimate
 from qa_pipeline.runs.plan import GateRequest, make_plan
@@ -208,3 +210,26 @@ def test_replay_sends_the_same_request_after_its_release_is_gone(small, assistan
     assistant_server.script = lambda call: answer("depot")
     shown = json.loads(invoke("replay", logged.request_id, "--json", workspace=small).stdout)
     assert shown["differences"]["answer"] == {"logged": logged.answer, "replayed": "depot"}
+
+
+def test_another_runs_damage_does_not_stop_a_replay(small):
+    logged = next(run_gate(small, "good").records("candidate"))
+    run_gate(small, "good").log("candidate").unlink()
+    decision = run_gate(small, "good").folder / "decision.json"
+    decision.write_bytes(decision.read_bytes()[:500])
+    assert find_in_runs(small, logged.request_id).record == logged
+
+
+def test_a_decision_still_verifies_once_a_rule_has_been_added(small, monkeypatch):
+    run = run_gate(small, "better", baseline="good")
+    rules_of, added = verdict.rules_of, {"added": lambda *_: Finding("skipped", "it is not set")}
+    monkeypatch.setattr(verdict, "rules_of", lambda policy: added | rules_of(policy))
+    verify_run(run)
+    added["added"] = lambda *_: Finding("block", "it is too slow")
+    with pytest.raises(QAPipelineError, match="which give block"):
+        verify_run(run)
+
+
+def test_a_dry_run_says_that_it_leaves_out_the_judge(small):
+    small.policy_file.write_text("golden_sets: [small]\nrules: {judged_accuracy: {margin: 2}}")
+    assert "not counted" in invoke("gate", "good", "--dry-run", workspace=small).stderr

@@ -163,6 +163,34 @@ def test_a_torn_last_line_of_the_history_is_survivable(live):
     assert [entry.release.name for entry in read_history(live)] == ["good", "better"]
 
 
+def test_a_release_that_was_edited_in_the_history_is_refused(live):
+    history = live.history_file
+    history.write_text(history.read_text().replace('"model":"good"', '"model":"eager"'))
+    with pytest.raises(QAPipelineError, match=r"the line of good@\w+ has been edited"):
+        run_gate(live, "better")
+
+
+def test_the_history_holds_no_key_of_a_release_that_is_at_its_default(live):
+    spec = json.loads(live.history_file.read_text())["release"]["spec"]
+    assert spec.keys() == {"reader", "model", "base_url", "prompt"}
+
+
+def test_verify_finds_a_reworded_decision_that_the_history_names(live):
+    assert invoke("verify", workspace=live).exit_code == 0
+    path = list_runs(live)[0].folder / "decision.json"
+    path.write_text(path.read_text().replace("quality was not compared", "quality is fine"))
+    with pytest.raises(QAPipelineError, match="1 of 3 checks failed"):
+        invoke("verify", workspace=live)
+
+
+def test_a_user_with_no_name_can_roll_back(live, monkeypatch):
+    ship(live, "better")
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setattr("getpass.getuser", lambda: {}["no such uid"])
+    release(live, "rollback")
+    assert read_history(live)[-1].who == "unknown"
+
+
 def test_list_show_and_diff_say_where_each_release_stands(live):
     run_gate(live, "better")
     run_gate(live, "eager")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from qa_pipeline.cli import options
-from qa_pipeline.cli.output import print_json, print_table, say
+from qa_pipeline.cli.output import print_json, print_table, say, warn
 
 if TYPE_CHECKING:
     from qa_pipeline.runs.plan import Plan
@@ -85,6 +85,8 @@ def _print_estimates(plans: Sequence["Plan"], *, json: bool) -> None:
     costs = [each.estimated_cost for each in estimates if each.paid]
     spend = None if None in costs else sum(cost or 0.0 for cost in costs)
     limit = plans[0].policy.max_spend
+    if plans[0].policy.checkers:
+        warn("the judge and the groundedness check are not counted, as they depend on the answers")
     if json:
         print_json(
             {

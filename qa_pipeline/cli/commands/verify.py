@@ -15,7 +15,7 @@ def register(app: typer.Typer) -> None:
 
 
 def verify(json: options.Json = False) -> None:
-    """Check recordings and manifests, and recompute every stored decision from its logs.
+    """Check recordings, manifests and the history, and recompute every decision from its logs.
 
     Exits with 2 if anything fails.
     """
@@ -23,7 +23,7 @@ def verify(json: options.Json = False) -> None:
     from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.golden.verification import verify_golden_sets
     from qa_pipeline.runs.archive import list_runs
-    from qa_pipeline.runs.verify import verify_run
+    from qa_pipeline.runs.verify import verify_history, verify_run
 
     workspace = Workspace.current()
     results = [
@@ -40,6 +40,9 @@ def verify(json: options.Json = False) -> None:
             for run in list_runs(workspace)
         ),
     ]
+    if (history := workspace.history_file).exists():
+        intact = "its releases and decisions match their hashes"
+        results.append(_result("history", history.name, intact, partial(verify_history, workspace)))
     failed = sum(result["status"] == "failed" for result in results)
     if json:
         print_json({"ok": not failed, "results": results})
