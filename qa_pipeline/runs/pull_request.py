@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.text import one_line
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.release import git
 from qa_pipeline.release.history import read_history
@@ -57,8 +58,8 @@ def _checkout(workspace: Workspace, base: str) -> Workspace:
         if not folder.exists():
             folder.parent.mkdir(parents=True, exist_ok=True)
             git.export(top, commit, folder)
-            # Marks the top, so that a release's code is looked for in the export alone.
-            (folder / ".git").touch()
+        # Marks the top, so that a release's code is looked for in the export alone.
+        (folder / ".git").touch()
     except git.GitError as error:
         raise QAPipelineError(
             f'cannot read the base "{base}" ({error}); fetch it, as with `fetch-depth: 0`'
@@ -89,7 +90,8 @@ def _promoted(
         notes.append(f"This change rolls production back to {entry.release.key}.")
         return None
     if entry.forced:
-        notes.append(f"This change forces {entry.release.key} into production: {entry.reason}")
+        reason = one_line(entry.reason or "no reason is given")
+        notes.append(f"This change forces {entry.release.key} into production: {reason}")
         return None
     for file in files:
         if _identity(file) == (entry.release.spec.content(), entry.release.spec.price):

@@ -92,6 +92,15 @@ def test_a_promotion_written_into_the_history_is_gated_like_a_changed_release(re
         reviewed(repository)
 
 
+def test_a_release_cannot_hide_behind_the_name_of_another(repository):
+    write_release(repository, "a-copy", extends="eager")
+    with (repository.releases / "a-copy.yaml").open("a") as file:
+        file.write("name: better\n")
+    write_release(repository, "better", extends="good", model="newer")
+    with pytest.raises(QAPipelineError, match='also named "better"'):
+        reviewed(repository)
+
+
 def test_committed_replies_are_not_trusted(repository):
     git(repository.root, "add", "--force", ".qa-pipeline/replies")
     commit(repository)
