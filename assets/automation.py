@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 
 import dagster as dg
 
 from qa_pipeline.core import webhook
+from qa_pipeline.core.config import read_yaml
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import Schedule, load_policy
-from qa_pipeline.golden.catalog import list_manifests
-from qa_pipeline.report.labels import matchup
+from qa_pipeline.report.labels import title
 from qa_pipeline.report.links import report_url
 from qa_pipeline.runs.agenda import Agenda, Due
 from qa_pipeline.runs.archive import run_at
@@ -23,6 +24,7 @@ from .sources import assets_behind, golden_set
 WHY_TAG = "qa-pipeline/why"
 UNATTENDED_TAGS = ("dagster/schedule_name", "dagster/sensor_name", "dagster/backfill")
 RUNNING = dg.DefaultSensorStatus.RUNNING
+TICK_SECONDS = 15
 
 
 def weekly_schedule(timing: Schedule) -> dg.ScheduleDefinition:
@@ -35,31 +37,37 @@ def weekly_schedule(timing: Schedule) -> dg.ScheduleDefinition:
     def weekly_gate(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         """Gate the candidates, and ask production afresh to see whether it has drifted."""
         workspace = Workspace.current()
-        agenda = Agenda(workspace)
-        for problem in agenda.problems:
-            _post(context, workspace, f"The weekly gate left out a release: {problem}")
-        due = list(agenda.weekly(context.scheduled_execution_time))
-        sets = [manifest.key for manifest in agenda.standings.golden_sets]
-        context.instance.add_dynamic_partitions("golden_set", sets)
+        try:
+            agenda = Agenda(workspace)
+            due = list(agenda.weekly(context.scheduled_execution_time))
+        except QAPipelineError as error:
+            # No run fails here, so the failure sensor would let the week pass in silence.
+            _post(context, workspace, f"FAILED: the weekly gate did not start\n{error}")
+            raise
+        if problems := "\n".join(agenda.problems):
+            _post(context, workspace, f"The weekly gate left out what is broken:\n{problems}")
+        context.instance.add_dynamic_partitions("golden_set", agenda.set_keys())
         context.instance.add_dynamic_partitions("release", agenda.release_keys())
-        return [_run_request(each) for each in due] or dg.SkipReason(
-            "There is no production release, and no release file says `candidate: true`."
+        # A run key lets a tick that was cut short resume without launching a run twice.
+        return [_run_request(each, run_key=_label(each)) for each in due] or dg.SkipReason(
+            problems or "No release is in production, and none says `candidate: true`."
         )
 
     return weekly_gate
 
 
-@dg.sensor(jobs=[gate_job, golden_set_job], minimum_interval_seconds=15, default_status=RUNNING)
+@dg.sensor(
+    jobs=[gate_job, golden_set_job], minimum_interval_seconds=TICK_SECONDS, default_status=RUNNING
+)
 def workspace_changes(context: dg.SensorEvaluationContext) -> dg.SensorResult:
     """Register new versions, and gate again after a new golden set, policy or promotion."""
     workspace = Workspace.current()
     agenda = Agenda(workspace)
-    for problem in agenda.problems:
-        context.log.warning(problem)
+    problems = [*agenda.problems, *_cron_problems(agenda.standings.policy.schedule)]
     seen = json.loads(context.cursor or "{}")
     prepared = context.instance.get_materialized_partitions(golden_set.key)
     requests = []
-    for manifest in agenda.standings.golden_sets:
+    for manifest in agenda.golden_sets:
         if seen.get(manifest.name) == (situation := agenda.situation(manifest)):
             continue
         due = list(agenda.after_change(manifest, first_sight=manifest.name not in seen))
@@ -73,29 +81,34 @@ def workspace_changes(context: dg.SensorEvaluationContext) -> dg.SensorResult:
                 )
             )
         requests += [_run_request(each, job_name=gate_job.name) for each in due]
-    sets = [manifest.key for manifest in list_manifests(workspace)]
     return dg.SensorResult(
         run_requests=requests,
+        # Shown beside the sensor in the UI; a log line would be repeated at every tick.
+        skip_reason=None if requests else "\n".join(problems) or "Nothing has changed.",
         dynamic_partitions_requests=[
-            *_additions(context, partitions.golden_sets, sets),
+            *_additions(context, partitions.golden_sets, agenda.set_keys()),
             *_additions(context, partitions.releases, agenda.release_keys()),
         ],
         cursor=json.dumps(seen),
     )
 
 
-@dg.run_status_sensor(run_status=dg.DagsterRunStatus.SUCCESS, default_status=RUNNING)
+@dg.run_status_sensor(
+    run_status=dg.DagsterRunStatus.SUCCESS,
+    minimum_interval_seconds=TICK_SECONDS,
+    default_status=RUNNING,
+)
 def post_verdicts(context: dg.RunStatusSensorContext) -> None:
     """Tell the webhook of a block or an inconclusive verdict that nobody was watching."""
     workspace = Workspace.current()
     run = run_at(workspace, context.dagster_run.run_id)
     if _unattended(context.dagster_run) and run.decided and run.decision.ruling.verdict != "pass":
         why = context.dagster_run.tags.get(WHY_TAG, "backfill")
-        subject = f"{matchup(run.evidence)} on {run.evidence.golden_set.name} ({why})"
+        subject = f"{title(run.evidence)} ({why})"
         _post(context, workspace, f"{subject}\n{run.decision.ruling.headline}\n{report_url(run)}")
 
 
-@dg.run_failure_sensor(default_status=RUNNING)
+@dg.run_failure_sensor(minimum_interval_seconds=TICK_SECONDS, default_status=RUNNING)
 def post_failures(context: dg.RunFailureSensorContext) -> None:
     """Tell the webhook of a failed run that nobody was watching, and that will not be retried."""
     run = context.dagster_run
@@ -105,20 +118,39 @@ def post_failures(context: dg.RunFailureSensorContext) -> None:
     for event in context.get_step_failure_events():
         error = event.step_failure_data.error
         while error is not None:
-            cause, error = error.message.strip(), error.cause
-    subject = f"{run.job_name} {run.tags.get('dagster/partition', '')}".strip()
+            cause, error = error.message.strip().split("QAPipelineError: ", 1)[-1], error.cause
+    job = "" if run.job_name.startswith("__") else run.job_name  # Dagster's own, for loose assets.
+    subject = f"{job} {run.tags.get('dagster/partition', '')}".strip()
     _post(context, Workspace.current(), f"FAILED: {subject} (run {run.run_id[:8]})\n{cause}")
 
 
 def _timing() -> Schedule:
     # The UI has to load even in a folder with a broken gate.yaml; its sensor then shows the error.
+    with suppress(QAPipelineError):
+        timing = load_policy(Workspace.current().policy_file).schedule
+        if not _cron_problems(timing):
+            return timing
+    return Schedule()
+
+
+def _cron_problems(timing: Schedule) -> list[str]:
     try:
-        return load_policy(Workspace.current().policy_file).schedule
-    except QAPipelineError:
-        return Schedule()
+        dg.ScheduleDefinition(job=gate_job, cron_schedule=timing.cron)
+    except dg.DagsterInvalidDefinitionError:
+        return [
+            f'gate.yaml: schedule.cron "{timing.cron}" names no time, so "{Schedule().cron}" '
+            "stands in for it; correct it"
+        ]
+    return []
 
 
-def _run_request(due: Due, *, job_name: str | None = None) -> dg.RunRequest:
+def _label(due: Due) -> str:
+    return f"{due.request.candidate} on {due.request.golden_set}: {due.why}"
+
+
+def _run_request(
+    due: Due, *, job_name: str | None = None, run_key: str | None = None
+) -> dg.RunRequest:
     request = due.request
     config = GateConfig(
         baseline=request.baseline,
@@ -128,6 +160,7 @@ def _run_request(due: Due, *, job_name: str | None = None) -> dg.RunRequest:
     )
     return dg.RunRequest(
         job_name=job_name,
+        run_key=run_key,
         partition_key=partitions.gate_key(request.golden_set or "", request.candidate),
         run_config=dg.RunConfig(ops={"predictions": config}),
         tags={WHY_TAG: due.why},
@@ -155,7 +188,13 @@ def _post(
 ) -> None:
     """Posting comes after the run, so that a failed post cannot change a verdict."""
     context.log.info(text)
-    if problem := webhook.post(load_policy(workspace.policy_file).webhook_env, text):
+    try:
+        # Read on its own, since a mistake elsewhere in gate.yaml may be the very news.
+        variable = read_yaml(workspace.policy_file).get("webhook_env")
+        problem = webhook.post(variable if isinstance(variable, str) else None, text)
+    except QAPipelineError as error:
+        problem = f"the webhook was not called: {error}"
+    if problem:
         context.log.warning(problem)
 
 

@@ -1,6 +1,7 @@
 """Which gates run without being asked for: each week, and when what they depend on changes."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -9,7 +10,7 @@ from qa_pipeline.answering.recordings import recording_path
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.limits import exceeds, share
-from qa_pipeline.golden.catalog import set_names
+from qa_pipeline.golden.catalog import read_manifest, set_names
 from qa_pipeline.golden.manifest import Manifest
 from qa_pipeline.release.history import standing_promotions
 from qa_pipeline.release.loading import list_releases, load_release
@@ -29,13 +30,22 @@ class Due:
 
 
 class Agenda:
-    """A broken release file holds up no other release, and is listed in `problems`."""
+    """A broken release file or golden set holds up no other, and is listed in `problems`."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self.standings = Standings(workspace)
         self.problems: list[str] = []
-        self._releases = list(self._load())
+        self.golden_sets = list(self._load_sets())
+        self._releases = list(self._load_releases())
+
+    def set_keys(self) -> list[str]:
+        """The partition of every built golden set, whether or not gate.yaml lists it."""
+        keys = []
+        for name in set_names(self._workspace):
+            with suppress(QAPipelineError):
+                keys.append(read_manifest(self._workspace, name).key)
+        return keys
 
     def release_keys(self) -> list[str]:
         """The partition of every release as it is now, of its recordings, and of production."""
@@ -49,10 +59,11 @@ class Agenda:
     def situation(self, golden_set: Manifest) -> str:
         """Changes whenever the candidates' decisions on this set stop counting."""
         policy, history = self.standings.policy, self.standings.history
-        return f"{golden_set.key} policy {policy.version} history {len(history)}"
+        latest = f"{history[-1].release.key} since {history[-1].when}" if history else None
+        return f"{golden_set.key}, policy {policy.version}, production {latest}"
 
     def weekly(self, time: datetime) -> Iterator[Due]:
-        for golden_set in self.standings.golden_sets:
+        for golden_set in self.golden_sets:
             if production := self.standings.production:
                 yield from self._drift_checks(production, golden_set, time)
             for release in self._candidates():
@@ -108,17 +119,24 @@ class Agenda:
             if release.spec.candidate and not (production and production.version == release.version)
         ]
 
-    def _load(self) -> Iterator[Release]:
+    def _load_sets(self) -> Iterator[Manifest]:
+        for name in self.standings.policy.golden_sets:
+            try:
+                yield read_manifest(self._workspace, name)
+            except QAPipelineError as error:
+                self.problems.append(str(error))
+
+    def _load_releases(self) -> Iterator[Release]:
         for file in list_releases(self._workspace):
             if file.problem:
                 self.problems.append(file.problem)
+            elif file.release:
+                yield file.release
             elif file.spec and file.spec.candidate:
-                try:  # An unpinned candidate is worth a question to the hub.
+                try:  # An unpinned candidate is worth a question to the hub, whose answer is kept.
                     yield load_release(self._workspace, str(file.path))
                 except QAPipelineError as error:
                     self.problems.append(str(error))
-            elif file.release:
-                yield file.release
 
 
 def _in_outage(run: Run) -> bool:

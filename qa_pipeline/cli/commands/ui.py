@@ -17,20 +17,23 @@ def ui(
     daemon: Annotated[
         bool, typer.Option(help="Also run the daemon: schedules, sensors and queued runs.")
     ] = True,
+    reports_port: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            max=65535,
+            help="The port for reports; by default the one in QA_PIPELINE_REPORTS_URL, or 3071.",
+        ),
+    ] = None,
 ) -> None:
     """Open the Dagster UI, with every run of this workspace."""
-    import os
-    import signal
     import socket
-    import subprocess
-    import sys
     from contextlib import ExitStack
     from urllib.parse import urlsplit
 
-    from qa_pipeline.cli.instance import dagster_home, settings_file
-    from qa_pipeline.cli.launcher import open_instance
+    from qa_pipeline.cli.services import enter_instance, run_dagster
     from qa_pipeline.core.errors import QAPipelineError
-    from qa_pipeline.core.workspace import WORKSPACE_VARIABLE, Workspace
+    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.report.links import URL_VARIABLE, reports_url, serving_reports
 
     workspace = Workspace.current()
@@ -40,29 +43,13 @@ def ui(
         raise QAPipelineError(
             f"cannot listen on {host}:{port} ({error.strerror}); choose another --port"
         ) from error
-    open_instance(workspace).dispose()
-    program = ["dagster", "dev"] if daemon else ["dagster_webserver"]
-    command = [sys.executable, "-m", *program, "--host", host, "--port", str(port)]
-    command += ["--workspace", str(settings_file(workspace, "workspace.yaml"))]
-    command += ["--log-level", "warning"]
-    environment = {
-        "PYTHONWARNINGS": "ignore",
-        **os.environ,
-        "DAGSTER_HOME": str(dagster_home(workspace)),
-        WORKSPACE_VARIABLE: str(workspace.root),
-    }
+    enter_instance(workspace)
     with ExitStack() as stack:
-        if reports_port := urlsplit(reports_url()).port:
+        if listen_on := reports_port or urlsplit(reports_url()).port:
             try:
-                stack.enter_context(serving_reports(workspace, host=host, port=reports_port))
+                stack.enter_context(serving_reports(workspace, host=host, port=listen_on))
             except OSError as error:
                 warn(f"report links will not open ({error.strerror}); set {URL_VARIABLE}")
         say(f"The Dagster UI is starting at http://{host}:{port}. Ctrl-C stops it.")
-        # From the instance's own folder, Dagster finds no second dagster.yaml to warn about.
-        process = subprocess.Popen(
-            command, env=environment, cwd=environment["DAGSTER_HOME"], start_new_session=True
-        )
-        for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(stop, lambda *_: process.send_signal(signal.SIGINT))
-        if process.wait():
-            raise QAPipelineError("Dagster stopped with an error; its last lines above say why")
+        program = ["dagster", "dev"] if daemon else ["dagster_webserver"]
+        run_dagster(workspace, *program, "--host", host, "--port", str(port))

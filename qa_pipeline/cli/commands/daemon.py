@@ -1,0 +1,21 @@
+"""`daemon`: the Dagster daemon without the UI."""
+
+import typer
+
+from qa_pipeline.cli.output import say
+
+
+def register(app: typer.Typer) -> None:
+    app.command(epilog="Example: qa-pipeline daemon")(daemon)
+
+
+def daemon() -> None:
+    """Run the schedules, sensors, backfills and queued runs, without the UI."""
+    from qa_pipeline.cli.services import enter_instance, run_dagster
+    from qa_pipeline.core.workspace import Workspace
+
+    workspace = Workspace.current()
+    enter_instance(workspace)
+    say("The Dagster daemon is starting. Ctrl-C stops it.")
+    # The module behind `dagster-daemon`, which need not be on the PATH.
+    run_dagster(workspace, "dagster._daemon", "run")

@@ -1,0 +1,59 @@
+"""Starting the long-lived processes of a deployment: the UI, the daemon and the workers."""
+
+import os
+import signal
+import subprocess
+import sys
+from typing import Any
+
+from qa_pipeline.cli.instance import dagster_home, settings_file
+from qa_pipeline.cli.launcher import open_instance
+from qa_pipeline.cli.servers import REDIS_VARIABLE, check_redis
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.workspace import WORKSPACE_VARIABLE, Workspace
+
+
+def enter_instance(workspace: Workspace) -> None:
+    """Check the servers, create the tables, and point this process and its children at them."""
+    home = dagster_home(workspace)
+    if os.environ.get(REDIS_VARIABLE):
+        check_redis()
+    open_instance(workspace).dispose()
+    os.environ.setdefault("PYTHONWARNINGS", "ignore")
+    os.environ.update({"DAGSTER_HOME": str(home), WORKSPACE_VARIABLE: str(workspace.root)})
+
+
+def run_dagster(workspace: Workspace, module: str, *arguments: str) -> None:
+    """Run one of Dagster's programs, after `enter_instance`, until a signal stops it."""
+    command = [sys.executable, "-m", module, *arguments, "--log-level", "warning"]
+    command += ["--workspace", str(settings_file(workspace, "workspace.yaml"))]
+    # From the instance's own folder, Dagster finds no second dagster.yaml to warn about.
+    process = subprocess.Popen(command, cwd=os.environ["DAGSTER_HOME"], start_new_session=True)
+    stopped = False
+
+    def stop(*_: object) -> None:
+        nonlocal stopped
+        stopped = True
+        process.send_signal(signal.SIGINT)
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, stop)
+    process.wait()
+    # `dagster dev` exits with 0 even when its daemon has crashed.
+    if not stopped:
+        raise QAPipelineError("Dagster stopped by itself; its last lines above say why")
+
+
+def work(workspace: Workspace, *, runs: int) -> None:
+    """Be a worker, after `enter_instance`, until a signal stops it."""
+    import pandas as pd
+
+    from qa_pipeline.assets.quality import rows, unmet
+
+    # Each run is forked from this process, so the slow imports are paid for once.
+    unmet(pd.DataFrame(), [rows(0)])
+    with open_instance(workspace) as instance:
+        launcher: Any = instance.run_launcher
+        launcher.work(
+            runs=runs, on_ready=lambda: print("The worker is ready. Ctrl-C stops it.", flush=True)
+        )

@@ -1,0 +1,105 @@
+import re
+import shutil
+import threading
+
+import pytest
+
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.release.loading import load_release
+from qa_pipeline.runs.archive import run_at
+from tests.support.automation import calls_by_model, ship
+from tests.support.deployment import Deployment
+from tests.support.endpoint import error
+from tests.support.gates import assistant, run_gate, write_endpoint_release
+from tests.support.servers import PASSWORD
+
+pytestmark = pytest.mark.slow
+
+REQUESTS, STORED_BEFORE_THE_KILL = 48, 20
+QUICK_MONITORING = "telemetry: {enabled: false}\nrun_monitoring: {poll_interval_seconds: 4}\n"
+
+
+def release_of(run):
+    return run["tags"]["dagster/partition/release"].partition("@")[0]
+
+
+def outcome(run):
+    """All of a decision but its timings."""
+    decision = run.decision
+    rules = [(rule.name, rule.status, rule.reason) for rule in decision.ruling.rules[:4]]
+    return decision.ruling.verdict, rules, decision.comparison.differences
+
+
+def test_workers_finish_a_backfill_as_one_process_would_though_one_is_killed(
+    small, assistant_server, new_database, redis_url, tmp_path
+):
+    """One test, since a deployment is slow to start.
+
+    `better` loses its worker part of the way through, `stuck` is terminated from the UI, and
+    `keyless` has a mistake of its user's.
+    """
+    for name in ("better", "stuck", "keyless"):
+        write_endpoint_release(
+            small, name, assistant_server.url, concurrency=1, timeout_seconds=3600
+        )
+    (small.root / "dagster.yaml").write_text(QUICK_MONITORING)
+    ship(small, "good")
+    alone = Workspace.at(shutil.copytree(small.root, tmp_path / "alone"))
+    expected = {name: outcome(run_gate(alone, name)) for name in ("better", "best", "eager")}
+    assistant_server.requests.clear()
+    held = {"better": threading.Event(), "stuck": threading.Event()}
+
+    def script(call):
+        model = call.body["model"]
+        if model == "keyless":
+            return error(401, "no key was given")
+        at = {"better": STORED_BEFORE_THE_KILL + 1, "stuck": 1}.get(model)
+        if calls_by_model(assistant_server)[model] == at:
+            held[model].set()
+            return assistant(call, delay=3600)
+        return assistant(call)
+
+    assistant_server.script = script
+    servers = {"QA_PIPELINE_POSTGRES_URL": new_database("workers")}
+    with Deployment(small, QA_PIPELINE_REDIS_URL=redis_url, **servers) as deployment:
+        deployment.start("daemon")
+        deployment.start_ui("--no-daemon")
+        workers = [deployment.start("worker") for _ in range(2)]
+        backfill = deployment.backfill("better", "best", "eager", "stuck", "keyless")
+
+        def run_of(name):
+            return next(run for run in deployment.runs() if release_of(run) == name)
+
+        # Each of the two holds up a worker, so both workers are at work.
+        deployment.until(lambda: all(each.is_set() for each in held.values()), "both workers")
+        (lost,) = (each for each in workers if run_of("better")["id"] in deployment.output(each))
+        store = small.state / "replies" / f"{load_release(small, 'better').version}.jsonl"
+        assert len(store.read_text().splitlines()) == STORED_BEFORE_THE_KILL
+        deployment.kill(lost)
+        deployment.terminate(run_of("stuck")["id"])
+        deployment.until(
+            lambda: re.match("COMPLETED|FAILED", deployment.backfill_status(backfill)), "the end"
+        )
+        runs = deployment.runs()
+        output = "".join(map(deployment.output, workers))
+
+    statuses = {}
+    for run in runs:
+        statuses.setdefault(release_of(run), []).append(run["status"])
+    assert statuses == {
+        "better": ["FAILURE", "SUCCESS"],
+        "best": ["SUCCESS"],
+        "eager": ["SUCCESS"],
+        "stuck": ["CANCELED"],
+        "keyless": ["FAILURE"],
+    }
+    assert [release_of(run) for run in runs if run["tags"].get("dagster/will_retry") == "true"] == [
+        "better"
+    ]
+    decided = {release_of(run): run_at(small, run["id"]) for run in runs}
+    assert {name: outcome(decided[name]) for name in expected} == expected
+    # Only the request that was under way at the kill is made twice.
+    calls = calls_by_model(assistant_server)
+    assert [calls[name] for name in ("better", "best", "good")] == [REQUESTS + 1, REQUESTS, 0]
+    assert decided["better"].evidence.usage["candidate"].reused == STORED_BEFORE_THE_KILL
+    assert PASSWORD not in output
