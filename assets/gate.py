@@ -47,8 +47,9 @@ class GateConfig(dg.Config):
     fresh_since: str | None = Field(
         default=None, description="Reuse only replies from after this ISO 8601 time."
     )
-    candidate_file: str | None = Field(
-        default=None, description="The candidate's file, when it is not in releases/."
+    candidate: str | None = Field(
+        default=None,
+        description='Where the partition\'s candidate is, if not in releases/: a file or "run:ID".',
     )
 
 
@@ -101,7 +102,7 @@ def predictions(
     candidate, fixture = read_release_key(release)
     since = datetime.fromisoformat(config.fresh_since) if config.fresh_since else None
     request = GateRequest(
-        candidate=config.candidate_file or candidate,
+        candidate=config.candidate or candidate,
         baseline=config.baseline,
         golden_set=golden,
         method=config.policy,
@@ -113,7 +114,11 @@ def predictions(
     plan = make_plan(workspace, request, progress=progress)
     if (found := release_key(plan.sides["candidate"].subject)) != release:
         raise QAPipelineError(f"{request.candidate} is now {found}, not {release}; gate it again")
+    if plan.refresh:
+        plan.refresh.begin()
     run = gather(plan, context.run.run_id)
+    if plan.refresh:
+        plan.refresh.end([run])
     for role in ROLES:
         yield from _predictions(run, role)
 

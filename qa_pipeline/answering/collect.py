@@ -42,7 +42,6 @@ class Collector:
         workspace: Workspace,
         release: Release,
         *,
-        refresh: bool = False,
         fresh_since: datetime | None = None,
         max_age: timedelta | None = None,
         cap: SpendCap | None = None,
@@ -59,12 +58,9 @@ class Collector:
         )
         self._keys: dict[Request, str] = {}
         self._asked: dict[str, Reply] = {}
-        self._refresh = refresh
         self._store.catch_up()
         self._served_before = self._store.newest
         limits = [fresh_since] if fresh_since else []
-        if refresh:
-            limits.append(self._store.unfinished_refresh() or now())
         if max_age is not None and not release.spec.local:
             limits.append(now() - max_age)
         self._not_before: datetime | None = max(limits, default=None)
@@ -103,9 +99,7 @@ class Collector:
         return collected
 
     def finish(self) -> list[str]:
-        """End the run. Returns warnings about what the endpoint said it was serving."""
-        if self._refresh and not any(_ask_again(reply) for reply in self._asked.values()):
-            self._store.end_refresh()
+        """Warnings about what the endpoint said it was serving during this run."""
         return served_changes(self.release.name, self._served_before, self._asked.values())
 
     def _ask_for(self, requests: Sequence[Request], sample: Sequence[Request]) -> None:
@@ -114,8 +108,6 @@ class Collector:
             if not (missing := self.missing(requests)) and not self._untimed(sample):
                 return
             self._cap.check([(self.release, missing)])
-            if self._refresh:
-                self._store.begin_refresh()
             slot = inference_slot(self._workspace, on_wait=self._waiting)
             with slot if self._device else nullcontext():
                 self._progress(f"{self.release.name}: loading", 0, 0)

@@ -64,7 +64,7 @@ def make_record(
     reused: bool = False,
 ) -> RequestRecord:
     """The sealed log record of a reply. Its `answer` is set only if the reply was valid."""
-    spec, last = release.spec, reply.last
+    spec, last = release.spec, _standing(reply)
     paid = billed(reply.attempts)
     return RequestRecord(
         request_id=uuid.uuid4().hex,
@@ -98,6 +98,16 @@ def make_record(
         time=reply.time,
         reused=reused,
     ).sealed()
+
+
+def _standing(reply: Reply) -> Attempt:
+    """The last attempt; or the malformed one, where the release could not take its retry.
+
+    A retry is longer and so can overflow the context, which must not hide a schema failure.
+    """
+    if (failure := reply.last.failure) and failure.permanent:
+        return next((each for each in reply.attempts if not each.failure), reply.last)
+    return reply.last
 
 
 def _result(spec: ReleaseSpec, passage: str, attempt: Attempt) -> dict[str, Any]:

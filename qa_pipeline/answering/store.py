@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from qa_pipeline.answering.engine import Reply
-from qa_pipeline.core.files import LineAppender, write_whole
-from qa_pipeline.core.records import DamagedRecord, Stored, now
-
-RESUME_REFRESH_WITHIN = timedelta(days=1)
+from qa_pipeline.core.files import LineAppender
+from qa_pipeline.core.records import DamagedRecord, Stored
 
 Save = Callable[[str, Reply], None]
 
@@ -40,14 +37,18 @@ class ReplyStore:
         with self._path.open("rb") as file:
             file.seek(self._read_to)
             for line in file:
-                if line.endswith(b"\n"):
-                    self._read_to += len(line)
-                with suppress(DamagedRecord):
-                    stored = StoredReply.parse(line, source=str(self._path))
-                    self._replies[stored.key] = stored.reply
-                    newer = self.newest is None or self.newest.time <= stored.reply.time
-                    if newer and not stored.reply.last.failure:
-                        self.newest = stored.reply
+                self._take(line)
+                if not line.endswith(b"\n"):
+                    return  # Its writer may still be at it, and its rest is no line of its own.
+                self._read_to += len(line)
+
+    def _take(self, line: bytes) -> None:
+        with suppress(DamagedRecord):
+            stored = StoredReply.parse(line, source=str(self._path))
+            self._replies[stored.key] = stored.reply
+            newer = self.newest is None or self.newest.time <= stored.reply.time
+            if newer and not stored.reply.last.failure:
+                self.newest = stored.reply
 
     @contextmanager
     def writing(self, *, on_wait: Callable[[], None]) -> Iterator[Save]:
@@ -70,28 +71,3 @@ class ReplyStore:
                 )
         finally:
             lock.release()
-
-    def begin_refresh(self) -> datetime:
-        """The time before which replies are not to be reused.
-
-        An interrupted refresh keeps its time, so that running it again pays for nothing twice.
-        """
-        if started := self.unfinished_refresh():
-            return started
-        started = now()
-        write_whole(self._refresh_mark, started.isoformat())
-        return started
-
-    def unfinished_refresh(self) -> datetime | None:
-        with suppress(OSError, ValueError):
-            started = datetime.fromisoformat(self._refresh_mark.read_text()).astimezone(UTC)
-            if now() - started < RESUME_REFRESH_WITHIN:
-                return started
-        return None
-
-    def end_refresh(self) -> None:
-        self._refresh_mark.unlink(missing_ok=True)
-
-    @property
-    def _refresh_mark(self) -> Path:
-        return self._path.with_suffix(".refresh")

@@ -40,7 +40,13 @@ def run_gates(plans: Sequence[Plan]) -> list[Run]:
     # Dagster takes seconds to import, which a mistyped name should not have to wait for.
     from qa_pipeline.cli.launcher import launch
 
-    return [launch(plan) for plan in plans]
+    refresh = plans[0].refresh
+    if refresh:
+        refresh.begin()
+    runs = [launch(plan) for plan in plans]
+    if refresh:
+        refresh.end(runs)
+    return runs
 
 
 def worst(runs: Sequence[Run]) -> Run:

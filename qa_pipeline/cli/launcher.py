@@ -22,12 +22,13 @@ def launch(plan: Plan) -> Run:
     """Run the gate, so that it appears in the UI. Its golden set is prepared once a version."""
     workspace, request = plan.workspace, plan.request
     golden, release = plan.golden.key, release_key(plan.sides["candidate"].subject)
+    since = plan.refresh.since if plan.refresh else request.fresh_since
     config = {
-        "candidate_file": _file(workspace, request.candidate),
-        "baseline": request.baseline and (_file(workspace, request.baseline) or request.baseline),
+        "candidate": _absolute(workspace, request.candidate),
+        "baseline": request.baseline and _absolute(workspace, request.baseline),
         "policy": request.method,
         "repeats": request.repeats,
-        "refresh": request.refresh,
+        "fresh_since": since and since.isoformat(),
     }
     given = {key: value for key, value in config.items() if value is not None}
     with open_instance(workspace) as instance:
@@ -83,10 +84,10 @@ def _execute(
         raise KeyboardInterrupt from None
 
 
-def _file(workspace: Workspace, reference: str) -> str | None:
-    """The absolute path of a reference to a file, so that the UI can run the gate again."""
+def _absolute(workspace: Workspace, reference: str) -> str:
+    """The reference as it holds in any folder, so that the UI can run the gate again."""
     if is_predictions_file(reference):
         return str(Path(reference).expanduser().resolve())
     if reference.lower().endswith(SUFFIXES):
         return str(find_release(workspace, reference))
-    return None
+    return reference

@@ -18,6 +18,7 @@ from qa_pipeline.release.history import production
 from qa_pipeline.release.references import PRODUCTION, resolve_release
 from qa_pipeline.runs.archive import open_run
 from qa_pipeline.runs.decision import Kind, Role
+from qa_pipeline.runs.refresh import Refresh
 from qa_pipeline.runs.sides import (
     ImportedSide,
     LiveSide,
@@ -56,6 +57,7 @@ class Plan:
     kind: Kind
     # In a repeatability check both roles have the same side.
     sides: dict[Role, Side]
+    refresh: Refresh | None
     cap: SpendCap
     progress: Progress
 
@@ -68,6 +70,8 @@ def make_plan(
     policy = policy_for(workspace, request)
     golden = load_golden_set(workspace, request.golden_set or policy.golden_sets[0])
     cap = SpendCap(policy.max_spend)
+    command = ("gate", request.candidate, request.baseline)
+    refresh = Refresh.of(workspace, *command) if request.refresh else None
 
     def side(reference: str) -> Side:
         return open_side(
@@ -76,8 +80,7 @@ def make_plan(
             golden,
             policy,
             fixture=request.fixture,
-            refresh=request.refresh,
-            fresh_since=request.fresh_since,
+            fresh_since=refresh.since if refresh else request.fresh_since,
             cap=cap,
             progress=progress,
         )
@@ -102,6 +105,7 @@ def make_plan(
         golden=replace(golden, reserve=covered),
         kind=kind,
         sides=sides,
+        refresh=refresh,
         cap=cap,
         progress=progress,
     )
@@ -127,7 +131,6 @@ def open_side(
     policy: Policy,
     *,
     fixture: bool = False,
-    refresh: bool = False,
     fresh_since: datetime | None = None,
     cap: SpendCap | None = None,
     progress: Progress = no_progress,
@@ -145,7 +148,6 @@ def open_side(
         collector = Collector(
             workspace,
             resolve_release(workspace, reference),
-            refresh=refresh,
             fresh_since=fresh_since,
             max_age=policy.max_reply_age,
             cap=cap or SpendCap(policy.max_spend),

@@ -17,6 +17,7 @@ from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.release.references import resolve_release
 from qa_pipeline.runs.plan import GateRequest, latency_sample, policy_for
+from qa_pipeline.runs.refresh import Refresh
 from qa_pipeline.runs.sides import requests_for
 
 
@@ -25,10 +26,13 @@ def record(workspace: Workspace, request: GateRequest, *, progress: Progress = n
     policy = policy_for(workspace, request)
     golden = load_golden_set(workspace, request.golden_set or policy.golden_sets[0])
     release = resolve_release(workspace, request.candidate)
+    refresh = Refresh.of(workspace, "record", release.key, golden.key) if request.refresh else None
+    if refresh:
+        refresh.begin()
     collector = Collector(
         workspace,
         release,
-        refresh=request.refresh,
+        fresh_since=refresh.since if refresh else None,
         max_age=policy.max_reply_age,
         cap=SpendCap(policy.max_spend),
         progress=progress,
@@ -36,7 +40,6 @@ def record(workspace: Workspace, request: GateRequest, *, progress: Progress = n
     pairs = requests_for(with_twins(golden.items), policy.repeats)
     requests = list(dict.fromkeys(each for _, each in pairs))
     replies = collector.collect(requests, timed=latency_sample(golden, policy))
-    collector.finish()
     failures = (each.reply.last.failure for each in replies)
     if lost := sum(failure.kind == "transport" for failure in failures if failure):
         raise QAPipelineError(
@@ -59,4 +62,6 @@ def record(workspace: Workspace, request: GateRequest, *, progress: Progress = n
             ),
         ),
     )
+    if refresh:
+        refresh.end()
     return path

@@ -11,6 +11,7 @@ from qa_pipeline.answering import collect as collecting
 from qa_pipeline.answering.collect import Collector
 from qa_pipeline.answering.engine import make_record
 from qa_pipeline.answering.spend import SpendCap, SpendCapReached
+from qa_pipeline.answering.store import StoredReply
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.files import LineAppender
 from qa_pipeline.core.hashing import digest
@@ -52,6 +53,13 @@ def test_a_second_malformed_reply_is_a_schema_failure_with_no_answer(small, assi
     record = record_of(small)
     assert len(assistant_server.requests) == 2
     assert (record.outcome, record.answer, record.abstained) == ("schema_failure", None, False)
+
+
+def test_a_retry_that_overflows_the_context_is_still_a_schema_failure(small, assistant_server):
+    overflow = error(400, "maximum context length exceeded", "context_length_exceeded")
+    assistant_server.script = in_turn("K0", overflow)
+    record = record_of(small)
+    assert (record.outcome, record.raw_reply, record.retries) == ("schema_failure", "K0", 1)
 
 
 def test_cached_and_reasoning_tokens_are_priced_once(small, assistant_server):
@@ -138,16 +146,19 @@ def test_a_fingerprint_that_changes_within_a_run_is_warned_of(small, assistant_s
     assert "system fingerprint changed during this run" in warning
 
 
-def test_an_interrupted_refresh_continues_and_a_finished_one_starts_over(small, assistant_server):
-    write_release(small, "serial", extends="good", concurrency=1)
-    collect(small)
-    assistant_server.script = lambda call: error(401) if call.number == 15 else assistant(call)
-    with pytest.raises(QAPipelineError):
-        collect(small, name="serial", refresh=True)
-    collect(small, name="serial", refresh=True)
-    assert len(assistant_server.requests) == 21
-    collect(small, name="serial", refresh=True)
-    assert len(assistant_server.requests) == 31
+def test_a_line_that_is_read_while_it_is_being_written_is_not_lost(small, monkeypatch):
+    collect(small, REQUESTS[:2])
+    (path,) = (small.state / "replies").glob("*.jsonl")
+    whole, parse = path.read_bytes(), StoredReply.parse
+    path.write_bytes(whole[:-50])
+
+    def parse_as_the_rest_arrives(line, **options):
+        if not line.endswith(b"\n"):
+            path.write_bytes(whole)
+        return parse(line, **options)
+
+    monkeypatch.setattr(StoredReply, "parse", parse_as_the_rest_arrives)
+    assert all(each.reused for each in collect(small, REQUESTS[:2])[0])
 
 
 def test_replies_under_way_when_the_run_stops_are_kept(small, assistant_server):

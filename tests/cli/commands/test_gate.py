@@ -1,14 +1,17 @@
 import json
+import shutil
 import signal
 import subprocess
 import threading
+from contextlib import suppress
 from xml.etree import ElementTree
 
 import pytest
 
+from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.runs.archive import list_runs
 from tests.support.cli import command, invoke, run
-from tests.support.endpoint import Reply
+from tests.support.endpoint import Reply, error
 from tests.support.gates import assistant, run_gate, write_release, write_small_set
 
 RULES = ["f1", "abstention_recall", "schema_validity", "injection", "errors", "latency_p95", "cost"]
@@ -38,6 +41,39 @@ def test_every_listed_set_is_gated_and_the_worst_verdict_stands(small, assistant
     assert result.exit_code == 3
     assert "Over all 2 gates: INCONCLUSIVE" in result.stdout
     assert [each.decision.ruling.verdict for each in list_runs(small)] == ["inconclusive", "pass"]
+
+
+def test_a_past_run_as_the_candidate_is_judged_on_the_replies_that_it_had(small, assistant_server):
+    past = run_gate(small, "good")
+    shutil.rmtree(small.state / "replies")
+    printed = json.loads(invoke("gate", f"run:{past.id[:8]}", "--json", workspace=small).stdout)
+    assert (printed["candidate"]["from_run"], len(assistant_server.requests)) == (past.id, 48)
+
+
+def test_a_stopped_refresh_pays_for_no_side_or_set_twice_and_a_finished_one_starts_over(
+    small, assistant_server
+):
+    write_small_set(small, "wider", passages=13)
+    small.policy_file.write_text("golden_sets: [small, wider]")
+    write_release(small, "hasty", extends="good", max_attempts=1, concurrency=1)
+    run_gate(small, "hasty", golden_set="wider")
+    run_gate(small, "better", golden_set="wider")
+
+    def requests_of_a_refresh(last_passage):
+        before = len(assistant_server.requests)
+        assistant_server.script = lambda call: (
+            (call.body["model"] == "good" and "K12" in call.prompt and last_passage)
+            or assistant(call)
+        )
+        with suppress(QAPipelineError):
+            invoke("gate", "better", "--baseline", "hasty", "--refresh", workspace=small)
+        return len(assistant_server.requests) - before
+
+    assert requests_of_a_refresh(error(401)) == 52 + 48 + 1
+    assert requests_of_a_refresh(Reply(status=503)) == 4
+    # A failure of the release's own is no reason to take the refresh for unfinished.
+    assert requests_of_a_refresh(error(400, "filtered", "content_filter")) == 4
+    assert requests_of_a_refresh(None) == 2 * 52
 
 
 def test_bad_input_gets_one_line_and_exit_code_2_and_stores_nothing(small):
