@@ -1,6 +1,7 @@
 """Printing. Results go to standard output; progress, warnings and errors to standard error."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -15,13 +16,17 @@ def console(*, stderr: bool = False) -> "Console":
     """A console that reads no markup or emoji codes in what it prints."""
     from rich.console import Console
 
+    class Lenient(Console):
+        def on_broken_pipe(self) -> None:
+            _discard_output()
+
     stream = sys.stderr if stderr else sys.stdout
     width = None if stream.isatty() else 200
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+    return Lenient(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
 
 
 def say(text: str = "") -> None:
-    print(visible(text))
+    _print(visible(text))
 
 
 def warn(text: str) -> None:
@@ -31,7 +36,7 @@ def warn(text: str) -> None:
 def print_json(value: Any) -> None:
     from pydantic_core import to_jsonable_python
 
-    print(json.dumps(to_jsonable_python(value), indent=2, allow_nan=False))
+    _print(json.dumps(to_jsonable_python(value), indent=2, allow_nan=False))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -43,3 +48,15 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     for row in rows:
         table.add_row(*(visible(str(cell)) for cell in row))
     console().print(table)
+
+
+def _print(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        _discard_output()
+
+
+def _discard_output() -> None:
+    """The reader has gone, as `head` does. Typer and Rich would exit with 1, which is "block"."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
