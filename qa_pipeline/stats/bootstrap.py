@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtr, stdtrit
 
 _DRAWS_AT_ONCE = 500_000
 # A multinomial draw costs about this many index draws for each of its categories.
@@ -16,7 +17,7 @@ def bootstrap_interval(
     resamples: int,
     seed: int,
 ) -> tuple[float, float]:
-    """The percentile interval of the mean, leaving `tail` outside at each end.
+    """The expanded percentile interval of the mean, which misses by `tail` at each end.
 
     It does not depend on the order of the questions or on how the clusters are numbered.
     """
@@ -37,5 +38,15 @@ def bootstrap_interval(
             drawn = cells[random.integers(len(cells), size=(rows, len(cells)))]
         totals = drawn.sum(axis=1)
         means.append(totals.real / totals.imag)
-    low, high = np.quantile(np.concatenate(means), [tail, 1 - tail])
+    cut = _expanded(tail, len(cells))
+    low, high = np.quantile(np.concatenate(means), [cut, 1 - cut])
     return float(low), float(high)
+
+
+def _expanded(tail: float, clusters: int) -> float:
+    """The percentile that leaves a true `tail` outside.
+
+    Resampling few clusters understates their spread, and ignores that it is itself estimated.
+    """
+    freedom = max(clusters - 1, 1)
+    return float(ndtr(np.sqrt(clusters / freedom) * stdtrit(freedom, tail)))
