@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.errors import QAPipelineError, first_few
 from qa_pipeline.core.hashing import file_digest
 from qa_pipeline.core.items import with_twins
 from qa_pipeline.core.records import now
@@ -12,6 +12,7 @@ from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import Budgets
 from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.release import git
+from qa_pipeline.release.changes import changes
 from qa_pipeline.release.code import commit_of
 from qa_pipeline.release.history import (
     Approval,
@@ -46,7 +47,8 @@ def promote(
         raise QAPipelineError('--force is recorded with its cause; add --reason "..."')
     with changing_history(workspace):
         standings = Standings(workspace)
-        if standings.production and _same(standings.production, release):
+        # A new price or timeout keeps the version, and still has to reach production.
+        if standings.production and not changes(standings.production.spec, release.spec):
             raise QAPipelineError(f"{release.key} is in production already; nothing was changed")
         results = standings.of(release)
         gaps = [_gap(each) for each in results if not each.passed]
@@ -70,6 +72,10 @@ def promote(
         )
         append_history(workspace, entry)
     warnings = [f"forced past the gate: {gap}" for gap in gaps]
+    if damaged := [run.id[:8] for run in standings.damaged]:
+        warnings.append(
+            f"damaged decisions were passed over ({first_few(damaged)}); run `qa-pipeline verify`"
+        )
     if withdrawal := last_withdrawal(standings.history, release.version):
         why = f" ({withdrawal.reason})" if withdrawal.reason else ""
         warnings.append(f"this version was rolled back on {withdrawal.when:%Y-%m-%d}{why}")
@@ -95,12 +101,6 @@ def roll_back(workspace: Workspace, *, reason: str | None = None) -> tuple[Relea
         )
         append_history(workspace, entry)
     return history[-1].release, entry
-
-
-def _same(production: Release, release: Release) -> bool:
-    """A new price or timeout keeps the version, and still has to reach production."""
-    labels = {"name", "description", "candidate"}
-    return production.spec.model_dump(exclude=labels) == release.spec.model_dump(exclude=labels)
 
 
 def _gap(standing: Standing) -> str:

@@ -9,6 +9,7 @@ from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import load_policy
 from qa_pipeline.golden.catalog import read_manifest
 from qa_pipeline.golden.manifest import Manifest
+from qa_pipeline.release.changes import changes
 from qa_pipeline.release.history import last_withdrawal, read_history
 from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.archive import Run, list_runs
@@ -44,7 +45,15 @@ class Standings:
     @cached_property
     def runs(self) -> list[Run]:
         """Latest first. A damaged decision counts for nothing, and `verify` names it."""
-        return [run for run in list_runs(self._workspace) if _readable(run)]
+        return [run for run in self._listed if _readable(run)]
+
+    @property
+    def damaged(self) -> list[Run]:
+        return [run for run in self._listed if not _readable(run)]
+
+    @cached_property
+    def _listed(self) -> list[Run]:
+        return list_runs(self._workspace)
 
     def of(self, release: Release) -> list[Standing]:
         return [self.on(release, manifest) for manifest in self.golden_sets]
@@ -52,16 +61,17 @@ class Standings:
     def labels(self, release: Release) -> list[str]:
         """A few words on the release's place, such as "candidate" and "ready to promote"."""
         production = self.production
-        if production and production.version == release.version:
+        if production and not changes(production.spec, release.spec):
             return ["production" if production.name == release.name else "same as production"]
         results = self.of(release)
         verdicts = {each.run.decision.ruling.verdict for each in results if each.run}
         withdrawn = last_withdrawal(self.history, release.version) is not None
         promoted = any(entry.release.version == release.version for entry in self.history)
+        answering = production and production.version == release.version
         holding = {
             "edited since its promotion": production and production.name == release.name,
             "rolled back": withdrawn,
-            "earlier production": promoted and not withdrawn,
+            "earlier production": promoted and not withdrawn and not answering,
             "candidate": release.spec.candidate,
             "ready to promote": all(each.passed for each in results),
             "blocked": "block" in verdicts,

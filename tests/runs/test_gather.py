@@ -159,6 +159,18 @@ def test_a_recording_gives_the_real_runs_figures_without_asking(recorded, assist
     assert list((recorded.state / "replies").iterdir()) == []
 
 
+def test_a_stopped_recording_with_refresh_continues(recorded, assistant_server):
+    request = GateRequest(candidate="good", refresh=True)
+    assistant_server.script = lambda call: error(401) if call.number > 116 else assistant(call)
+    with pytest.raises(QAPipelineError):
+        record(recorded, request)
+    assistant_server.script = assistant
+    for expected in (28, 48):
+        before = len(assistant_server.requests)
+        record(recorded, request)
+        assert len(assistant_server.requests) - before == expected
+
+
 def test_a_release_that_changed_since_its_recording_is_refused(recorded):
     write_release(recorded, "eager", extends="good", model="eager-2")
     with pytest.raises(QAPipelineError, match="qa-pipeline record eager --golden-set small"):

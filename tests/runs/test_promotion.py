@@ -112,6 +112,31 @@ def test_a_decision_that_was_edited_into_a_pass_is_refused(live):
     refused(live, "eager", because="do not follow from its logs")
 
 
+def test_a_damaged_decision_is_not_passed_over_in_silence(live):
+    run_gate(live, "better")
+    later = run_gate(live, "better")
+    (later.folder / "decision.json").write_text("{")
+    assert f"passed over ({later.id[:8]})" in release(live, "promote", "better").stderr
+
+
+def test_a_new_price_shows_as_an_edit_and_has_to_meet_the_budget_again(live):
+    def set_price(amount):
+        spec = production(live).spec.model_dump(mode="json", exclude_defaults=True)
+        price = {"input_per_million": amount, "output_per_million": amount}
+        write_release(live, "good", **spec | {"price": price})
+
+    live.policy_file.write_text("golden_sets: [small]\nbudgets: {cost_per_1000: 1}")
+    set_price(1)
+    run_gate(live, "good")
+    shown = json.loads(release(live, "show", "good", "--json").stdout)
+    assert shown["status"] == ["edited since its promotion", "ready to promote"]
+    set_price(100)
+    refused(live, "good", because="price has changed")
+    set_price(1)
+    release(live, "promote", "good")
+    assert production(live).spec.price.input_per_million == 1
+
+
 def test_force_needs_a_reason_and_is_recorded(live):
     refused(live, "eager", "--force", because="--reason")
     release(live, "promote", "eager", "--force", "--reason", "the vendor retired good")
