@@ -102,7 +102,8 @@ class RowReader:
             )
         elif required and (not text or text.isspace()):
             self._problems.add(row.place, f"the {key} is missing; add it, or delete the row")
-        elif required and text in _SHEET_ERRORS:
+        # A review sheet has no formulas: its text is what someone really sent.
+        elif required and text in _SHEET_ERRORS and "reviewed" not in row.cells:
             self._problems.add(row.place, f"the {key} is {text}, a formula's error; mend the cell")
         return text
 
