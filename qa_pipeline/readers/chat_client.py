@@ -3,6 +3,8 @@
 import asyncio
 import os
 import re
+from functools import cache
+from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
@@ -12,6 +14,9 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.release.spec import ReleaseSpec
 
 CONNECT_SECONDS = 5.0
+
+# The reader times each call as a whole, which a trickle of bytes cannot prolong.
+_TIMEOUTS = {"timeout": httpx2.Timeout(None, connect=CONNECT_SECONDS).as_dict()}
 
 
 def key_of(spec: ReleaseSpec) -> str | None:
@@ -31,35 +36,52 @@ def key_of(spec: ReleaseSpec) -> str | None:
     return key
 
 
+class _Http(httpx2.AsyncClient):
+    """Sends our own headers and no others.
+
+    The openai client adds an organisation, a project and any custom headers that it finds in the
+    environment, whatever the address. Starting afresh also covers those to come.
+    """
+
+    def __init__(self, *, key: str | None, trust_env: bool) -> None:
+        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
+        super().__init__(limits=limits, trust_env=trust_env)
+        self._own = {"Accept": "application/json", "User-Agent": "qa-pipeline"}
+        self._own |= {"Authorization": f"Bearer {key}"} if key else {}
+        self._parsed = cache(httpx2.URL)
+
+    def build_request(
+        self, method: str, url: httpx2.URL | str, *, content: Any = None, **_: Any
+    ) -> httpx2.Request:
+        return httpx2.Request(
+            method,
+            self._parsed(url),
+            content=content,
+            headers=self._own | ({"Content-Type": "application/json"} if content else {}),
+            extensions=_TIMEOUTS,
+        )
+
+
+class _OpenAI(openai.AsyncOpenAI):
+    @property
+    def default_headers(self) -> dict[str, str | openai.Omit]:
+        """`_Http` would drop them, and gathering them takes time on every call."""
+        return {}
+
+
 class ChatClient:
     """Returns responses unparsed, since the client's own parsing trusts the server."""
 
     def __init__(self, spec: ReleaseSpec, *, key: str | None) -> None:
-        url = urlsplit(spec.base_url or "")
-        headers = {"Accept": "application/json", "User-Agent": "qa-pipeline"}
-        headers |= {"Authorization": f"Bearer {key}"} if key else {}
-
-        async def replace_headers(request: httpx2.Request) -> None:
-            # The client adds an organisation, a project and any custom headers that it finds in
-            # the environment, whatever the address. Starting afresh also covers those to come.
-            own = {"Host": request.url.netloc.decode()}
-            if size := len(request.content):
-                own |= {"Content-Type": "application/json", "Content-Length": str(size)}
-            request.headers = httpx2.Headers(own | headers)
-
+        self._base_url, url = spec.base_url, urlsplit(spec.base_url or "")
         loopback = url.scheme == "http" and url.hostname in ("localhost", "127.0.0.1", "::1")
         try:
-            self._client = openai.AsyncOpenAI(
+            self._client = _OpenAI(
                 base_url=spec.base_url,
                 api_key="replaced",
                 max_retries=0,
-                # The reader times each call as a whole, which a trickle of bytes cannot prolong.
-                timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-                http_client=httpx2.AsyncClient(
-                    limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-                    event_hooks={"request": [replace_headers]},
-                    trust_env=not loopback,  # A proxy's loopback is not ours.
-                ),
+                # A proxy's loopback is not ours.
+                http_client=_Http(key=key, trust_env=not loopback),
             )
         except (ValueError, OSError, ImportError, httpx2.InvalidURL) as error:
             raise QAPipelineError(
@@ -71,8 +93,8 @@ class ChatClient:
         """Raises `TimeoutError` or `ConnectionError` when there is no response."""
         try:
             async with asyncio.timeout(seconds):
-                path = "/chat/completions"
-                return await self._client.post(path, body=body, cast_to=httpx2.Response)
+                url = f"{self._base_url}/chat/completions"
+                return await self._client.post(url, body=body, cast_to=httpx2.Response)
         except openai.APIStatusError as error:
             return error.response
         except (openai.APIConnectionError, httpx2.HTTPError) as error:
@@ -82,7 +104,7 @@ class ChatClient:
         """Ask for the list of models, which costs nothing. Any status will do."""
         try:
             async with asyncio.timeout(seconds):
-                await self._client.get("/models", cast_to=httpx2.Response)
+                await self._client.get(f"{self._base_url}/models", cast_to=httpx2.Response)
         except openai.APIStatusError:
             pass
         except openai.APITimeoutError:

@@ -50,7 +50,7 @@ class EndpointReader:
         self._liveness = Liveness(
             url=str(spec.base_url), timeout=spec.timeout_seconds, hangs=self._hangs
         )
-        self._tickets = itertools.count()
+        self._tickets, self._door = itertools.count(), asyncio.Lock()
         # Since the last reply: failed requests by cause, and the pauses that lone 429s brought.
         self._given_up: Counter[str] = Counter()
         self._pauses: list[float] = []
@@ -60,6 +60,10 @@ class EndpointReader:
         return self._spec.concurrency
 
     async def call(self, request: Request) -> list[Attempt]:
+        # Calls that come together go in single file. Otherwise the HTTP client's pauses interleave
+        # them, and none is sent until all have been prepared.
+        async with self._door:
+            await asyncio.sleep(0)
         chat, ticket, began = self._writer.write(request), next(self._tickets), time.monotonic()
         attempts: list[Attempt] = []
         excused, wait = 0, 0.0

@@ -28,7 +28,8 @@ _ANSWER_RESPONSES: dict[int | str, dict[str, Any]] = {
     503: {"model": Refused, "description": "The queue is full; wait for `Retry-After` seconds."},
 }
 
-Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+_bearer = HTTPBearer(auto_error=False)
+Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 
 
 def create_app(responder: Responder, *, token: str | None) -> FastAPI:
@@ -57,11 +58,15 @@ def create_app(responder: Responder, *, token: str | None) -> FastAPI:
     @app.post(
         "/v1/answer",
         responses=_ANSWER_RESPONSES,
-        openapi_extra={"requestBody": {"required": True, "content": body}},
+        openapi_extra={
+            "requestBody": {"required": True, "content": body},
+            "security": [{_bearer.scheme_name: []}],
+        },
     )
-    async def answer(request: Request, given: Credentials) -> Response:
+    async def answer(request: Request) -> Response:
         """Answer a question from a passage, or abstain when the passage has no answer."""
-        require_token(given)
+        # Not a dependency, as FastAPI takes longer to resolve one than to route the request.
+        require_token(await _bearer(request))
         asked = await _read_question(request, limit=responder.settings.max_body_bytes)
         record = await responder.answer(base.Request(asked.passage, asked.question))
         headers = {"X-Request-ID": record.request_id}

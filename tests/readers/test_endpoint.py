@@ -6,6 +6,7 @@ import pytest
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.readers import endpoint as endpoint_module
 from qa_pipeline.readers import liveness
+from qa_pipeline.readers.chat_client import ChatClient
 from qa_pipeline.readers.endpoint import open_reader
 from tests.support.endpoint import Reply, ScriptedEndpoint, error, in_turn
 from tests.support.readers import ask_all, call_all, closing, codes, endpoint_spec, request
@@ -241,3 +242,18 @@ def test_a_cancelled_call_gives_its_place_back(server):
             return await reader.call(request())
 
     assert asyncio.run(session())[-1].text == "nine"
+
+
+def test_the_first_call_of_a_burst_is_sent_before_the_last_is_prepared(server, monkeypatch):
+    steps, complete = [], ChatClient.complete
+
+    async def traced(client, body, *, seconds):
+        steps.append("prepared")
+        for _ in range(2):  # As the HTTP client does before the headers and before the body.
+            await asyncio.sleep(0)
+        steps.append("sent")
+        return await complete(client, body, seconds=seconds)
+
+    monkeypatch.setattr(ChatClient, "complete", traced)
+    ask_all(reader_of(server, concurrency=8), many(8))
+    assert "sent" in steps[:3]

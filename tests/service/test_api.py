@@ -183,3 +183,11 @@ def test_the_openapi_page_describes_the_body_and_every_status(client):
     assert schema["required"] == ["passage", "question"]
     assert set(route["responses"]) == {"200", "401", "413", "422", "500", "502", "503"}
     assert client.get("/docs").status_code == 200
+
+
+def test_the_openapi_page_offers_the_token_for_answers(client):
+    document = client.get("/openapi.json").json()
+    (needed,) = document["paths"]["/v1/answer"]["post"]["security"]
+    assert [document["components"]["securitySchemes"][name]["scheme"] for name in needed] == [
+        "bearer"
+    ]
