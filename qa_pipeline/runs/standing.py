@@ -9,6 +9,7 @@ from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import load_policy
 from qa_pipeline.golden.catalog import read_manifest
 from qa_pipeline.golden.manifest import Manifest
+from qa_pipeline.judging.validation import stored_validation
 from qa_pipeline.release.changes import changes
 from qa_pipeline.release.history import last_withdrawal, read_history
 from qa_pipeline.release.spec import Release
@@ -125,6 +126,7 @@ class Standings:
                 lambda found: found.policy_version == policy.version,
                 "it was gated under another policy than gate.yaml's",
             ),
+            (self._judge_as_now, "its judge's validation has changed since it was gated"),
             (
                 lambda found: policy.budgets.cost_per_1000 is None or _priced_as(found, release),
                 "its price has changed since it was gated",
@@ -134,6 +136,14 @@ class Standings:
                 "its decisions became void when it was rolled back",
             ),
         ]
+
+    def _judge_as_now(self, evidence: Evidence) -> bool:
+        """The validation decides whether the judge may block, and is in no policy's version."""
+        used = evidence.checkers.get("equivalence")
+        if used is None or self.policy.rules.judged_accuracy.margin is None:
+            return True
+        then, present = used.validation, stored_validation(self._workspace, used.checker)
+        return (then and then.judge) == (present and present.judge)
 
 
 def is_live(subject: Subject) -> bool:

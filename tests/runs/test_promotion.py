@@ -7,14 +7,19 @@ import yaml
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.gate.policy import load_policy
+from qa_pipeline.judging.checker import Caller, Checker
+from qa_pipeline.judging.labels import read_labels
+from qa_pipeline.judging.validation import validate
 from qa_pipeline.release.history import production, read_history
 from qa_pipeline.runs.archive import list_runs
 from qa_pipeline.runs.bundle import BUNDLE, write_bundle
 from qa_pipeline.runs.plan import GateRequest
 from qa_pipeline.runs.record import record
 from tests.support.cli import invoke
-from tests.support.endpoint import answer
+from tests.support.endpoint import ScriptedEndpoint, answer
 from tests.support.gates import run_gate, write_release, write_small_set
+from tests.support.judged_gates import write_labels
 
 
 def release(workspace, *arguments):
@@ -88,6 +93,20 @@ def test_a_pass_stops_counting_when_anything_that_it_rested_on_changes(live, cha
     run_gate(live, "better")
     change(live)
     refused(live, "better", because=because)
+
+
+def test_a_pass_from_before_the_judge_could_block_does_not_count(live, tmp_path):
+    with ScriptedEndpoint(lambda call: "yes" if "Mrs Quill" in call.prompt else "no") as server:
+        judge = {"reader": "endpoint", "model": "m", "base_url": server.url}
+        rules = {"judged_accuracy": {"margin": 2}}
+        policy = {"golden_sets": ["small"], "judge": judge, "rules": rules}
+        live.policy_file.write_text(yaml.safe_dump(policy))
+        run_gate(live, "better")
+        checker = Checker.pinned(live, load_policy(live.policy_file).judge)
+        validate(Caller(workspace=live), checker, read_labels(write_labels(tmp_path / "l.csv")))
+        refused(live, "better", because="validation has changed")
+        ship(live, "better")
+    assert production(live).name == "better"
 
 
 def test_a_new_cron_line_leaves_a_pass_standing(live):
