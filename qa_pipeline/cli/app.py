@@ -3,17 +3,22 @@
 import importlib
 import io
 import os
-import pkgutil
 import sys
+from typing import Annotated
 
 import typer
 
-from qa_pipeline.cli import commands
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.text import visible
 
 DEBUG_VARIABLE = "QA_PIPELINE_DEBUG"
 FAILED = 2
+# Modules of cli/commands, in the order that the help lists them.
+COMMANDS = (
+    *("init", "demo", "gate", "ci", "report", "ask", "score", "leaderboard", "calibrate", "power"),
+    *("record", "replay", "verify", "ui", "daemon", "worker", "serve", "dashboards"),
+    *("golden_set", "release", "judge"),
+)
 
 app = typer.Typer(
     help="A release gate for question answering over passages.",
@@ -24,12 +29,27 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for _module in pkgutil.iter_modules(commands.__path__):
-    importlib.import_module(f"{commands.__name__}.{_module.name}").register(app)
+for _name in COMMANDS:
+    importlib.import_module(f"qa_pipeline.cli.commands.{_name}").register(app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"qa-pipeline {version('qa-pipeline')}")
+        raise typer.Exit
 
 
 @app.callback()
-def _root() -> None:
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
     pass
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,13 @@ from typing import IO, Any, Self
 from qa_pipeline.core.errors import QAPipelineError
 
 MAX_FILE_BYTES = 1024**3
+
+# Almost any bytes decode as Windows-1252. These show that they are something else: the letters of
+# UTF-8 that has a damaged part, or whole words in another alphabet.
+_NOT_CP1252 = (
+    re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}"),
+    re.compile(rb"[\xa1-\xff]{4,}"),
+)
 
 Stamp = tuple[int, int, int, int]
 
@@ -37,10 +45,16 @@ def decode_text(data: bytes, *, source: str) -> str:
     except UnicodeDecodeError:
         from charset_normalizer import from_bytes
 
-        match = from_bytes(data, cp_isolation=["utf_16", "cp1252"], threshold=1.0).best()
+        likely = ["utf_16", "cp1252"] if _could_be_cp1252(data) else ["utf_16"]
+        match = from_bytes(data, cp_isolation=likely, threshold=1.0).best()
     if match is None:
         raise QAPipelineError(f"{source}: this is not readable text; save it as UTF-8")
     return str(match)
+
+
+def _could_be_cp1252(data: bytes) -> bool:
+    beyond_ascii = len(data.translate(None, bytes(range(128))))
+    return all(2 * sum(map(len, sign.findall(data))) < beyond_ascii for sign in _NOT_CP1252)
 
 
 def read_json(path: Path) -> Any:

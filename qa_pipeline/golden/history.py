@@ -1,10 +1,10 @@
 """Earlier versions of a manifest: the shipped one, those in git, and those built here."""
 
 import json
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+from qa_pipeline.core import git
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.files import read_text, write_whole
 from qa_pipeline.core.workspace import Workspace, starter_folder
@@ -47,15 +47,6 @@ def _copies(workspace: Workspace, path: Path) -> Iterator[str]:
     for copy in (path, starter_folder("golden_sets") / path.name):
         if copy.is_file():
             yield read_text(copy)
-    for commit in _git(path.parent, "log", "--format=%H", "--", path.name).split():
-        yield _git(path.parent, "show", f"{commit}:./{path.name}")
+    yield from git.committed_copies(path)
     for kept in sorted(archive_folder(workspace).glob(f"{path.stem}@*.json")):
         yield read_text(kept)
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    try:
-        done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
-        return ""
-    return done.stdout.decode(errors="replace")

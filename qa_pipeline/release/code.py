@@ -15,12 +15,12 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from qa_pipeline.core import git
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.files import Stamp, stamp
 from qa_pipeline.core.hashing import digest, file_digest
 from qa_pipeline.core.records import well_formed
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.release import git
 from qa_pipeline.release.spec import FOLDER_REVISION, ReleaseSpec
 
 _LITTER = re.compile(r"\..*|__pycache__|.*\.py[co]|.*~|#.*#", re.DOTALL)

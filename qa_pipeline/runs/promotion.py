@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from qa_pipeline.core import git
 from qa_pipeline.core.errors import QAPipelineError, first_few
 from qa_pipeline.core.hashing import file_digest
 from qa_pipeline.core.items import with_twins
@@ -11,7 +12,6 @@ from qa_pipeline.core.records import now
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import Budgets
 from qa_pipeline.golden.catalog import load_golden_set
-from qa_pipeline.release import git
 from qa_pipeline.release.changes import changes
 from qa_pipeline.release.code import commit_of
 from qa_pipeline.release.history import (

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+from qa_pipeline.core import git
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.text import one_line
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.release import git
 from qa_pipeline.release.history import read_history
 from qa_pipeline.release.loading import ReleaseFile, list_releases
 

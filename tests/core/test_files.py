@@ -57,3 +57,17 @@ def test_a_name_cannot_leave_the_workspace_or_break_a_partition_key(name):
 
 def test_terminal_escapes_are_shown_rather_than_obeyed():
     assert visible("a\x1b[2Jb\u202e\n") == "a\\x1b[2Jb\\u202e\n"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "Паром уходит утром,утром".encode("cp1251"),
+        "渡轮早上出发,早上".encode("gbk"),
+        "café é à\n".encode() + "Bär\n".encode("cp1252"),
+    ],
+)
+def test_another_legacy_encoding_is_refused_rather_than_garbled(tmp_path, data):
+    (tmp_path / "f").write_bytes(b"passage,answer\n" + data)
+    with pytest.raises(QAPipelineError, match="save it as UTF-8"):
+        read_text(tmp_path / "f")

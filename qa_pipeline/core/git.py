@@ -1,9 +1,10 @@
-"""What releases need from git. Nothing here changes the repository or its index."""
+"""Asking git. Nothing here changes the repository or its index."""
 
 import getpass
 import os
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -50,6 +51,14 @@ def ignored(top: Path) -> set[Path]:
 
 def tracked(top: Path, commit: str) -> list[str]:
     return _git(top, "ls-tree", "-r", "-z", "--name-only", commit).split("\0")[:-1]
+
+
+def committed_copies(path: Path) -> Iterator[str]:
+    """The file's text in each commit that changed it, latest first; none where git cannot say."""
+    with suppress(GitError):
+        for commit in _git(path.parent, "log", "--format=%H", "--", path.name).split():
+            with suppress(GitError):  # That commit deleted it.
+                yield _git(path.parent, "show", f"{commit}:./{path.name}")
 
 
 def export(top: Path, commit: str, folder: Path) -> None:
