@@ -115,8 +115,12 @@ def post_failures(context: dg.RunFailureSensorContext) -> None:
     if not _unattended(run) or run.tags.get("dagster/will_retry") == "true":
         return
     cause = context.failure_event.message
-    for event in context.get_step_failure_events():
-        error = event.step_failure_data.error
+    # A run that could not be launched has no failed step, and the engine knows why.
+    engine = context.instance.all_logs(run.run_id, of_type=dg.DagsterEventType.ENGINE_EVENT)
+    for error in (
+        *(entry.get_dagster_event().engine_event_data.error for entry in engine),
+        *(event.step_failure_data.error for event in context.get_step_failure_events()),
+    ):
         while error is not None:
             cause, error = error.message.strip().split("QAPipelineError: ", 1)[-1], error.cause
     job = "" if run.job_name.startswith("__") else run.job_name  # Dagster's own, for loose assets.

@@ -20,6 +20,8 @@ def enter_instance(workspace: Workspace) -> None:
         check_redis()
     open_instance(workspace).dispose()
     os.environ.setdefault("PYTHONWARNINGS", "ignore")
+    # Dagster fails a run that takes a minute to start, which happens when models fill the CPU.
+    os.environ.setdefault("DAGSTER_GRPC_TIMEOUT_SECONDS", "600")
     os.environ.update({"DAGSTER_HOME": str(home), WORKSPACE_VARIABLE: str(workspace.root)})
 
 

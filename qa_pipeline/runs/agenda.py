@@ -8,10 +8,12 @@ from typing import Any
 
 from qa_pipeline.answering.recordings import recording_path
 from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.hashing import file_digest, version_of
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.limits import exceeds, share
 from qa_pipeline.golden.catalog import read_manifest, set_names
 from qa_pipeline.golden.manifest import Manifest
+from qa_pipeline.judging.validation import validation_path
 from qa_pipeline.release.history import standing_promotions
 from qa_pipeline.release.loading import list_releases, load_release
 from qa_pipeline.release.spec import Release
@@ -60,7 +62,9 @@ class Agenda:
         """Changes whenever the candidates' decisions on this set stop counting."""
         policy, history = self.standings.policy, self.standings.history
         latest = f"{history[-1].release.key} since {history[-1].when}" if history else None
-        return f"{golden_set.key}, policy {policy.version}, production {latest}"
+        validations = sorted(validation_path(self._workspace, "any").parent.glob("*.json"))
+        judges = version_of([file_digest(path) for path in validations])
+        return f"{golden_set.key}, policy {policy.version}, judges {judges}, production {latest}"
 
     def weekly(self, time: datetime) -> Iterator[Due]:
         for golden_set in self.golden_sets:

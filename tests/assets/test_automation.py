@@ -2,9 +2,12 @@ import shutil
 
 import dagster as dg
 import pytest
+from dagster._core.events import EngineEventData
+from dagster._utils.error import SerializableErrorInfo
 from qa_pipeline.assets import automation, quality
 
 from qa_pipeline.cli.launcher import open_instance
+from qa_pipeline.core.files import write_whole
 from qa_pipeline.core.records import now
 from qa_pipeline.definitions import defs
 from qa_pipeline.golden.catalog import read_manifest
@@ -277,6 +280,13 @@ def test_a_setting_outside_the_policy_s_version_launches_nothing(small, daemon):
     assert not daemon.sense().run_requests
 
 
+def test_a_judge_s_new_validation_gates_the_candidates_again(small, daemon):
+    mark_candidates(small, "better")
+    daemon.sense()
+    write_whole(small.root / "validations" / "0123456789abcdef.json", "{}")
+    assert asked_of(daemon.sense()) == ["better"]
+
+
 def test_new_and_edited_release_files_become_partitions(small, daemon, assistant_server):
     daemon.sense()
     before = daemon.instance.get_dynamic_partitions("release")
@@ -332,6 +342,18 @@ def test_a_broken_set_or_release_is_reported_and_holds_up_no_other(small, daemon
     mended = daemon.sense()
     assert asked_of(mended) == ["better"]
     assert all(each.partition_key.startswith("torn@") for each in mended.run_requests)
+
+
+def test_a_run_that_could_not_be_launched_is_posted_with_its_cause(daemon, hook):
+    instance = daemon.instance
+    run = instance.add_run(dg.DagsterRun("gate", tags={"dagster/backfill": "abc"}))
+    problem = SerializableErrorInfo("the queue is unreachable", stack=[], cls_name="OSError")
+    instance.report_engine_event("launch", run, EngineEventData.engine_error(problem))
+    context = dg.build_run_status_sensor_context(
+        "post", instance.report_run_failed(run), instance, run
+    )
+    automation.post_failures(context.for_run_failure())
+    assert posts(hook) == [f"FAILED: gate (run {run.run_id[:8]})\nthe queue is unreachable"]
 
 
 def test_a_week_that_cannot_start_is_posted(small, daemon, hook):

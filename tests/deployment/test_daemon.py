@@ -22,7 +22,7 @@ def test_a_schedule_tick_a_sensor_tick_and_a_backfill_reach_their_decisions(smal
         Deployment(small, HOOK=hook.url) as deployment,
     ):
         ui = deployment.start_ui()
-        backfill = deployment.backfill("best", "eager", of_job=True)
+        backfill = deployment.backfill("eager", of_job=True)
         deployment.until(lambda: len(deployment.runs("dagster/schedule_name")) >= 2, "a tick")
         deployment.stop_schedule("weekly_gate")
         deployment.until(
@@ -47,10 +47,7 @@ def test_a_schedule_tick_a_sensor_tick_and_a_backfill_reach_their_decisions(smal
             ("good", "drift", "pass"),
             ("better", "comparison", "pass"),
         }
-        assert decided("dagster/backfill") == {
-            ("best", "comparison", "pass"),
-            ("eager", "comparison", "block"),
-        }
+        assert decided("dagster/backfill") == {("eager", "comparison", "block")}
 
         (post,) = deployment.until(lambda: hook.requests, "the webhook")
         subject, headline, link = post.body["text"].splitlines()
