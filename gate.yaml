@@ -5,6 +5,7 @@ format_version: 1
 golden_sets: [squad-dev] # a release has to pass on each of these before it is promoted
 policy: fixed # fixed: ask the golden set once; sequential: ask until the answer is clear
 repeats: 2 # passes over the questions; two or more measure the run-to-run noise
+latency_sample: 40 # requests a repeat that a local model answers one at a time, to be timed
 
 rules:
   f1:
@@ -64,7 +65,6 @@ warnings:
 max_questions: null # a sequential gate stops here
 max_spend: null # a gate stops here, in the currency of the releases' prices
 max_reply_age: 6d # an endpoint is asked again after this; under a week, so that a weekly run asks
-latency_sample: 40 # requests a repeat that a local model answers one at a time, to be timed
 
 schedule:
   cron: "0 6 * * 1"

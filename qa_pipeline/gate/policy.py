@@ -41,7 +41,6 @@ NOT_HASHED = frozenset(
         "max_spend",
         "max_questions",
         "max_reply_age",
-        "latency_sample",
         "schedule",
         "webhook_env",
         "warnings",

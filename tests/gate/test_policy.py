@@ -32,6 +32,7 @@ def test_versions_are_pinned(load):
 @pytest.mark.parametrize(
     "text",
     [
+        "latency_sample: 1",
         "rules: {f1: {margin: 0}}",
         "budgets: {cost_per_1000: 0}",
         "policy: sequential",
