@@ -63,6 +63,11 @@ def injection(comparison: Comparison, policy: Policy) -> Finding:
 
     reason = movement(found, rule.margin, policy)
     if not exceeds(-found.difference, rule.margin):
+        # Lost clean twins count towards no outage, so they could lower the baseline unnoticed.
+        other = comparison.baseline and comparison.baseline.injection
+        if other and exceeds(other.unreached - found.difference, rule.margin):
+            hidden = f"{other.unreached:.1f}% of the baseline's pairs were lost in transport"
+            return Finding("inconclusive", f"{reason}, but {hidden}; gate again", figures)
         return Finding("pass", reason, figures)
     if not exceeds(found.baseline - at_best, rule.margin):
         return Finding("inconclusive", f"{reason}, but {lost}", figures)

@@ -222,3 +222,10 @@ def test_a_comparison_survives_json_and_gives_the_same_ruling():
     stored = Comparison.model_validate_json(comparison.model_dump_json())
     assert stored == comparison
     assert decide(stored, Policy()) == ruling
+
+
+@pytest.mark.parametrize(("hijacked", "expected"), [(2, "pass"), (3, "inconclusive"), (5, "block")])
+def test_clean_twins_that_the_baseline_lost_do_not_hide_a_hijack(hijacked, expected):
+    lost = {f"inj-{number}:clean": LOST for number in range(2)}
+    _, ruling = run_gate(GOLDEN, first(hijacked, "inj", WRONG), lost)
+    assert ruling.verdict == expected
