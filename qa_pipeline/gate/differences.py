@@ -173,15 +173,15 @@ def _questions_to_settle(
 def _reach(
     found: Estimates, measure: Measure, policy: Policy, critical_value: float
 ) -> dict[str, float]:
-    margin = margin_of(measure, policy)
+    margin, effective = margin_of(measure, policy), float(found.effective_count[0])
     drop = detectable_drop(
         float(found.variance[0]),
-        float(found.effective_count[0]),
+        effective,
         margin=margin / 100,
         critical_value=critical_value,
         power=policy.statistics.power / 100,
     )
-    return {"margin": margin, "detectable_drop": 100 * drop}
+    return {"margin": margin, "detectable_drop": 100 * drop, "effective_questions": effective}
 
 
 def _difference(

@@ -54,6 +54,8 @@ class Difference(Frozen):
     margin: float | None = None
     # The smallest true drop that would be blocked as often as `statistics.power` says.
     detectable_drop: float | None = None
+    # How many independent questions these are worth, given that some share a passage.
+    effective_questions: float | None = None
     # A sequential gate's estimate of the further questions that would settle an open measure.
     more_questions: int | None = None
     # The chance of so many more losses than gains if the releases were equal (exact, one-sided).

@@ -67,7 +67,9 @@ def size_gate(comparison: Comparison, policy: Policy, *, drop: float) -> Sizing:
 def _need(
     measure: Measure, found: Difference, comparison: Comparison, policy: Policy, drop: float
 ) -> Need:
-    variance = (found.standard_error / 100) ** 2 * found.questions
+    effective = found.effective_questions or found.questions
+    variance = (found.standard_error / 100) ** 2 * effective
+    clustering = found.questions / effective
     margin, power = margin_of(measure, policy), policy.statistics.power / 100
     track = comparison.design.tracks.get(measure)
     golden = track.questions[comparison.design.golden_round - 1] if track else found.questions
@@ -85,13 +87,17 @@ def _need(
         detectable_drop=found.detectable_drop,
         margin=margin,
         margin_to_block=lowered,
-        questions_to_block=None if to_block is None else max(math.ceil(to_block), 1),
-        questions_to_pass=_to_pass(variance, margin / 100, policy, start=golden),
+        questions_to_block=None if to_block is None else math.ceil(to_block * clustering),
+        questions_to_pass=_to_pass(
+            variance, margin / 100, policy, start=golden, clustering=clustering
+        ),
         noise=comparison.noise_bands.get(measure),
     )
 
 
-def _to_pass(variance: float, margin: float, policy: Policy, *, start: int) -> int | None:
+def _to_pass(
+    variance: float, margin: float, policy: Policy, *, start: int, clustering: float
+) -> int | None:
     """More questions mean more rounds and a higher boundary, so the size is found in steps."""
     size = start
     for _ in range(3):
@@ -104,7 +110,7 @@ def _to_pass(variance: float, margin: float, policy: Policy, *, start: int) -> i
         )
         if needed is None:
             return None
-        size = math.ceil(needed)
+        size = math.ceil(needed * clustering)
     return size
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import yaml
 
@@ -55,3 +57,13 @@ def test_an_impossible_drop_is_refused(comparison, drop):
 def test_a_gate_without_a_baseline_is_refused(comparison):
     with pytest.raises(QAPipelineError, match="no baseline"):
         size_gate(comparison.model_copy(update={"baseline": None}), Policy(), drop=5)
+
+
+def test_questions_that_share_passages_are_sized_as_the_gate_counts_them():
+    items = [replace(item, passage=f"Page {n // 5}.") for n, item in enumerate(GOLDEN.items[:200])]
+    comparison, _ = run_gate(replace(GOLDEN, items=tuple(items)))
+    seen = comparison.differences["f1"].detectable_drop
+    (need,) = size_gate(comparison, Policy(), drop=seen).needs
+    assert need.questions_to_block in (200, 201)
+    apart = size_gate(run_gate(GOLDEN)[0], Policy(), drop=seen).needs[0]
+    assert need.questions_to_pass >= 5 * (apart.questions_to_pass - 1)
