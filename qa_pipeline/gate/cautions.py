@@ -17,7 +17,7 @@ def sensitivity(comparison: Comparison, policy: Policy) -> str | None:
         for measure in MEASURES
         if (found := comparison.differences.get(measure))
     ]
-    if not drops:
+    if not drops or outage(comparison, policy):
         return None
     power = policy.statistics.power
     often = "four times out of five" if power == 80 else f"{power:g}% of the time"

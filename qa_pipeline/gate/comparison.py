@@ -12,6 +12,7 @@ from qa_pipeline.gate.differences import (
     single_look,
 )
 from qa_pipeline.gate.noise import measure_noise, noise_bands
+from qa_pipeline.gate.operating_rules import outage
 from qa_pipeline.gate.pairs import Pairs, Questions
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import Comparison, Design, LengthShift
@@ -66,13 +67,13 @@ def compare(
         return alone
     pairs = Pairs.of(candidate, baseline)
     path = follow(pairs, policy=policy, design=design)
-    return alone.model_copy(
+    both = alone.model_copy(update={"baseline": summarise(baseline.scores)})
+    return both.model_copy(
         update={
-            "baseline": summarise(baseline.scores),
             "differences": judged_differences(pairs, path, policy=policy, design=design),
             "hard_cases": hard_differences(pairs, policy=policy),
             "path": path,
-            "slices": compare_slices(pairs, policy=policy),
+            "slices": compare_slices(pairs, policy=policy, flag=not outage(both, policy)),
             "length": _length_shift(pairs),
         }
     )

@@ -8,7 +8,7 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.records import Frozen
 from qa_pipeline.gate.differences import fixed_critical_value, margin_of
 from qa_pipeline.gate.limits import TOLERANCE, exceeds
-from qa_pipeline.gate.operating_rules import BUDGETED, budget_figures
+from qa_pipeline.gate.operating_rules import BUDGETED, budget_figures, outage
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import MEASURES, Comparison, Difference, Measure
 from qa_pipeline.stats.power import questions_to_block, questions_to_pass
@@ -49,6 +49,8 @@ def size_gate(comparison: Comparison, policy: Policy, *, drop: float) -> Sizing:
             "that gate had no baseline, so it measured no difference; gate against one, or "
             "against the release itself"
         )
+    if cause := outage(comparison, policy):
+        raise QAPipelineError(f"{cause}, which would be taken for noise; gate again first")
     raised, lines = _above_noise(comparison, policy)
     return Sizing(
         drop=drop,

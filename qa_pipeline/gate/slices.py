@@ -19,7 +19,7 @@ SMALLEST_ARTICLE = 5
 _LENGTHS = {0: "under 100 words", 100: "100 to 199 words", 200: "200 words or more"}
 
 
-def compare_slices(pairs: Pairs, *, policy: Policy) -> tuple[Slice, ...]:
+def compare_slices(pairs: Pairs, *, policy: Policy, flag: bool = True) -> tuple[Slice, ...]:
     """Every slice, worst first: those flagged, and then by the size of the drop."""
     members = {
         name: questions
@@ -40,7 +40,7 @@ def compare_slices(pairs: Pairs, *, policy: Policy) -> tuple[Slice, ...]:
     found = estimate(candidate - baseline, pairs.candidate.passage[question], group)
     low, high = found.interval(single_look(policy))
     p_values = found.p_worse()
-    flagged = holm(p_values, level=policy.statistics.tail)
+    flagged = holm(p_values, level=policy.statistics.tail) & flag
     before = np.bincount(group, baseline) / found.count
     after = np.bincount(group, candidate) / found.count
     slices = [

@@ -6,7 +6,7 @@ import yaml
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.sizing import size_gate
-from tests.support.scores import WRONG, first, make_golden, run_gate
+from tests.support.scores import LOST, WRONG, first, make_golden, run_gate
 
 GOLDEN = make_golden()
 
@@ -67,3 +67,9 @@ def test_questions_that_share_passages_are_sized_as_the_gate_counts_them():
     assert need.questions_to_block in (200, 201)
     apart = size_gate(run_gate(GOLDEN)[0], Policy(), drop=seen).needs[0]
     assert need.questions_to_pass >= 5 * (apart.questions_to_pass - 1)
+
+
+def test_an_outage_is_not_taken_for_noise_that_needs_wider_margins():
+    lost = {(name, 2): reply for name, reply in first(60, "no", LOST).items()}
+    with pytest.raises(QAPipelineError, match="failed in transport"):
+        size_gate(run_gate(GOLDEN, lost, repeats=2)[0], Policy(), drop=5)

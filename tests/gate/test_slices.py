@@ -88,3 +88,10 @@ def test_a_mistyped_slice_is_skipped_in_the_headline_with_a_suggestion():
     _, ruling = run_gate(GOLDEN, policy={"slices": {"blocking": {"tag:numerc": {}}}})
     assert "slice:tag:numerc" in ruling.headline
     assert 'did you mean "tag:numeric"?' in ruling.rules[-1].reason
+
+
+def test_an_outage_flags_no_slice_and_claims_no_sensitivity():
+    comparison, ruling = run_gate(GOLDEN, first(30, "sum", LOST))
+    assert comparison.slices[0].difference == -100
+    assert not any(each.flagged for each in comparison.slices)
+    assert ruling.sensitivity is None
