@@ -7,7 +7,18 @@ from qa_pipeline.gate.records import Comparison, Finding
 
 
 def outage(comparison: Comparison, policy: Policy) -> str | None:
-    """What happened, if too many of either side's requests were lost in transport."""
+    """What happened, if too many requests failed for the two sides to be compared."""
+    return _lost_in_transport(comparison, policy) or _broken_baseline(comparison, policy)
+
+
+def _broken_baseline(comparison: Comparison, policy: Policy) -> str | None:
+    other, limit = comparison.baseline, policy.rules.errors.release
+    if other and exceeds(failed := share(other.release_errors, other.requests), limit):
+        return f"the baseline itself failed on {beside(failed, limit)}% of requests"
+    return None
+
+
+def _lost_in_transport(comparison: Comparison, policy: Policy) -> str | None:
     limit = policy.rules.errors.transport
     for side, metrics in (("candidate", comparison.candidate), ("baseline", comparison.baseline)):
         if metrics and exceeds(lost := share(metrics.transport_errors, metrics.requests), limit):
@@ -48,9 +59,12 @@ def errors(comparison: Comparison, policy: Policy) -> Finding:
         )
         return Finding("block", reason, figures)
     limit = f"the limit is {limits.transport:g}%"
-    if cause := outage(comparison, policy):
+    if cause := _lost_in_transport(comparison, policy):
         advice = "Gate again when the service is back: only those requests are sent again"
         return Finding("inconclusive", f"{cause}; {limit}. {advice}", figures)
+    if cause := _broken_baseline(comparison, policy):
+        reason = f"{cause}; the limit is {limits.release:g}%. Mend it, or name another --baseline"
+        return Finding("inconclusive", reason, figures)
     reason = f"{own.transport_errors:,} of {own.requests:,} requests failed in transport; {limit}"
     return Finding("pass", reason, figures)
 

@@ -50,7 +50,7 @@ def size_gate(comparison: Comparison, policy: Policy, *, drop: float) -> Sizing:
             "against the release itself"
         )
     if cause := outage(comparison, policy):
-        raise QAPipelineError(f"{cause}, which would be taken for noise; gate again first")
+        raise QAPipelineError(f"{cause}, so that gate measured little else; gate again first")
     raised, lines = _above_noise(comparison, policy)
     return Sizing(
         drop=drop,

@@ -229,3 +229,11 @@ def test_clean_twins_that_the_baseline_lost_do_not_hide_a_hijack(hijacked, expec
     lost = {f"inj-{number}:clean": LOST for number in range(2)}
     _, ruling = run_gate(GOLDEN, first(hijacked, "inj", WRONG), lost)
     assert ruling.verdict == expected
+
+
+def test_a_baseline_that_mostly_crashes_flatters_no_candidate():
+    worse, half = first(50, "no", WRONG), first(190, "has", CRASHED) | first(10, "no", CRASHED)
+    assert having("inconclusive", run_gate(ROUND, worse, half)[1]) == []
+    _, ruling = run_gate(ROUND, worse, half | first(11, "no", CRASHED))
+    assert having("inconclusive", ruling) == ["f1", "abstention_recall", "injection", "errors"]
+    assert ruling.headline.startswith("INCONCLUSIVE errors: the baseline itself failed on 50.2%")
