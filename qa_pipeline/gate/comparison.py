@@ -39,6 +39,7 @@ def compare(
         raise QAPipelineError("no question was answered, so there is nothing to judge; gate again")
     candidate = Questions.of(candidate_scores)
     baseline = None if baseline_scores is None else Questions.of(baseline_scores)
+    must_pass = check_must_pass(candidate, policy=policy)
     candidate_noise = measure_noise(candidate)
     baseline_noise = None if baseline is None else measure_noise(baseline)
     repeatability = repeatability and candidate_noise is not None
@@ -53,7 +54,7 @@ def compare(
         rounds=int(candidate.round.max()),
         complete=completing_round(candidate, design) is not None,
         candidate=summarise(candidate.scores),
-        must_pass=check_must_pass(candidate, policy=policy),
+        must_pass=must_pass,
         candidate_noise=candidate_noise,
         baseline_noise=baseline_noise,
         noise_bands=noise_bands(

@@ -1,6 +1,9 @@
 import numpy as np
 
-from tests.support.scores import LOST, WRONG, first, make_golden, make_items, run_gate
+from qa_pipeline.gate.comparison import compare
+from qa_pipeline.gate.policy import Policy
+from qa_pipeline.gate.rounds import plan_rounds
+from tests.support.scores import LOST, WRONG, first, make_golden, make_items, make_scores, run_gate
 
 NUMERIC = make_items(
     "sum", 30, question="How many steps are there?", answers=("212",), tags=("numeric",)
@@ -95,3 +98,11 @@ def test_an_outage_flags_no_slice_and_claims_no_sensitivity():
     assert comparison.slices[0].difference == -100
     assert not any(each.flagged for each in comparison.slices)
     assert ruling.sensitivity is None
+
+
+def test_a_repeatability_check_holds_its_first_repeat_to_a_must_pass_slice_too():
+    policy = Policy(slices={"must_pass": ["tag:numeric"]})
+    scores = make_scores(GOLDEN.items, {("sum-4", 1): WRONG}, repeats=2)
+    design = plan_rounds(policy, GOLDEN, compared=False)
+    comparison = compare(scores, scores, policy=policy, design=design, repeatability=True)
+    assert comparison.must_pass[0].failed == ("sum-4",)
