@@ -9,6 +9,7 @@ from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import MEASURES, Comparison, RuleResult
 
 _LABELS = {"f1": "F1", "abstention_recall": "abstention recall"}
+_FEW_PASSAGES = 10
 
 
 def sensitivity(comparison: Comparison, policy: Policy) -> str | None:
@@ -32,6 +33,8 @@ def cautions(
         return tuple(_own_errors(comparison, rules))
     return (
         *_weak_passes(comparison, rules),
+        *_few_passages(comparison),
+        *_unequal_samples(comparison),
         *_rises(comparison, policy),
         *_inside_noise(comparison, policy),
         *_worse_slices(comparison),
@@ -51,6 +54,30 @@ def _weak_passes(comparison: Comparison, rules: Mapping[str, RuleResult]) -> Ite
                 f"{measure} passed, but its interval reaches a drop of {-found.low:.1f} points, "
                 f"past the margin of {found.margin:g}{advice}."
             )
+
+
+def too_few_passages(passages: int) -> str | None:
+    """Resampling passages cannot show the spread among very few, whatever they hold."""
+    if passages >= _FEW_PASSAGES:
+        return None
+    source = "one passage" if passages == 1 else f"only {passages} passages"
+    return f"F1's interval rests on {source}, so it cannot be trusted; add questions on others."
+
+
+def _few_passages(comparison: Comparison) -> Iterator[str]:
+    found = comparison.differences.get("f1") if comparison.design.method == "fixed" else None
+    if found and (text := too_few_passages(found.passages)):
+        yield text
+
+
+def _unequal_samples(comparison: Comparison) -> Iterator[str]:
+    own, other = comparison.candidate.sample, comparison.baseline and comparison.baseline.sample
+    if other and own.questions != other.questions:
+        yield (
+            f"The metrics cover {other.questions:,} questions for the baseline and "
+            f"{own.questions:,} for the candidate, since one has no injection fixtures. The "
+            "rules compare the questions that both answered."
+        )
 
 
 def _rises(comparison: Comparison, policy: Policy) -> Iterator[str]:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from qa_pipeline.gate.comparison import compare
@@ -237,3 +239,22 @@ def test_a_baseline_that_mostly_crashes_flatters_no_candidate():
     _, ruling = run_gate(ROUND, worse, half | first(11, "no", CRASHED))
     assert having("inconclusive", ruling) == ["f1", "abstention_recall", "injection", "errors"]
     assert ruling.headline.startswith("INCONCLUSIVE errors: the baseline itself failed on 50.2%")
+
+
+@pytest.mark.parametrize(("passages", "warned"), [(1, True), (9, True), (10, False)])
+def test_an_interval_that_rests_on_a_few_passages_is_warned_of(passages, warned):
+    items = [
+        replace(item, passage=f"Page {number % passages}.")
+        for number, item in enumerate(make_items("has", 40))
+    ]
+    _, ruling = run_gate(replace(GOLDEN, items=tuple(items)), first(1, "has", WRONG))
+    assert any("cannot be trusted" in warning for warning in ruling.warnings) == warned
+
+
+def test_metrics_that_cover_different_questions_on_each_side_say_so():
+    own = make_items("own", 30, group="synthetic")
+    golden = make_golden(answerable=0, unanswerable=0, extra=own)
+    sides = make_scores(own), make_scores(golden.items)
+    comparison = compare(*sides, policy=Policy(), design=plan_rounds(Policy(), golden))
+    (warning,) = decide(comparison, Policy()).warnings
+    assert "50 questions for the baseline and 30 for the candidate" in warning
