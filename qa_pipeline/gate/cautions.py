@@ -122,8 +122,9 @@ def _worse_slices(comparison: Comparison) -> Iterator[str]:
 
 
 def length_explains_f1(comparison: Comparison, policy: Policy) -> bool:
-    """Whether answers changed much in length while F1 on them moved by more than its margin."""
-    if (shift := comparison.length) is None:
+    """Whether F1 fell by more than its margin as answers grew much longer, or the reverse."""
+    shift = comparison.length
+    if shift is None or (shift.candidate_words > shift.baseline_words) == (shift.f1_difference > 0):
         return False
     shorter, longer = sorted((shift.candidate_words, shift.baseline_words))
     return exceeds(abs(shift.f1_difference), policy.rules.f1.margin) and exceeds(

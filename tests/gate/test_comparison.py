@@ -107,6 +107,12 @@ def test_identical_answers_do_not_promise_to_catch_every_drop_over_the_margin():
     assert "four times out of five" in ruling.sensitivity
 
 
+def test_f1_that_fell_as_answers_were_cut_short_is_not_excused_by_their_length():
+    _, ruling = run_gate(GOLDEN, first(200, "has", {"answer": "Maren"}))
+    assert ruling.verdict == "block"
+    assert not any("sentence" in warning for warning in ruling.warnings)
+
+
 def test_f1_that_fell_as_answers_grew_earns_a_warning():
     wordy = first(200, "has", {"answer": "It is kept by Maren Oduya, says the passage."})
     comparison, ruling = run_gate(GOLDEN, wordy)
