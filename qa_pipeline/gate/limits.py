@@ -17,4 +17,4 @@ def beside(figure: float, limit: float) -> str:
     if exceeds(figure, limit) or exceeds(limit, figure):
         while decimals < 9 and round(figure, decimals) == round(limit, decimals):
             decimals += 1
-    return f"{figure:,.{decimals}f}"
+    return f"{figure:z,.{decimals}f}"

@@ -113,8 +113,11 @@ def _budget(name: str, comparison: Comparison, policy: Policy) -> Finding:
     if measured is None:
         reason = f"a budget is set but the figure is unknown: {BUDGETED[name][2]}"
         return Finding("inconclusive", reason, figures)
+    shown, over = amount(name, measured), exceeds(measured, limit)
+    if over and shown == amount(name, limit):
+        shown = f"{beside(measured, limit)} {BUDGETED[name][1]}"
     reason = (
-        f"{amount(name, measured)}; the budget is {budget:,g}, and with "
+        f"{shown}; the budget is {budget:,g}, and with "
         f"{policy.budgets.tolerance:g}% tolerance the limit is {limit:,g}"
     )
-    return Finding("block" if exceeds(measured, limit) else "pass", reason, figures)
+    return Finding("block" if over else "pass", reason, figures)

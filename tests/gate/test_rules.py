@@ -258,3 +258,8 @@ def test_metrics_that_cover_different_questions_on_each_side_say_so():
     comparison = compare(*sides, policy=Policy(), design=plan_rounds(Policy(), golden))
     (warning,) = decide(comparison, Policy()).warnings
     assert "50 questions for the baseline and 30 for the candidate" in warning
+
+
+def test_a_latency_just_past_its_limit_is_not_rounded_onto_it():
+    _, ruling = run_gate(GOLDEN, policy={"budgets": {"latency_p95_ms": 1000}}, latency_ms=1100.3)
+    assert ruling.headline.startswith("BLOCK latency_p95: 1,100.3 ms; the budget is 1,000,")
