@@ -6,7 +6,6 @@ from itertools import chain, islice
 
 import pandas as pd
 
-from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.hashing import seeded_rank
 from qa_pipeline.core.items import GoldenSet, Item
 from qa_pipeline.gate.comparison import compare
@@ -17,7 +16,7 @@ from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import MEASURES, Design, Measure, Track
 from qa_pipeline.gate.verdict import decide
 from qa_pipeline.scoring.metrics import counted, flags
-from qa_pipeline.scoring.table import is_scored
+from qa_pipeline.scoring.table import is_scored, require_scored
 from qa_pipeline.stats.sequential import critical_value, growing_sizes
 
 __all__ = ["Design", "next_round", "plan_rounds"]
@@ -25,8 +24,7 @@ __all__ = ["Design", "next_round", "plan_rounds"]
 
 def plan_rounds(policy: Policy, golden: GoldenSet, *, compared: bool = True) -> Design:
     """Plan a gate. One with no baseline (`compared=False`) has nothing to be sequential about."""
-    if golden.items and not any(map(is_scored, golden.items)):
-        raise QAPipelineError(f'every item of {golden.name} is tagged "unscored"; untag some')
+    require_scored(golden)
     questions = sum(item.group != "injection" and is_scored(item) for item in golden.items)
     sample = _sample(golden)
     if policy.policy == "fixed" or not compared or not sample:

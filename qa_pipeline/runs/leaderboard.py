@@ -17,6 +17,7 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.items import GoldenSet, with_twins
 from qa_pipeline.core.records import Frozen, Stored, now
 from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.gate.cautions import too_few_passages
 from qa_pipeline.gate.limits import exceeds, share
 from qa_pipeline.gate.pairs import Questions
 from qa_pipeline.gate.policy import Policy
@@ -28,7 +29,7 @@ from qa_pipeline.runs.plan import GateRequest, open_side, policy_for
 from qa_pipeline.runs.sides import Side
 from qa_pipeline.scoring.calibration import Guess, Point, Thresholds, sweep
 from qa_pipeline.scoring.metrics import Metrics, counted, equals, in_sample, numbers, summarise
-from qa_pipeline.scoring.table import score_records
+from qa_pipeline.scoring.table import require_scored, score_records
 from qa_pipeline.stats.bootstrap import bootstrap_interval
 from qa_pipeline.stats.paired import Codes, Numbers, estimate, holm
 
@@ -89,6 +90,7 @@ def rank_releases(
     """Stored replies are reused and new ones are kept, exactly as in a gate."""
     policy = policy_for(workspace, GateRequest(candidate=references[0], repeats=repeats))
     golden = load_golden_set(workspace, golden_set or policy.golden_sets[0])
+    require_scored(golden)
     cap = SpendCap(policy.max_spend)
     # All are opened before any is asked, so that a mistyped name costs nothing.
     sides = [
@@ -108,6 +110,8 @@ def rank_releases(
         # A model's modules refer to each other, so only a collection frees its weights.
         gc.collect()
     entries = _ranked(measured, policy)
+    if few := too_few_passages(len(np.unique(measured[0].passages))):
+        warnings.append(few)
     return Leaderboard(
         time=now(),
         golden_set=GoldenSetUsed(name=golden.name, version=golden.version, f1_unit=golden.f1_unit),

@@ -11,7 +11,7 @@ import pandas as pd
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.core.errors import QAPipelineError, first_few
 from qa_pipeline.core.hashing import text_digest
-from qa_pipeline.core.items import F1Unit, Item
+from qa_pipeline.core.items import F1Unit, GoldenSet, Item
 from qa_pipeline.scoring.squad import exact_match, f1, normalise
 
 # Scores run from 0 to 1. An unknown number is NaN, and absent text is missing.
@@ -95,6 +95,11 @@ def score_records(
 def is_scored(item: Item) -> bool:
     """An item with the tag `unscored` is asked, logged and shown, but counts in no total."""
     return "unscored" not in item.tags
+
+
+def require_scored(golden: GoldenSet) -> None:
+    if golden.items and not any(map(is_scored, golden.items)):
+        raise QAPipelineError(f'every item of {golden.name} is tagged "unscored"; untag some')
 
 
 def question_type(question: str) -> str:

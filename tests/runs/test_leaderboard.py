@@ -1,12 +1,15 @@
+import json
 import weakref
 
 import pytest
 
 from qa_pipeline.answering import collect
 from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.golden.importing import Settings, import_questions
 from qa_pipeline.release.spec import ReleaseSpec
 from qa_pipeline.runs.leaderboard import rank_releases
 from qa_pipeline.runs.model_size import parameter_count
+from qa_pipeline.sources.questions import read_questions
 from tests.support.endpoint import ScriptedEndpoint, answer, error
 from tests.support.gates import make_workspace, run_gate
 from tests.support.reports import answers_file, endpoint_release, make_towers
@@ -132,3 +135,20 @@ def test_parameters_are_counted_over_every_shard_without_the_buffers(tmp_path):
     save_file({"b": np.ones(5, "f4")}, tmp_path / "model-2.safetensors", {"format": "pt"})
     assert parameter_count(ReleaseSpec(reader="extractive", model=str(tmp_path)), tmp_path) == 17
     assert parameter_count(ReleaseSpec(reader="extractive", model="not/cached"), tmp_path) is None
+
+
+def rank_on_altered_set(workspace, **fields):
+    rows = json.loads((workspace.root / "questions.json").read_text())
+    (source := workspace.root / "altered.json").write_text(json.dumps([r | fields for r in rows]))
+    import_questions(workspace, "altered", read_questions(source), Settings(injections=False))
+    return rank_releases(workspace, [wrong_on(workspace, 3)], golden_set="altered")
+
+
+def test_an_interval_that_rests_on_one_passage_is_warned_of(towers):
+    (warning,) = rank_on_altered_set(towers, passage="Mara Quill keeps every light.").warnings
+    assert "rests on one passage" in warning
+
+
+def test_a_set_with_nothing_to_score_is_refused(towers):
+    with pytest.raises(QAPipelineError, match='tagged "unscored"'):
+        rank_on_altered_set(towers, tags=["unscored"])
