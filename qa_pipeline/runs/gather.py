@@ -11,6 +11,7 @@ import pandas as pd
 
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.answering.spend import SpendCapReached
+from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.files import replacing
 from qa_pipeline.core.hashing import file_digest
 from qa_pipeline.core.items import Item, with_twins
@@ -137,6 +138,9 @@ class _Gathering:
                     raise
                 self._warnings.append(f"Round {len(self._rounds) + 1} was not completed: {stop}")
                 return
+            except OSError as error:
+                # Left alone, this would be reported as a failure to write the log that is open.
+                raise QAPipelineError(f"a release could not be asked: {error}") from error
             self._rounds.append(items)
             for role, log in logs.items():
                 self._add(log, items, records[role])

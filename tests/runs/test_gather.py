@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from qa_pipeline.answering import collect
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.gate import verdict
 from qa_pipeline.gate.records import Finding
@@ -245,3 +246,11 @@ def test_a_decision_still_verifies_once_a_rule_has_been_added(small, monkeypatch
 def test_a_dry_run_says_that_it_leaves_out_the_judge(small):
     small.policy_file.write_text("golden_sets: [small]\nrules: {judged_accuracy: {margin: 2}}")
     assert "not counted" in invoke("gate", "good", "--dry-run", workspace=small).stderr
+
+
+def test_a_file_that_a_reader_cannot_open_is_not_blamed_on_the_log(small, monkeypatch):
+    monkeypatch.setattr(
+        collect, "open_reader", lambda *_: (small.root / "weights.bin").read_bytes()
+    )
+    with pytest.raises(QAPipelineError, match=r"could not be asked: .*weights\.bin"):
+        run_gate(small, "good")
