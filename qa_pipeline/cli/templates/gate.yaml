@@ -51,6 +51,7 @@ statistics:
 sequential:
   first_round: 50 # questions
   growth: 2 # each round multiplies the questions asked so far by this
+  false_pass: 4 # percent of releases that are worse by exactly a margin which may still pass
 
 judge: null # {} credits paraphrases with a local NLI model; see docs/judge.md
 groundedness: null # {} checks with a local NLI model that evidence supports answers
