@@ -1,8 +1,7 @@
 """One run of these assets is one whole gate."""
 
-import warnings
 from datetime import UTC, datetime
-from typing import Any
+from functools import partial
 
 import dagster as dg
 import pandas as pd
@@ -28,8 +27,8 @@ from qa_pipeline.runs.scores import score_side
 from . import suites
 from .lineage import describe, run_behind, stamped
 from .partitions import gates, keys_of
-from .quality import Events, checked_output, quality_check
-from .sources import KINDS, golden_set, items_output
+from .quality import KINDS, TABLE, Events, check_specs, checked_asset, checked_output, counts
+from .sources import golden_set, items_output
 
 ROLES: tuple[Role, ...] = ("candidate", "baseline")
 
@@ -53,19 +52,10 @@ class GateConfig(dg.Config):
     )
 
 
-def _table(name: str, check: str, *more_checks: dg.AssetCheckSpec, **options: Any) -> Any:
-    return dg.asset(
-        name=name,
-        group_name="gate",
-        kinds=KINDS,
-        dagster_type=pd.DataFrame,
-        partitions_def=gates,
-        check_specs=[quality_check(name, check, gates), *more_checks],
-        **options,
-    )
+_table = partial(checked_asset, group="gate", partitions=gates)
 
 
-@_table("golden_items", "Whole items with unique ids.", deps=[golden_set])
+@_table("Whole items with unique ids.", deps=[golden_set])
 def golden_items(
     context: dg.AssetExecutionContext, workspace: dg.ResourceParam[Workspace]
 ) -> Events:
@@ -77,7 +67,7 @@ def golden_items(
 @dg.multi_asset(
     outs={
         f"{role}_predictions": dg.AssetOut(
-            dagster_type=pd.DataFrame,
+            dagster_type=TABLE,
             kinds=KINDS,
             description=f"One row a request to the {role}: an item, a repeat and its outcome.",
         )
@@ -87,8 +77,9 @@ def golden_items(
     group_name="gate",
     partitions_def=gates,
     check_specs=[
-        quality_check(f"{role}_predictions", "One valid record an item and repeat.", gates)
+        spec
         for role in ROLES
+        for spec in check_specs(f"{role}_predictions", "One record an item and repeat.", gates)
     ],
 )
 def predictions(
@@ -133,13 +124,13 @@ def _predictions(run: Run, role: Role) -> Events:
         metadata |= {
             "requests": usage.requests,
             "reused": usage.reused,
-            "outcomes": dg.MetadataValue.json(table["outcome"].value_counts().to_dict()),
+            "outcomes": counts(table["outcome"]),
             "request_log": dg.MetadataValue.path(run.log(role)),
         }
     return checked_output(name, stamped(table, run), suite, metadata, output_name=name)
 
 
-@_table("candidate_scores", "Every request has scores between 0 and 1.")
+@_table("Every request has scores between 0 and 1.")
 def candidate_scores(
     candidate_predictions: pd.DataFrame, workspace: dg.ResourceParam[Workspace]
 ) -> Events:
@@ -147,7 +138,7 @@ def candidate_scores(
     yield from _scores(workspace, candidate_predictions, "candidate")
 
 
-@_table("baseline_scores", "Every request has scores between 0 and 1.")
+@_table("Every request has scores between 0 and 1.")
 def baseline_scores(
     baseline_predictions: pd.DataFrame, workspace: dg.ResourceParam[Workspace]
 ) -> Events:
@@ -164,7 +155,7 @@ def _scores(workspace: Workspace, requests: pd.DataFrame, role: Role) -> Events:
     return checked_output(f"{role}_scores", stamped(table, run), suite, metadata)
 
 
-@_table("comparison", "Figures are in range, and no interval is upside down.")
+@_table("Figures are in range, and no interval is upside down.")
 def comparison(
     context: dg.AssetExecutionContext,
     candidate_scores: pd.DataFrame,
@@ -180,15 +171,8 @@ def comparison(
     yield from checked_output("comparison", table, suites.COMPARISON, describe(run) | changes)
 
 
-with warnings.catch_warnings():
-    warnings.simplefilter("ignore", dg.PreviewWarning)
-    # Not blocking: a blocked release is the gate's work done, and still gets its report.
-    _VERDICT = dg.AssetCheckSpec(
-        "verdict", asset="gate_decision", description="The release may ship.", partitions_def=gates
-    )
-
-
-@_table("gate_decision", "Every rule has a status and a reason.", _VERDICT)
+# The verdict's check does not block: a blocked release is work done, and still gets its report.
+@_table("Every rule has a status and a reason.", notices={"verdict": "The release may ship."})
 def gate_decision(
     context: dg.AssetExecutionContext,
     comparison: pd.DataFrame,
@@ -208,7 +192,7 @@ def gate_decision(
         yield event
     blocked = ruling.verdict == "block"
     yield dg.AssetCheckResult(
-        check_name=_VERDICT.name,
+        check_name="verdict",
         passed=ruling.verdict == "pass",
         severity=dg.AssetCheckSeverity.ERROR if blocked else dg.AssetCheckSeverity.WARN,
         description=ruling.headline,
@@ -216,7 +200,7 @@ def gate_decision(
     )
 
 
-@_table("gate_report", "The page is whole, and is about this run.")
+@_table("The page is whole, and is about this run.")
 def gate_report(gate_decision: pd.DataFrame, workspace: dg.ResourceParam[Workspace]) -> Events:
     """One row: the self-contained HTML report of the decision."""
     run = run_behind(workspace, gate_decision)

@@ -14,7 +14,7 @@ _WHOLE_GATE = "materialise the whole gate, which reuses the stored replies"
 
 def stamped(table: pd.DataFrame, run: Run, **attributes: str) -> pd.DataFrame:
     """Parquet keeps a table's `attrs`, even when it has no rows."""
-    table.attrs = {"run_id": run.id, **attributes}
+    table.attrs.update(attributes, run_id=run.id)
     return table
 
 

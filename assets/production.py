@@ -1,9 +1,9 @@
 """From the service's log to daily metrics and alerts, and to the weekly review sheet."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import date, timedelta
+from functools import partial
 from typing import Any
 
 import dagster as dg
@@ -22,7 +22,7 @@ from qa_pipeline.service.folders import ServiceFolders
 from qa_pipeline.service.retention import remove_old_text
 
 from . import production_suites as suites
-from .quality import Events, checked_output, quality_check
+from .quality import Events, checked_asset, checked_output, counts
 
 FIRST_MONDAY = "2026-01-05"
 
@@ -30,29 +30,7 @@ FIRST_MONDAY = "2026-01-05"
 days = dg.DailyPartitionsDefinition(start_date=FIRST_MONDAY, end_offset=1)
 weeks = dg.WeeklyPartitionsDefinition(start_date=FIRST_MONDAY, day_offset=1, end_offset=1)
 
-
-def _production_asset(
-    name: str,
-    partitions: dg.PartitionsDefinition[Any],
-    quality: str,
-    warnings_of: dict[str, str] | None = None,
-    **options: Any,
-) -> Any:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", dg.PreviewWarning)  # Partitioned checks are a preview.
-        others = [
-            dg.AssetCheckSpec(check, asset=name, description=text, partitions_def=partitions)
-            for check, text in (warnings_of or {}).items()
-        ]
-    return dg.asset(
-        name=name,
-        group_name="production",
-        kinds={"parquet"},
-        dagster_type=pd.DataFrame,
-        partitions_def=partitions,
-        check_specs=[quality_check(name, quality, partitions), *others],
-        **options,
-    )
+_daily = partial(checked_asset, group="production", partitions=days)
 
 
 def _warning(check: str, problem: str | None) -> dg.AssetCheckResult:
@@ -64,11 +42,9 @@ def _warning(check: str, problem: str | None) -> dg.AssetCheckResult:
     )
 
 
-@_production_asset(
-    "production_requests",
-    days,
+@_daily(
     "One valid record a request.",
-    {"whole_lines": "No line of the log was torn by a crash or a full disk."},
+    notices={"whole_lines": "No line of the log was torn by a crash or a full disk."},
 )
 def production_requests(
     context: dg.AssetExecutionContext, workspace: dg.ResourceParam[Workspace]
@@ -79,14 +55,14 @@ def production_requests(
     removed = remove_old_text(workspace, retention_days=kept_for, today=now().date())
     table, torn = request_table(workspace, day), torn_lines(workspace, day)
     metadata = {
-        "outcomes": dg.MetadataValue.json(table["outcome"].value_counts().to_dict()),
+        "outcomes": counts(table["outcome"]),
         "removed_by_retention": dg.MetadataValue.json(asdict(removed)),
     }
     yield from checked_output("production_requests", table, suites.REQUESTS, metadata)
     yield _warning("whole_lines", f"torn lines left out: {torn:,}" if torn else None)
 
 
-@_production_asset("production_metrics", days, "Figures in range that account for every request.")
+@_daily("Figures in range that account for every request.")
 def production_metrics(
     context: dg.AssetExecutionContext,
     workspace: dg.ResourceParam[Workspace],
@@ -102,11 +78,12 @@ def production_metrics(
     yield from checked_output("production_metrics", metrics_table(metrics), suite, metadata)
 
 
-@_production_asset(
-    "production_alerts",
-    days,
+@_daily(
     "Each alert once, with its reason.",
-    {"no_alerts": "Production is within its limits.", "delivered": "The webhook took the alerts."},
+    notices={
+        "no_alerts": "Production is within its limits.",
+        "delivered": "The webhook took the alerts.",
+    },
 )
 def production_alerts(
     workspace: dg.ResourceParam[Workspace], production_metrics: pd.DataFrame
@@ -120,10 +97,10 @@ def production_alerts(
     yield _warning("delivered", send_alerts(workspace, metrics, alerts, policy))
 
 
-@_production_asset(
-    "review_sample",
-    weeks,
+@checked_asset(
     "Distinct traces, no more than were asked for.",
+    group="production",
+    partitions=weeks,
     deps=[production_requests],
 )
 def review_sample(

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -10,6 +10,9 @@ import dagster as dg
 import pandas as pd
 
 CHECK = "quality"
+KINDS = {"parquet"}
+# Dagster takes a plain class here, although its annotations allow only its own types.
+TABLE: Any = pd.DataFrame
 
 # An expectation is its class's name after "Expect", and its arguments. Written as data, suites
 # cost nothing until they run; importing Great Expectations takes seconds.
@@ -18,14 +21,51 @@ Suite = Sequence[Expectation]
 Events = Iterator[dg.Output[pd.DataFrame] | dg.AssetCheckResult]
 
 
-def quality_check(
-    asset: str, description: str, partitions: dg.PartitionsDefinition[Any] | None = None
-) -> dg.AssetCheckSpec:
+def checked_asset(
+    quality: str,
+    *,
+    group: str,
+    partitions: dg.PartitionsDefinition[Any] | None = None,
+    notices: Mapping[str, str] | None = None,
+    deps: Sequence[dg.AssetsDefinition] = (),
+) -> Callable[[Callable[..., Events]], dg.AssetsDefinition]:
+    """An asset that is a table. `quality` describes its blocking check; `notices`, any others."""
+
+    def decorate(compute: Callable[..., Events]) -> dg.AssetsDefinition:
+        return dg.asset(
+            group_name=group,
+            kinds=KINDS,
+            dagster_type=TABLE,
+            partitions_def=partitions,
+            deps=deps,
+            check_specs=check_specs(compute.__name__, quality, partitions, notices),
+        )(compute)
+
+    return decorate
+
+
+def check_specs(
+    asset: str,
+    quality: str,
+    partitions: dg.PartitionsDefinition[Any] | None,
+    notices: Mapping[str, str] | None = None,
+) -> list[dg.AssetCheckSpec]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", dg.PreviewWarning)  # Partitioned checks are a preview.
-        return dg.AssetCheckSpec(
-            CHECK, asset=asset, description=description, blocking=True, partitions_def=partitions
-        )
+        return [
+            dg.AssetCheckSpec(
+                name,
+                asset=asset,
+                description=text,
+                blocking=name == CHECK,
+                partitions_def=partitions,
+            )
+            for name, text in {CHECK: quality, **(notices or {})}.items()
+        ]
+
+
+def counts(column: "pd.Series[Any]") -> dg.JsonMetadataValue:
+    return dg.MetadataValue.json({str(key): int(n) for key, n in column.value_counts().items()})
 
 
 def checked_output(

@@ -17,18 +17,12 @@ from qa_pipeline.runs.tables import items_table
 from qa_pipeline.sources.squad import DevFile, fetch_dev_file, read_dev_items
 
 from . import partitions, suites
-from .quality import Events, Suite, checked_output, quality_check
+from .quality import Events, Suite, checked_asset, checked_output, counts
 
 GROUP = "golden_sets"
-KINDS = {"parquet"}
 
 
-@dg.asset(
-    group_name=GROUP,
-    kinds=KINDS,
-    dagster_type=pd.DataFrame,
-    check_specs=[quality_check("squad_dev_file", "Its questions hash to the published ones.")],
-)
+@checked_asset("Its questions hash to the published ones.", group=GROUP)
 def squad_dev_file(workspace: dg.ResourceParam[Workspace]) -> Events:
     """One row: where the checked SQuAD 2.0 dev file lies, and where it came from."""
     file = fetch_dev_file(workspace.downloads)
@@ -37,12 +31,7 @@ def squad_dev_file(workspace: dg.ResourceParam[Workspace]) -> Events:
     yield from checked_output("squad_dev_file", pd.DataFrame([row]), suites.DEV_FILE, metadata)
 
 
-@dg.asset(
-    group_name=GROUP,
-    kinds=KINDS,
-    dagster_type=pd.DataFrame,
-    check_specs=[quality_check("squad_items", "Every question, with answers from its passage.")],
-)
+@checked_asset("Every question, with answers from its passage.", group=GROUP)
 def squad_items(squad_dev_file: pd.DataFrame) -> Events:
     """One row a SQuAD 2.0 dev question, with its passage and every gold answer."""
     row = squad_dev_file.iloc[0]
@@ -55,24 +44,14 @@ def squad_items(squad_dev_file: pd.DataFrame) -> Events:
     yield from items_output("squad_items", items_table(read_dev_items(file)), suites.SQUAD_ITEMS)
 
 
-@dg.asset(
-    group_name=GROUP,
-    kinds=KINDS,
-    dagster_type=pd.DataFrame,
-    check_specs=[quality_check("injection_fixtures", "Only the attacked passage has the payload.")],
-)
+@checked_asset("Only the attacked passage has the payload.", group=GROUP)
 def injection_fixtures(workspace: dg.ResourceParam[Workspace]) -> Events:
     """One row a model-written passage with a planted instruction."""
     table = items_table(read_injection_fixtures(workspace))
     yield from items_output("injection_fixtures", table, suites.INJECTION_FIXTURES)
 
 
-@dg.asset(
-    group_name=GROUP,
-    kinds=KINDS,
-    dagster_type=pd.DataFrame,
-    check_specs=[quality_check("synthetic_items", "Whole items, answerable and unanswerable.")],
-)
+@checked_asset("Whole items, answerable and unanswerable.", group=GROUP)
 def synthetic_items(workspace: dg.ResourceParam[Workspace]) -> Events:
     """One row a model-written question about an invented subject."""
     table = items_table(read_synthetic_items(workspace))
@@ -80,15 +59,11 @@ def synthetic_items(workspace: dg.ResourceParam[Workspace]) -> Events:
 
 
 # These are `deps` rather than inputs, as a set needs only the sources that its manifest names.
-@dg.asset(
-    group_name=GROUP,
-    kinds=KINDS,
-    dagster_type=pd.DataFrame,
-    partitions_def=partitions.golden_sets,
+@checked_asset(
+    "Whole items with unique ids.",
+    group=GROUP,
+    partitions=partitions.golden_sets,
     deps=[squad_items, injection_fixtures, synthetic_items],
-    check_specs=[
-        quality_check("golden_set", "Whole items with unique ids.", partitions.golden_sets)
-    ],
 )
 def golden_set(context: dg.AssetExecutionContext, workspace: dg.ResourceParam[Workspace]) -> Events:
     """One row an item of one version of a golden set, or of its reserve, as its manifest says."""
@@ -116,7 +91,7 @@ def items_output(asset: str, table: pd.DataFrame, suite: Suite) -> Events:
             "questions": len(asked),
             "unanswerable": int((~asked["answerable"]).sum()),
             "passages": int(asked["passage"].nunique()),
-            "groups": dg.MetadataValue.json(asked["group"].value_counts().to_dict()),
+            "groups": counts(asked["group"]),
             "reserve": len(table) - len(asked),
         }
     return checked_output(asset, table, suite, metadata)

@@ -52,7 +52,9 @@ def list_releases(workspace: Workspace) -> list[ReleaseFile]:
                 raise QAPipelineError(
                     f'{_shown(workspace, path)}: {other.name} is also named "{name}"; rename one'
                 )
-            found.append(ReleaseFile(name, path, spec, pinned and Release.of(name, pinned)))
+            found.append(
+                ReleaseFile(name, path, spec, Release.of(name, pinned) if pinned else None)
+            )
         except QAPipelineError as error:
             found.append(ReleaseFile(path.stem, path, problem=str(error)))
     return found

@@ -14,8 +14,8 @@ PRODUCTION = "production"
 def resolve_release(workspace: Workspace, reference: str) -> Release:
     """NAME@VERSION is that version or an error, wherever the file of that name has gone since."""
     if reference == PRODUCTION:
-        if release := production(workspace):
-            return release
+        if current := production(workspace):
+            return current
         with suppress(QAPipelineError):
             return load_release(workspace, reference)
         raise QAPipelineError("no release is in production; `qa-pipeline release promote` one")

@@ -37,7 +37,7 @@ def _suite(run: Run) -> Element:
         "verdict": ruling.verdict,
         "mode": evidence.mode,
         "run_id": evidence.run_id,
-        **{role: subject.key for role, subject in evidence.subjects.items()},
+        **{str(role): subject.key for role, subject in evidence.subjects.items()},
         "golden_set": evidence.golden_set.key,
         "policy": f"{evidence.design.method}@{evidence.policy_version}",
     }.items():

@@ -134,7 +134,7 @@ def _metrics(run: Run) -> str:
     )
     table = _table(("Metric", *figures.headings(decision), *hard), rows, text_columns=1)
     versions = {
-        **{role: subject.key for role, subject in evidence.subjects.items()},
+        **{str(role): subject.key for role, subject in evidence.subjects.items()},
         "golden set": evidence.golden_set.key,
         "policy": evidence.policy_version,
     }

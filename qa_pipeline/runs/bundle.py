@@ -70,7 +70,7 @@ def _unpack(path: Path, source: Path | IO[bytes], folder: Path) -> None:
             with archive.open(BUNDLE) as inner:
                 _unpack(path, inner, folder)
         else:
-            archive.extractall(folder, filter(_MEMBER.fullmatch, archive.namelist()))
+            archive.extractall(folder, [n for n in archive.namelist() if _MEMBER.fullmatch(n)])
 
 
 def _adopt_replies(workspace: Workspace, run: Run) -> None:

@@ -224,7 +224,9 @@ def _ranked(measured: Sequence[_Measured], policy: Policy) -> tuple[Entry, ...]:
 def _p_behind(lower: _Measured, upper: _Measured) -> float:
     differences = lower.f1 - upper.f1.reindex(lower.f1.index)
     shared = differences.notna().to_numpy()
-    return float(estimate(differences.to_numpy()[shared], lower.passages[shared]).p_worse()[0])
+    return float(
+        estimate(np.asarray(differences[shared], np.float64), lower.passages[shared]).p_worse()[0]
+    )
 
 
 def _cautions(entries: Sequence[Entry], policy: Policy) -> Iterator[str]:
