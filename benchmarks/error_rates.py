@@ -191,6 +191,7 @@ def main() -> None:
     parser.add_argument("--gates", type=int, default=1000, help="for each row and policy")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--policy", choices=METHODS, help="only this one; by default both")
+    parser.add_argument("--rows", type=int, help="only the first candidates; by default all")
     args = parser.parse_args()
 
     items, bert, nlnet = read_squad(args.squad)
@@ -199,7 +200,7 @@ def main() -> None:
     population = Population(shipped, bert, nlnet)
     print("| Candidate | Policy | Blocked | Passed | Inconclusive | Median questions |")
     print("|---|---|--:|--:|--:|--:|")
-    for name, scenario in SCENARIOS.items():
+    for name, scenario in list(SCENARIOS.items())[: args.rows]:
         for method in [args.policy] if args.policy else METHODS:
             shares, questions = simulate(
                 population, scenario, Policy(policy=method), gates=args.gates, seed=args.seed
