@@ -24,7 +24,7 @@ def main():
         scratch = Path(scratch)
         requirement = sys.argv[1] if len(sys.argv) > 1 else build(scratch / "dist")
         check(sys.executable, "-m", "venv", scratch / "venv")
-        check(scratch / "venv/bin/pip", "install", "--quiet", "--no-compile", requirement)
+        check(scratch / "venv/bin/pip", "install", "--quiet", requirement)
         (scratch / "work").mkdir()
         os.chdir(scratch / "work")
         for name in [name for name in os.environ if name.startswith("QA_PIPELINE_")]:
@@ -75,11 +75,16 @@ def check(*command, code=0):
 @contextmanager
 def running(*command):
     port = free_port()
-    with subprocess.Popen([*command, "--port", str(port)]) as process:
-        try:
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            process.send_signal(signal.SIGTERM)
+    # As a shell starts a background job, with Ctrl-C ignored.
+    process = subprocess.Popen(
+        [*command, "--port", str(port)],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),
+    )
+    try:
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        process.terminate()
+        assert process.wait(timeout=120) == 0
 
 
 def free_port():

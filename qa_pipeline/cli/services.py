@@ -4,6 +4,8 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+import time
 from typing import Any
 
 from qa_pipeline.cli.instance import dagster_home, settings_file
@@ -29,20 +31,17 @@ def run_dagster(workspace: Workspace, module: str, *arguments: str) -> None:
     """Run one of Dagster's programs, after `enter_instance`, until a signal stops it."""
     command = [sys.executable, "-m", module, *arguments, "--log-level", "warning"]
     command += ["--workspace", str(settings_file(workspace, "workspace.yaml"))]
-    # From the instance's own folder, Dagster finds no second dagster.yaml to warn about.
-    process = subprocess.Popen(command, cwd=os.environ["DAGSTER_HOME"], start_new_session=True)
-    stopped = False
-
-    def stop(*_: object) -> None:
-        nonlocal stopped
-        stopped = True
-        process.send_signal(signal.SIGINT)
-
+    stop = threading.Event()
+    # Set first: a shell's background job has SIGINT ignored, and the child would inherit that.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, stop)
-    process.wait()
+        signal.signal(number, lambda *_: stop.set())
+    # From the instance's own folder, Dagster finds no second dagster.yaml to warn about.
+    with subprocess.Popen(command, cwd=os.environ["DAGSTER_HOME"], start_new_session=True) as child:
+        while child.poll() is None and not stop.is_set():
+            time.sleep(0.2)
+        child.send_signal(signal.SIGINT)
     # `dagster dev` exits with 0 even when its daemon has crashed.
-    if not stopped:
+    if not stop.is_set():
         raise QAPipelineError("Dagster stopped by itself; its last lines above say why")
 
 
