@@ -38,10 +38,10 @@ class Daemon:
         self._memory = dg.DagsterInstance.ephemeral()
 
     def sense(self):
-        context = dg.build_sensor_context(
+        with dg.build_sensor_context(
             instance_ref=self.instance.get_ref(), cursor=self.cursor, definitions=defs
-        )
-        tick = automation.workspace_changes.evaluate_tick(context)
+        ) as context:
+            tick = automation.workspace_changes.evaluate_tick(context)
         self.cursor = tick.cursor
         for each in tick.dynamic_partitions_requests:
             self.instance.add_dynamic_partitions(each.partitions_def_name, each.partition_keys)

@@ -5,10 +5,9 @@ import dagster as dg
 import pytest
 from openpyxl import load_workbook
 from qa_pipeline.assets import automation, production
-from qa_pipeline.resources.tables import ParquetTables
-from qa_pipeline.resources.workspace import WorkspaceResource
 
 from qa_pipeline.core.records import now
+from qa_pipeline.definitions import defs
 from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.service.folders import ServiceFolders
 from tests.support import cli
@@ -34,9 +33,6 @@ def workspace(tmp_path, monkeypatch):
 
 
 def run(job, day):
-    workspace = WorkspaceResource()
-    resources = {"workspace": workspace, "io_manager": ParquetTables(workspace=workspace)}
-    defs = dg.Definitions.merge(production.defs, dg.Definitions(resources=resources))
     return defs.resolve_job_def(job).execute_in_process(
         partition_key=day.isoformat(), raise_on_error=False
     )
