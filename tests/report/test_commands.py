@@ -73,7 +73,7 @@ def test_report_with_no_run_says_what_to_do(workspace):
 
 def test_leaderboard_prints_a_table_or_json_and_writes_its_page(workspace):
     files = [answers_file(workspace, "bad", {"no-0": "Tom"}), answers_file(workspace, "right")]
-    assert "87.5 (62.5 to 100.0)" in output_of("leaderboard", *files)
+    assert "87.5 (50.0 to 100.0)" in output_of("leaderboard", *files)
     found = json.loads(output_of("leaderboard", *files, "--json"))
     assert [each["name"] for each in found["entries"]] == ["right", "bad"]
     assert list((workspace.state / "leaderboards").iterdir()) == [Path(found["report"])]

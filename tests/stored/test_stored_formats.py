@@ -105,4 +105,4 @@ def test_its_review_sheet_can_be_imported(stored):
     sheet.cell(2, [cell.value for cell in sheet[1]].index("reviewed") + 1, "yes")
     book.save(path)
     invoke("golden-set", "import", path, "--name", "reviewed", workspace=stored)
-    assert '"production"' in (stored.golden_sets / "reviewed.jsonl").read_text()
+    assert '"production"' in (stored.golden_sets / "reviewed.items.jsonl").read_text()
