@@ -19,10 +19,11 @@ def _broken_baseline(comparison: Comparison, policy: Policy) -> str | None:
 
 
 def _lost_in_transport(comparison: Comparison, policy: Policy) -> str | None:
-    limit = policy.rules.errors.transport
+    rule = policy.rules.errors
     for side, metrics in (("candidate", comparison.candidate), ("baseline", comparison.baseline)):
-        if metrics and exceeds(lost := share(metrics.transport_errors, metrics.requests), limit):
-            return f"{beside(lost, limit)}% of the {side}'s requests failed in transport"
+        if metrics and rule.is_outage(metrics.transport_errors, metrics.requests):
+            lost = beside(share(metrics.transport_errors, metrics.requests), rule.transport)
+            return f"{lost}% of the {side}'s requests failed in transport"
     return None
 
 

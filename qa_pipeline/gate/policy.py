@@ -15,6 +15,7 @@ from qa_pipeline.core.config import read_yaml, validate
 from qa_pipeline.core.errors import suggest
 from qa_pipeline.core.hashing import version_of
 from qa_pipeline.core.records import Frozen
+from qa_pipeline.gate.limits import exceeds, share
 from qa_pipeline.gate.operations import MonitoringSettings, ServiceSettings
 from qa_pipeline.judging.spec import GroundednessSpec, JudgeSpec, Task
 
@@ -85,6 +86,9 @@ class ErrorsRule(Frozen):
 
     transport: Points = 1.0
     release: Points = 50.0
+
+    def is_outage(self, lost: int, requests: int) -> bool:
+        return exceeds(share(lost, requests), self.transport)
 
 
 class CheckFloors(Frozen):

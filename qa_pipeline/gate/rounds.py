@@ -10,7 +10,6 @@ from qa_pipeline.core.hashing import seeded_rank
 from qa_pipeline.core.items import GoldenSet, Item
 from qa_pipeline.gate.comparison import compare
 from qa_pipeline.gate.differences import follow, last_looks
-from qa_pipeline.gate.limits import exceeds, share
 from qa_pipeline.gate.pairs import Pairs, Questions
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import MEASURES, Design, Measure, Track
@@ -145,4 +144,4 @@ def _drawn_by(measure: Measure, items: Iterable[Item]) -> Iterator[Item]:
 
 def _in_outage(scores: pd.DataFrame, policy: Policy) -> bool:
     lost = flags(scores, "transport_error")[counted(scores)]
-    return exceeds(share(int(lost.sum()), len(lost)), policy.rules.errors.transport)
+    return policy.rules.errors.is_outage(int(lost.sum()), len(lost))

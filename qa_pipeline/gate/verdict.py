@@ -1,6 +1,6 @@
 """From a comparison to a verdict: the table of rules, and how their findings combine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from qa_pipeline.gate import operating_rules, optional_rules, quality_rules
@@ -8,7 +8,7 @@ from qa_pipeline.gate.cautions import cautions, sensitivity
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import Comparison, Finding, RuleResult, Ruling, Verdict
 
-__all__ = ["RuleResult", "Ruling", "Verdict", "decide", "rules_of"]
+__all__ = ["RuleResult", "Ruling", "Verdict", "decide", "reservations", "rules_of"]
 
 Rule = Callable[[Comparison, Policy], Finding]
 
@@ -79,10 +79,14 @@ def _headline(verdict: Verdict, rules: list[RuleResult], comparison: Comparison)
             sentences.append(f"{also} {', '.join(others)}")
     else:
         sentences = ["INCONCLUSIVE: the gate stopped before the golden set was complete"]
+    return ". ".join([*sentences, *reservations(rules, comparison)]) + "."
+
+
+def reservations(rules: Iterable[RuleResult], comparison: Comparison) -> Iterator[str]:
+    """What the verdict does not cover. These sentences follow it wherever it is shown."""
     if comparison.repeatability:
-        sentences.append("This is a repeatability check: the second repeat against the first")
+        yield "This is a repeatability check: the second repeat against the first"
     if comparison.baseline is None:
-        sentences.append("There is no baseline, so quality was not compared")
+        yield "There is no baseline, so quality was not compared"
     if skipped := [rule.name for rule in rules if rule.status == "skipped"]:
-        sentences.append(f"Skipped: {', '.join(skipped)}")
-    return ". ".join(sentences) + "."
+        yield f"Skipped: {', '.join(skipped)}"

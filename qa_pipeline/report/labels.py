@@ -2,6 +2,7 @@
 
 from qa_pipeline.answering.log import Mode
 from qa_pipeline.gate.records import Noise
+from qa_pipeline.gate.verdict import reservations
 from qa_pipeline.runs.decision import Decision, Evidence, Role, Subject
 
 MEASURE_LABELS = {
@@ -119,12 +120,6 @@ def outcome(decision: Decision) -> str:
     else:
         stopped = "The gate stopped before the golden set was complete"
         sentences = [f"Not settled: {', '.join(causes)}" if causes else stopped]
-    if decision.comparison.repeatability:
-        sentences.append("This is a repeatability check: the second repeat against the first")
     if decision.evidence.kind == "drift":
         sentences.append("This is a drift check: new replies against the release's earlier ones")
-    if decision.comparison.baseline is None:
-        sentences.append("There is no baseline, so quality was not compared")
-    if skipped := [rule.name for rule in ruling.rules if rule.status == "skipped"]:
-        sentences.append(f"Skipped: {', '.join(skipped)}")
-    return ". ".join(sentences) + "."
+    return ". ".join([*sentences, *reservations(ruling.rules, decision.comparison)]) + "."

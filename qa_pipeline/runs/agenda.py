@@ -10,7 +10,6 @@ from qa_pipeline.answering.recordings import recording_path
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.hashing import file_digest, version_of
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.gate.limits import exceeds, share
 from qa_pipeline.golden.catalog import read_manifest, set_names
 from qa_pipeline.golden.manifest import Manifest
 from qa_pipeline.judging.validation import validation_path
@@ -145,8 +144,7 @@ class Agenda:
 
 def _in_outage(run: Run) -> bool:
     metrics = run.decision.comparison.candidate
-    lost = share(metrics.transport_errors, metrics.requests)
-    return exceeds(lost, run.evidence.policy.rules.errors.transport)
+    return run.evidence.policy.rules.errors.is_outage(metrics.transport_errors, metrics.requests)
 
 
 def _due(release: Release, golden_set: Manifest, why: str, **options: Any) -> Due:

@@ -11,7 +11,6 @@ from qa_pipeline.core.files import write_whole
 from qa_pipeline.core.hashing import version_of
 from qa_pipeline.core.records import now
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.gate.limits import exceeds, share
 from qa_pipeline.runs.archive import Run
 
 RESUME_WITHIN = timedelta(days=1)
@@ -50,6 +49,6 @@ def _in_outage(run: Run) -> bool:
     evidence = run.evidence
     for role, usage in evidence.usage.items():
         lost = sum(each.failure.kind == "transport" for each in run.records(role) if each.failure)
-        if exceeds(share(lost, usage.requests), evidence.policy.rules.errors.transport):
+        if evidence.policy.rules.errors.is_outage(lost, usage.requests):
             return True
     return False
