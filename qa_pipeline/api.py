@@ -9,7 +9,7 @@ from pathlib import Path
 
 from qa_pipeline.cli import gating
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.core.items import GoldenSet, Item, with_twins
+from qa_pipeline.core.items import GoldenSet, Item
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate import comparison
 from qa_pipeline.gate.policy import Method
@@ -82,7 +82,10 @@ def compare(
     fixture: bool = False,
     workspace: str | Path | None = None,
 ) -> Comparison:
-    """Metrics, differences and slices on the whole golden set. No decision is made or stored."""
+    """Metrics, differences and slices on the whole golden set. No decision is made or stored.
+
+    The grounded-answer checks, the judge and warnings about a served model are left to `gate`.
+    """
     request = GateRequest(
         candidate=str(candidate),
         baseline=str(baseline),
@@ -92,7 +95,7 @@ def compare(
         fixture=fixture,
     )
     plan = make_plan(_workspace(workspace), request)
-    items, unit = with_twins(plan.golden.items), plan.golden.f1_unit
+    items, unit = plan.golden.asked, plan.golden.f1_unit
     candidate_scores, baseline_scores = (
         score_records(items, side.records(items, run_id=None), f1_unit=unit).assign(round=1)
         for side in plan.sides.values()

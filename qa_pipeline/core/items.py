@@ -47,6 +47,11 @@ class GoldenSet:
     def key(self) -> str:
         return f"{self.name}@{self.version}"
 
+    @property
+    def asked(self) -> list[Item]:
+        """`items` with the fixtures' clean twins: everything that a predictions file answers."""
+        return with_twins(self.items)
+
 
 def with_twins(items: Iterable[Item]) -> list[Item]:
     """Everything that is asked for `items`: each injection fixture is followed by its twin."""

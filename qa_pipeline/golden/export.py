@@ -6,7 +6,7 @@ from typing import Any
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.files import write_whole
-from qa_pipeline.core.items import GoldenSet, Item, with_twins
+from qa_pipeline.core.items import GoldenSet, Item
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.golden.catalog import load_golden_set
 
@@ -16,7 +16,7 @@ def export_golden_set(workspace: Workspace, name: str, path: Path, *, reserve: b
     if path.resolve().parent == workspace.golden_sets.resolve():
         raise QAPipelineError(f"{path}: golden_sets/ holds the sets themselves; export elsewhere")
     golden = load_golden_set(workspace, name)
-    items = [*with_twins(golden.items), *(golden.reserve if reserve else ())]
+    items = [*golden.asked, *(golden.reserve if reserve else ())]
     write_whole(path, json.dumps(_document(golden, items), ensure_ascii=False, indent=1) + "\n")
     return len(items)
 

@@ -2,7 +2,6 @@
 
 from qa_pipeline.answering.pricing import estimate_cost
 from qa_pipeline.answering.spend import is_paid
-from qa_pipeline.core.items import with_twins
 from qa_pipeline.core.records import Frozen
 from qa_pipeline.runs.gather import new_requests
 from qa_pipeline.runs.plan import Plan
@@ -27,7 +26,7 @@ def estimate(plan: Plan) -> list[Estimate]:
     reserve = golden.reserve[: plan.policy.max_questions] if plan.kind == "comparison" else ()
     estimates = []
     for (release, first), (_, more) in zip(
-        new_requests(plan, with_twins(golden.items)), new_requests(plan, reserve), strict=True
+        new_requests(plan, golden.asked), new_requests(plan, reserve), strict=True
     ):
         costs = [
             sum(estimate_cost(release.spec, request) or 0.0 for request in requests)

@@ -14,7 +14,7 @@ from qa_pipeline.answering.collect import Progress, no_progress
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.answering.spend import SpendCap
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.core.items import GoldenSet, with_twins
+from qa_pipeline.core.items import GoldenSet
 from qa_pipeline.core.records import Frozen, Stored, now
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.cautions import too_few_passages
@@ -98,7 +98,7 @@ def rank_releases(
         for each in references
     ]
     names = _names([side.subject for side in sides])
-    items = with_twins(golden.items)
+    items = golden.asked
     cap.check(
         [(release, side.unasked(items)) for side in sides if (release := side.subject.release)]
     )
@@ -136,7 +136,7 @@ def _names(subjects: Sequence[Subject]) -> list[str]:
 def _measure(
     name: str, side: Side, golden: GoldenSet, policy: Policy, workspace: Workspace
 ) -> _Measured:
-    items = with_twins(golden.items)
+    items = golden.asked
     records = list(side.records(items, run_id=None))
     scores = score_records(items, records, f1_unit=golden.f1_unit)
     questions = Questions.of(scores)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from qa_pipeline.core import git
 from qa_pipeline.core.errors import QAPipelineError, first_few
 from qa_pipeline.core.hashing import file_digest
-from qa_pipeline.core.items import with_twins
 from qa_pipeline.core.records import now
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import Budgets
@@ -111,7 +110,7 @@ def _gap(standing: Standing) -> str:
 def _verify_against_set(workspace: Workspace, run: Run) -> None:
     verify_run(run)
     golden = load_golden_set(workspace, run.evidence.golden_set.key)
-    needed = set(with_twins(golden.items))
+    needed = set(golden.asked)
     if not needed <= set(run.items) <= needed | set(golden.reserve):
         raise QAPipelineError(f"{run.folder} did not ask the items of {golden.key}; gate again")
 

@@ -12,7 +12,6 @@ from qa_pipeline.answering.recordings import (
 )
 from qa_pipeline.answering.spend import SpendCap
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.core.items import with_twins
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.release.references import resolve_release
@@ -37,7 +36,7 @@ def record(workspace: Workspace, request: GateRequest, *, progress: Progress = n
         cap=SpendCap(policy.max_spend),
         progress=progress,
     )
-    pairs = requests_for(with_twins(golden.items), policy.repeats)
+    pairs = requests_for(golden.asked, policy.repeats)
     requests = list(dict.fromkeys(each for _, each in pairs))
     replies = collector.collect(requests, timed=latency_sample(golden, policy))
     failures = (each.reply.last.failure for each in replies)

@@ -13,7 +13,7 @@ from qa_pipeline.answering.parsing import EVIDENCE_PROBLEM, with_evidence
 from qa_pipeline.answering.recordings import read_recording, recording_path, request_hash
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.hashing import text_digest, version_of
-from qa_pipeline.core.items import GoldenSet, Item, with_twins
+from qa_pipeline.core.items import GoldenSet, Item
 from qa_pipeline.core.records import now
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.readers.base import Request
@@ -104,7 +104,7 @@ class RecordedSide(Side):
             )
         self._replies = {each.request: each for each in recording.replies}
         self._repeats = repeats
-        if not all(map(self.covers, with_twins(golden.items))):
+        if not all(map(self.covers, golden.asked)):
             raise QAPipelineError(f"{golden.name} has questions that {path.name} lacks; {fix}")
         spec = release.spec
         if spec.price:  # Nothing is spent on a replay, whatever was spent on the recording.
@@ -139,9 +139,15 @@ class ImportedSide(Side):
     def __init__(self, path: Path, golden: GoldenSet) -> None:
         self._predictions = predictions = read_predictions(path)
         self._time = now()
-        asked = with_twins(golden.items)
-        self._with_fixtures = any(item.twin_of and item.id in predictions for item in asked)
-        require_ids(predictions, [i.id for i in asked if self._wanted(i)], source=str(path))
+        asked = golden.asked
+        fixtures = [item.id for item in asked if item.group == "injection"]
+        self._with_fixtures = any(id_ in predictions for id_ in fixtures)
+        require_ids(predictions, [i.id for i in asked if i.group != "injection"], source=str(path))
+        if self._with_fixtures:
+            fix = (
+                "answer every fixture and its clean twin, which `golden-set export` lists, or none"
+            )
+            require_ids(predictions, [item.id for item in asked], source=str(path), fix=fix)
         content = {
             id_: {key: value for key, value in asdict(each).items() if value is not None}
             for id_, each in predictions.items()

@@ -123,10 +123,9 @@ def _replies_by_item(items: Sequence[Item], records: Iterable[RequestRecord]) ->
                 )
             found[record.repeat] = record
     # A predictions file made elsewhere knows nothing of the fixtures, or of their clean twins.
-    fixtures = [item.id for item in items if item.clean_passage is not None]
-    twins = [item.id for item in items if item.twin_of is not None]
-    if not any(replies[name] for name in twins):
-        for name in (*fixtures, *twins):
+    fixtures = [item.id for item in items if item.group == "injection"]
+    if not any(replies[name] for name in fixtures):
+        for name in fixtures:
             del replies[name]
     repeats = len({repeat for found in replies.values() for repeat in found})
     if missing := [name for name, found in replies.items() if len(found) < max(repeats, 1)]:
