@@ -70,11 +70,9 @@ def import_questions(
     with editing(workspace):
         file = _revised(_replaceable(workspace, name, questions), settings)
         item_files = {_source_file(name): own}
-        additions = []
-        if file.recipe.additions:
-            ids = {item.id for item in own}
-            earlier = read_items(workspace.golden_sets / file.recipe.additions)
-            additions = [item for item in earlier if item.id not in ids]
+        ids = {item.id for item in own}
+        additions = [item for item in _lasting(workspace, file.recipe) if item.id not in ids]
+        if additions or file.recipe.additions:
             file = _revised(file, Settings(), additions=_additions_file(name))
             item_files[_additions_file(name)] = additions
         ingredients = Ingredients(
@@ -100,6 +98,7 @@ def append_questions(
             items,
             source_is_own=file.recipe.source == _source_file(name),
             origin=questions.source,
+            sets_tags="tags" in questions.columns,
         )
         item_files = {}
         if source != list(before.source):
@@ -116,6 +115,14 @@ def append_questions(
         *_contradiction_warning(items, before),
     ]
     return Imported(built=built, files=tuple(item_files), warnings=tuple(warnings))
+
+
+def _lasting(workspace: Workspace, recipe: Recipe) -> list[Item]:
+    """What a new import leaves in the set: appended rows, and those of a review sheet."""
+    source = workspace.golden_sets / recipe.source
+    earlier = read_items(source) if source.is_file() else []
+    added = read_items(workspace.golden_sets / recipe.additions) if recipe.additions else []
+    return [*(item for item in earlier if PRODUCTION_TAG in item.tags), *added]
 
 
 def _source_file(name: str) -> str:
@@ -170,7 +177,7 @@ def _revised(file: ManifestFile, settings: Settings, **changes: object) -> Manif
 
 
 def _merge(
-    before: Ingredients, items: Sequence[Item], *, source_is_own: bool, origin: str
+    before: Ingredients, items: Sequence[Item], *, source_is_own: bool, origin: str, sets_tags: bool
 ) -> tuple[list[Item], list[Item]]:
     """The source and the additions, with `items` added or corrected."""
     source = {item.id: item for item in before.source}
@@ -182,7 +189,9 @@ def _merge(
         if (known.passage, known.question) != (item.passage, item.question):
             taken.append(item.id)
         elif home is additions or source_is_own:
-            home[item.id] = item
+            # A file of corrections must not take a question out of a must-pass slice.
+            tags = item.tags if sets_tags else tuple(sorted({*known.tags, *item.tags}))
+            home[item.id] = replace(item, title=item.title or known.title, tags=tags)
         elif known.answers != item.answers:
             taken.append(item.id)
     if taken:
