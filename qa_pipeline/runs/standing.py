@@ -97,7 +97,16 @@ class Standings:
                 note = otherwise
         if not runs:
             return Standing(golden_set, None, note)
-        return Standing(golden_set, runs[0], runs[0].decision.ruling.headline)
+        run = self._later_block(runs[0]) or runs[0]
+        return Standing(golden_set, run, run.decision.ruling.headline)
+
+    def _later_block(self, counted: Run) -> Run | None:
+        """A weak pass advises `--policy sequential`, and a block from that must outrank it."""
+        for run in self.runs[: self.runs.index(counted)]:
+            same = _matchup(run.evidence) == _matchup(counted.evidence)
+            if same and run.decision.ruling.verdict == "block":
+                return run
+        return None
 
     def _conditions(
         self, release: Release, golden_set: Manifest
@@ -149,6 +158,11 @@ class Standings:
 def is_live(subject: Subject) -> bool:
     """Whether the release itself answered, rather than a recording, a file or an earlier run."""
     return subject.mode == "real" and subject.from_run is None
+
+
+def _matchup(evidence: Evidence) -> object:
+    sides = [(each.version, is_live(each)) for each in evidence.subjects.values()]
+    return evidence.golden_set.version, sides
 
 
 def _is(subject: Subject | None, release: Release) -> bool:
