@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
+from qa_pipeline.cli.output import tell
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.core.text import visible
 
 DEBUG_VARIABLE = "QA_PIPELINE_DEBUG"
 FAILED = 2
@@ -68,5 +68,5 @@ def main() -> None:
         message = str(error)
         if not isinstance(error, QAPipelineError):
             message = f"{type(error).__name__}: {error} (set {DEBUG_VARIABLE}=1 for a traceback)"
-        print(f"error: {visible(message)}", file=sys.stderr)
+        tell(f"error: {message}")
         sys.exit(FAILED)

@@ -28,8 +28,14 @@ Refresh = Annotated[
     bool, typer.Option("--refresh", help="Ask afresh instead of reusing stored replies.")
 ]
 Junit = Annotated[
-    Path | None, typer.Option("--junit", metavar="FILE", help="Write JUnit XML, one case a rule.")
+    Path | None,
+    typer.Option(
+        "--junit", metavar="FILE", dir_okay=False, help="Write JUnit XML, one case a rule."
+    ),
 ]
 Markdown = Annotated[
-    Path | None, typer.Option("--markdown", metavar="FILE", help="Write a pull-request comment.")
+    Path | None,
+    typer.Option(
+        "--markdown", metavar="FILE", dir_okay=False, help="Write a pull-request comment."
+    ),
 ]

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from qa_pipeline.core.text import visible
 
@@ -18,7 +18,7 @@ def console(*, stderr: bool = False) -> "Console":
 
     class Lenient(Console):
         def on_broken_pipe(self) -> None:
-            _discard_output()
+            _discard(self.file)
 
     stream = sys.stderr if stderr else sys.stdout
     width = None if stream.isatty() else 200
@@ -26,17 +26,22 @@ def console(*, stderr: bool = False) -> "Console":
 
 
 def say(text: str = "") -> None:
-    _print(visible(text))
+    _print(visible(text), sys.stdout)
+
+
+def tell(text: str) -> None:
+    """A line on standard error."""
+    _print(visible(text), sys.stderr)
 
 
 def warn(text: str) -> None:
-    print(f"warning: {visible(text)}", file=sys.stderr)
+    tell(f"warning: {text}")
 
 
 def print_json(value: Any) -> None:
     from pydantic_core import to_jsonable_python
 
-    _print(json.dumps(to_jsonable_python(value), indent=2, allow_nan=False))
+    _print(json.dumps(to_jsonable_python(value), indent=2, allow_nan=False), sys.stdout)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -50,13 +55,13 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     console().print(table)
 
 
-def _print(text: str) -> None:
+def _print(text: str, stream: IO[str]) -> None:
     try:
-        print(text, flush=True)
+        print(text, file=stream, flush=True)
     except BrokenPipeError:
-        _discard_output()
+        _discard(stream)
 
 
-def _discard_output() -> None:
+def _discard(stream: IO[str]) -> None:
     """The reader has gone, as `head` does. Typer and Rich would exit with 1, which is "block"."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

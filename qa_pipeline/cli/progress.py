@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from qa_pipeline.cli.output import console
+from qa_pipeline.cli.output import console, tell
 
 LINE_EVERY_SECONDS = 30
 
@@ -49,6 +49,6 @@ def _lines() -> _Report:
         nonlocal last
         if not total or time.monotonic() - last > LINE_EVERY_SECONDS:
             last = time.monotonic()
-            print(f"{label}: {done:,} of {total:,}" if total else label, file=sys.stderr)
+            tell(f"{label}: {done:,} of {total:,}" if total else label)
 
     return report

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from qa_pipeline.core.errors import QAPipelineError, suggest
 from qa_pipeline.core.files import read_text
-from qa_pipeline.core.records import well_formed
+from qa_pipeline.core.records import refuse_newer, well_formed
 from qa_pipeline.core.text import one_line
 
 MAX_YAML_BYTES = 1024**2
@@ -87,6 +87,7 @@ def _refuse_repeated_keys(node: yaml.Node, source: str) -> None:
 
 def validate(model: type[Model], content: Mapping[str, Any], *, source: str) -> Model:
     """Build `model`, or explain the first mistake in one line."""
+    refuse_newer(model, content.get("format_version"), source)
     try:
         return model.model_validate(content)
     except ValidationError as error:

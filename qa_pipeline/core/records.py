@@ -30,21 +30,22 @@ class Stored(Frozen):
         try:
             record = cls.model_validate_json(data)
         except ValidationError as error:
-            cls._refuse_newer(_declared_version(data), source)
+            refuse_newer(cls, _declared_version(data), source)
             first = error.errors()[0]
             place = "".join(f"{part}: " for part in first["loc"])
             raise DamagedRecord(
                 f"{source} is damaged ({place}{first['msg']}); restore it from a copy"
             ) from error
-        cls._refuse_newer(record.format_version, source)
+        refuse_newer(cls, record.format_version, source)
         return record
 
-    @classmethod
-    def _refuse_newer(cls, version: Any, source: str) -> None:
-        if isinstance(version, int) and version > cls.model_fields["format_version"].default:
-            raise QAPipelineError(
-                f"{source} has format version {version}, which a later qa-pipeline wrote; upgrade"
-            )
+
+def refuse_newer(model: type[BaseModel], version: Any, source: str) -> None:
+    known = model.model_fields.get("format_version")
+    if known and isinstance(version, int) and version > known.default:
+        raise QAPipelineError(
+            f"{source} has format version {version}, which is for a later qa-pipeline; upgrade"
+        )
 
 
 def _declared_version(data: str | bytes) -> Any:

@@ -84,7 +84,6 @@ class ManifestFile(Stored):
             raise QAPipelineError(
                 f'{source}: this has no "recipe", so it is not a manifest; move it'
             )
-        cls._refuse_newer(content.get("format_version"), source)
         return validate(cls, content, source=source)
 
 

@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
+from urllib.parse import urlsplit
 
+from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.runs.archive import REPORT, Run
 
@@ -20,6 +22,13 @@ _PATH = re.compile(rf"/([A-Za-z0-9][\w-]*)/{re.escape(REPORT)}")
 
 def reports_url() -> str:
     return (os.environ.get(URL_VARIABLE) or DEFAULT_URL).rstrip("/")
+
+
+def reports_port() -> int | None:
+    try:
+        return urlsplit(reports_url()).port
+    except ValueError as error:
+        raise QAPipelineError(f"{URL_VARIABLE} is no URL; write it as {DEFAULT_URL}") from error
 
 
 def report_url(run: Run) -> str:

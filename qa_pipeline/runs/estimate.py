@@ -3,7 +3,7 @@
 from qa_pipeline.answering.pricing import estimate_cost
 from qa_pipeline.answering.spend import is_paid
 from qa_pipeline.core.records import Frozen
-from qa_pipeline.runs.gather import new_requests
+from qa_pipeline.runs.gather import design_of, new_requests
 from qa_pipeline.runs.plan import Plan
 
 
@@ -23,7 +23,9 @@ class Estimate(Frozen):
 
 def estimate(plan: Plan) -> list[Estimate]:
     golden = plan.golden
-    reserve = golden.reserve[: plan.policy.max_questions] if plan.kind == "comparison" else ()
+    reserve = golden.reserve if plan.kind == "comparison" else ()
+    if plan.policy.max_questions is not None:
+        reserve = reserve[: max(plan.policy.max_questions - design_of(plan).golden_questions, 0)]
     estimates = []
     for (release, first), (_, more) in zip(
         new_requests(plan, golden.asked), new_requests(plan, reserve), strict=True

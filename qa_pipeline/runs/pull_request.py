@@ -6,6 +6,7 @@ from qa_pipeline.core import git
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.text import one_line
 from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.gate.policy import load_policy
 from qa_pipeline.release.history import read_history
 from qa_pipeline.release.loading import ReleaseFile, list_releases
 
@@ -37,6 +38,7 @@ def review(workspace: Workspace, base: str) -> ChangeUnderReview:
     changed = {file.name: file for file in files if known.get(file.name) != _identity(file)}
     notes = []
     if workspace.policy_file.read_bytes() != before.policy_file.read_bytes():
+        load_policy(workspace.policy_file)  # Once merged, a broken one would stop every gate.
         notes.append(f"This change edits gate.yaml; the rules of {base} were applied.")
     if promoted := _promoted(workspace, before, files, notes):
         changed[promoted.name] = promoted

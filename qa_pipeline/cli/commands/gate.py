@@ -51,9 +51,12 @@ def gate(
     """
     from qa_pipeline.cli import gating
     from qa_pipeline.cli.progress import progress_bar
+    from qa_pipeline.core.errors import QAPipelineError
     from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.runs.plan import GateRequest
 
+    if dry_run and (junit or markdown):
+        raise QAPipelineError("--dry-run makes no decision for --junit or --markdown; drop one")
     request = GateRequest(
         candidate=candidate,
         baseline=baseline,

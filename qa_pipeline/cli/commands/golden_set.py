@@ -109,7 +109,9 @@ def verify(names: Names = None, as_json: Json = False) -> None:
 
 def export(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The golden set.")],
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The JSON file to write.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", dir_okay=False, help="The JSON file to write.")
+    ],
     reserve: Annotated[bool, typer.Option("--reserve", help="Include the reserve.")] = False,
     as_json: Json = False,
 ) -> None:

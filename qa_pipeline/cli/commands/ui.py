@@ -29,12 +29,11 @@ def ui(
     """Open the Dagster UI, with every run of this workspace."""
     import socket
     from contextlib import ExitStack
-    from urllib.parse import urlsplit
 
     from qa_pipeline.cli.services import enter_instance, run_dagster
     from qa_pipeline.core.errors import QAPipelineError
     from qa_pipeline.core.workspace import Workspace
-    from qa_pipeline.report.links import URL_VARIABLE, reports_url, serving_reports
+    from qa_pipeline.report import links
 
     workspace = Workspace.current()
     try:
@@ -45,11 +44,11 @@ def ui(
         ) from error
     enter_instance(workspace)
     with ExitStack() as stack:
-        if listen_on := reports_port or urlsplit(reports_url()).port:
+        if listen_on := reports_port or links.reports_port():
             try:
-                stack.enter_context(serving_reports(workspace, host=host, port=listen_on))
+                stack.enter_context(links.serving_reports(workspace, host=host, port=listen_on))
             except OSError as error:
-                warn(f"report links will not open ({error.strerror}); set {URL_VARIABLE}")
+                warn(f"report links will not open ({error.strerror}); set {links.URL_VARIABLE}")
         say(f"The Dagster UI is starting at http://{host}:{port}. Ctrl-C stops it.")
         program = ["dagster", "dev"] if daemon else ["dagster_webserver"]
         run_dagster(workspace, *program, "--host", host, "--port", str(port))
