@@ -7,7 +7,7 @@ import pandas as pd
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.runs.archive import Run, run_at
-from qa_pipeline.runs.plan import GateRequest, policy_for
+from qa_pipeline.runs.plan import policy_for
 
 _WHOLE_GATE = "materialise the whole gate, which reuses the stored replies"
 
@@ -33,8 +33,8 @@ def run_behind(workspace: Workspace, *inputs: pd.DataFrame, deciding_in: str | N
     run = runs[0]
     if deciding_in not in (None, run.id):
         used = run.evidence.policy
-        request = GateRequest(candidate="", method=used.policy, repeats=used.repeats)
-        if policy_for(workspace, request).version != run.evidence.policy_version:
+        present = policy_for(workspace, method=used.policy, repeats=used.repeats)
+        if present.version != run.evidence.policy_version:
             raise QAPipelineError(
                 f"gate.yaml has changed since the inputs were made; {_WHOLE_GATE}"
             )

@@ -1,7 +1,6 @@
 """What the commands that gate share: running the gates, and reporting on them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +8,13 @@ from qa_pipeline.answering.collect import Progress, no_progress
 from qa_pipeline.cli.output import console, say
 from qa_pipeline.core.files import write_whole
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.gate.policy import load_policy
 from qa_pipeline.gate.records import Verdict
 from qa_pipeline.report.junit import render_junit
 from qa_pipeline.report.markdown import render_markdown
 from qa_pipeline.report.summary import summary
 from qa_pipeline.report.terminal import print_decision
 from qa_pipeline.runs.archive import Run
-from qa_pipeline.runs.plan import GateRequest, Plan, make_plan
+from qa_pipeline.runs.plan import GateRequest, Plan, make_plan, per_set
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "block": 1, "inconclusive": 3}
 _WORST_FIRST: tuple[Verdict, ...] = ("block", "inconclusive", "pass")
@@ -29,11 +27,7 @@ def plan_gates(
 
     All are made before any runs, so that bad input costs nothing.
     """
-    listed = load_policy(workspace.policy_file).golden_sets
-    return [
-        make_plan(workspace, replace(request, golden_set=name), progress=progress)
-        for name in ([request.golden_set] if request.golden_set else listed)
-    ]
+    return [make_plan(workspace, each, progress=progress) for each in per_set(workspace, request)]
 
 
 def run_gates(plans: Sequence[Plan]) -> list[Run]:

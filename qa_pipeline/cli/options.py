@@ -8,7 +8,15 @@ import typer
 Json = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 GoldenSetName = Annotated[
     str | None,
-    typer.Option("--golden-set", metavar="NAME", help="The golden set; by default gate.yaml's."),
+    typer.Option(
+        "--golden-set", metavar="NAME", help="The golden set; by default the first in gate.yaml."
+    ),
+]
+EachGoldenSet = Annotated[
+    str | None,
+    typer.Option(
+        "--golden-set", metavar="NAME", help="The golden set; by default each in gate.yaml."
+    ),
 ]
 Fixture = Annotated[
     bool, typer.Option("--fixture", help="Replay recorded replies instead of asking a model.")
@@ -22,7 +30,9 @@ ReleaseArgument = Annotated[
 ]
 RunArgument = Annotated[
     str | None,
-    typer.Argument(metavar="RUN", help="A run's id, or its start; by default the latest run."),
+    typer.Argument(
+        metavar="[RUN]", help="A run's id, its start, or its folder; by default the latest run."
+    ),
 ]
 Refresh = Annotated[
     bool, typer.Option("--refresh", help="Ask afresh instead of reusing stored replies.")

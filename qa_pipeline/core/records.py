@@ -15,6 +15,17 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
+class Versioned(Frozen):
+    """One version of a release or of a golden set."""
+
+    name: str
+    version: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.name}@{self.version}"
+
+
 class DamagedRecord(QAPipelineError):
     """A stored record that cannot be read, such as a line torn by a crash."""
 

@@ -11,10 +11,10 @@ from qa_pipeline.golden.history import find_version
 
 @dataclass(frozen=True, kw_only=True)
 class Diff:
-    """`old` and `new` are NAME@VERSION. `recipe` has the two values of each changed setting."""
+    """`before` and `after` are NAME@VERSION. `recipe` has the two values of each changed setting."""
 
-    old: str
-    new: str
+    before: str
+    after: str
     recipe: dict[str, tuple[Any, Any]]
     changes: Changes
 
@@ -36,8 +36,8 @@ def diff_golden_sets(workspace: Workspace, first: str, second: str | None = None
         old = find_version(workspace, f"{first}@{new.built.previous}")
     before, after = old.recipe.model_dump(mode="json"), new.recipe.model_dump(mode="json")
     return Diff(
-        old=old.key,
-        new=new.key,
+        before=old.key,
+        after=new.key,
         recipe={k: (before[k], after[k]) for k in after if k != "ids" and before[k] != after[k]},
         changes=changes_between(old.built, new.built),
     )

@@ -16,9 +16,9 @@ from qa_pipeline.judging.validation import validation_path
 from qa_pipeline.release.history import standing_promotions
 from qa_pipeline.release.loading import list_releases, load_release
 from qa_pipeline.release.spec import Release
-from qa_pipeline.runs.archive import Run
+from qa_pipeline.runs.archive import PAST_RUN, Run
 from qa_pipeline.runs.partition_keys import FIXTURE
-from qa_pipeline.runs.plan import PAST_RUN, GateRequest
+from qa_pipeline.runs.plan import GateRequest
 from qa_pipeline.runs.standing import Standings, is_live
 
 

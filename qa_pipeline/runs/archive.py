@@ -12,13 +12,15 @@ from qa_pipeline.core.files import read_bytes, write_whole
 from qa_pipeline.core.hashing import file_digest, text_digest
 from qa_pipeline.core.items import Item
 from qa_pipeline.core.records import Stored
-from qa_pipeline.core.workspace import Workspace, checked_name
+from qa_pipeline.core.workspace import Workspace, checked_name, is_name
 from qa_pipeline.runs.decision import Decision, Evidence, Role
 
 EVIDENCE = "evidence.json"
 DECISION = "decision.json"
 ITEMS = "items.json"
 REPORT = "report.html"
+# Where a release could stand instead, a run is named as "run:ID".
+PAST_RUN = "run:"
 
 _TIME = re.compile(rb'"time": *"([0-9T:.-]+)')
 
@@ -114,6 +116,7 @@ def open_run(workspace: Workspace, reference: str | None = None) -> Run:
         if runs := list_runs(workspace):
             return runs[0]
         raise QAPipelineError("no gate has run in this workspace; run `qa-pipeline gate` first")
+    reference = reference.removeprefix(PAST_RUN)
     found = sorted(workspace.runs.glob(f"{checked_name(reference, kind='run')}*/{DECISION}"))
     if len(found) == 1:
         return Run(found[0].parent)
@@ -123,6 +126,16 @@ def open_run(workspace: Workspace, reference: str | None = None) -> Run:
     raise QAPipelineError(
         f'there is no decided run "{reference}" in {workspace.runs}; check the id'
     )
+
+
+def find_run(reference: str | None) -> Run:
+    """A command's RUN: a run's folder, wherever it was copied, or one of the current workspace."""
+    if reference is not None:
+        if (copied := Run(Path(reference).expanduser().resolve())).decided:
+            return copied
+        if not is_name(reference.removeprefix(PAST_RUN)):
+            raise QAPipelineError(f"{reference} holds no {DECISION}; name a run's folder or its id")
+    return open_run(Workspace.current(), reference)
 
 
 def _time_of(decision: Path) -> str:

@@ -14,14 +14,20 @@ from qa_pipeline.answering.log import Mode
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.files import write_whole
 from qa_pipeline.core.items import GoldenSet, Item
-from qa_pipeline.core.records import Frozen
+from qa_pipeline.core.records import Frozen, Versioned
 from qa_pipeline.core.workspace import Workspace, checked_name, is_name
 from qa_pipeline.readers.base import Attempt, Request
 from qa_pipeline.release.loading import find_release, list_releases, load_release, name_for
 from qa_pipeline.release.references import resolve_release
 from qa_pipeline.release.spec import ReleaseSpec
+from qa_pipeline.runs.decision import GoldenSetUsed
 from qa_pipeline.scoring.calibration import Guess, Sweep, Thresholds, held_out_gains, sweep
-from qa_pipeline.sources.predictions import null_scores_for, read_predictions, require_ids
+from qa_pipeline.sources.predictions import (
+    null_scores_for,
+    predictions_version,
+    read_predictions,
+    require_ids,
+)
 from qa_pipeline.stats.paired import estimate
 
 
@@ -36,9 +42,9 @@ class Gain(Frozen):
 class Calibration(Frozen):
     """Has a `sweep` and an `f1_gain`, or the reason why they are `not_available`."""
 
-    release: str
+    release: Versioned
     mode: Mode
-    golden_set: str
+    golden_set: GoldenSetUsed
     sweep: Sweep | None = None
     f1_gain: Gain | None = None
     not_available: str | None = None
@@ -68,10 +74,14 @@ def calibrate_release(
 ) -> Calibration:
     """Sweep over the first repeat of every stored reply. No model is loaded."""
     release = resolve_release(workspace, reference)
+    named = Versioned(name=release.name, version=release.version)
     if release.spec.reader != "extractive":
         reason = f"the {release.spec.reader} reader gives no null scores; extractive readers do"
         return Calibration(
-            release=release.key, mode="real", golden_set=golden_set.key, not_available=reason
+            release=named,
+            mode="real",
+            golden_set=GoldenSetUsed.of(golden_set),
+            not_available=reason,
         )
     collector, core = Collector(workspace, release), _scored(golden_set.items)
     guesses = {
@@ -95,9 +105,9 @@ def calibrate_release(
         list(guesses.values()), golden_set, thresholds_of(release.spec), wrong_answer_cost
     )
     return Calibration(
-        release=release.key,
+        release=named,
         mode="real",
-        golden_set=golden_set.key,
+        golden_set=GoldenSetUsed.of(golden_set),
         sweep=found,
         f1_gain=gain,
         not_available=None if found else "the stored replies have no null scores that differ",
@@ -132,9 +142,9 @@ def calibrate_predictions(
         warnings.append(f"{unscored:,} predictions have no null score, and stand at any threshold")
     reason = f"{path} has no null scores that differ; add a null_score column, or --null-odds"
     return Calibration(
-        release=name_for(path),
+        release=Versioned(name=name_for(path), version=predictions_version(predictions)),
         mode="imported",
-        golden_set=golden_set.key,
+        golden_set=GoldenSetUsed.of(golden_set),
         sweep=found,
         f1_gain=gain,
         not_available=None if found else reason,
@@ -151,7 +161,7 @@ def write_release(
     path = workspace.releases / f"{checked_name(name, kind='release')}.yaml"
     if any(name in (file.name, file.path.stem) for file in list_releases(workspace)):
         raise QAPipelineError(f'there is already a release "{name}"; choose another name')
-    extends = _file_of(workspace, parent, calibration.release)
+    extends = _file_of(workspace, parent, calibration.release.key)
     goal = "the best F1"
     if found.cheapest:
         goal = f"the lowest cost at {found.wrong_answer_cost:g} a wrong answer"
@@ -161,7 +171,7 @@ def write_release(
             if extends.parent == path.parent and is_name(extends.stem)
             else Path(os.path.relpath(extends, path.parent)).as_posix()
         ),
-        "description": f"Abstention calibrated for {goal}, on {calibration.golden_set}",
+        "description": f"Abstention calibrated for {goal}, on {calibration.golden_set.key}",
         "parameters": (found.cheapest or found.best_f1).thresholds.model_dump(exclude_none=True),
     }
     write_whole(path, yaml.safe_dump(content, sort_keys=False, width=200))

@@ -1,11 +1,11 @@
 """What a gate run stores: the evidence that it gathered, and the decision that follows from it."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 from qa_pipeline.answering.log import Mode
-from qa_pipeline.core.items import F1Unit
-from qa_pipeline.core.records import Frozen, Stored
+from qa_pipeline.core.items import F1Unit, GoldenSet
+from qa_pipeline.core.records import Frozen, Stored, Versioned
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import Comparison, Design, Ruling
 from qa_pipeline.judging.answers import CheckerUsed
@@ -18,19 +18,13 @@ Role = Literal["candidate", "baseline"]
 Kind = Literal["comparison", "repeatability", "drift", "standalone"]
 
 
-class Subject(Frozen):
+class Subject(Versioned):
     """One side of a gate. A predictions file has no `spec`; its version hashes its answers."""
 
-    name: str
-    version: str
     mode: Mode
     spec: ReleaseSpec | None = None
     # The earlier run whose replies these are, for a side named as "run:ID".
     from_run: str | None = None
-
-    @property
-    def key(self) -> str:
-        return f"{self.name}@{self.version}"
 
     @property
     def release(self) -> Release | None:
@@ -50,14 +44,12 @@ class Usage(Frozen):
     served_models: tuple[str, ...] = ()
 
 
-class GoldenSetUsed(Frozen):
-    name: str
-    version: str
+class GoldenSetUsed(Versioned):
     f1_unit: F1Unit = "token"
 
-    @property
-    def key(self) -> str:
-        return f"{self.name}@{self.version}"
+    @classmethod
+    def of(cls, golden: GoldenSet) -> Self:
+        return cls(name=golden.name, version=golden.version, f1_unit=golden.f1_unit)
 
 
 class Evidence(Stored):

@@ -2,7 +2,8 @@
 
 from qa_pipeline.answering.pricing import estimate_cost
 from qa_pipeline.answering.spend import is_paid
-from qa_pipeline.core.records import Frozen
+from qa_pipeline.core.records import Frozen, Versioned
+from qa_pipeline.runs.decision import GoldenSetUsed
 from qa_pipeline.runs.gather import design_of, new_requests
 from qa_pipeline.runs.plan import Plan
 
@@ -10,8 +11,8 @@ from qa_pipeline.runs.plan import Plan
 class Estimate(Frozen):
     """One release's new requests. A cost of `None` is unknown, as the release has no price."""
 
-    golden_set: str
-    release: str
+    golden_set: GoldenSetUsed
+    release: Versioned
     new_requests: int
     estimated_cost: float | None
     # Whether the cost is money that would be spent, rather than a local model's notional price.
@@ -38,8 +39,8 @@ def estimate(plan: Plan) -> list[Estimate]:
         ]
         estimates.append(
             Estimate(
-                golden_set=golden.key,
-                release=release.key,
+                golden_set=GoldenSetUsed.of(golden),
+                release=Versioned(name=release.name, version=release.version),
                 new_requests=len(first),
                 estimated_cost=costs[0],
                 paid=is_paid(release.spec),

@@ -107,9 +107,7 @@ class _Gathering:
             time=now(),
             tool_version=version("qa-pipeline"),
             kind=plan.kind,
-            golden_set=GoldenSetUsed(
-                name=golden.name, version=golden.version, f1_unit=golden.f1_unit
-            ),
+            golden_set=GoldenSetUsed.of(golden),
             candidate=plan.sides["candidate"].subject,
             baseline=baseline.subject if baseline else None,
             policy=plan.policy,

@@ -25,7 +25,7 @@ from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.runs.calibrate import guess_of, thresholds_of
 from qa_pipeline.runs.decision import GoldenSetUsed, Subject
 from qa_pipeline.runs.model_size import parameter_count
-from qa_pipeline.runs.plan import GateRequest, open_side, policy_for
+from qa_pipeline.runs.plan import open_side, policy_for
 from qa_pipeline.runs.sides import Side
 from qa_pipeline.scoring.calibration import Guess, Point, Thresholds, sweep
 from qa_pipeline.scoring.metrics import Metrics, counted, equals, in_sample, numbers, summarise
@@ -88,7 +88,7 @@ def rank_releases(
     progress: Progress = no_progress,
 ) -> Leaderboard:
     """Stored replies are reused and new ones are kept, exactly as in a gate."""
-    policy = policy_for(workspace, GateRequest(candidate=references[0], repeats=repeats))
+    policy = policy_for(workspace, repeats=repeats)
     golden = load_golden_set(workspace, golden_set or policy.golden_sets[0])
     require_scored(golden)
     cap = SpendCap(policy.max_spend)
@@ -114,7 +114,7 @@ def rank_releases(
         warnings.append(few)
     return Leaderboard(
         time=now(),
-        golden_set=GoldenSetUsed(name=golden.name, version=golden.version, f1_unit=golden.f1_unit),
+        golden_set=GoldenSetUsed.of(golden),
         confidence=policy.statistics.confidence,
         entries=entries,
         warnings=(*warnings, *_cautions(entries, policy)),

@@ -16,7 +16,7 @@ from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.readers.base import Request
 from qa_pipeline.release.history import production
 from qa_pipeline.release.references import PRODUCTION, resolve_release
-from qa_pipeline.runs.archive import open_run
+from qa_pipeline.runs.archive import PAST_RUN, open_run
 from qa_pipeline.runs.decision import Kind, Role
 from qa_pipeline.runs.refresh import Refresh
 from qa_pipeline.runs.sides import (
@@ -28,8 +28,6 @@ from qa_pipeline.runs.sides import (
     requests_for,
 )
 from qa_pipeline.sources.predictions import PREDICTION_SUFFIXES
-
-PAST_RUN = "run:"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +65,7 @@ def make_plan(
 ) -> Plan:
     if request.fixture and request.refresh:
         raise QAPipelineError("--fixture replays recordings, and --refresh asks afresh; drop one")
-    policy = policy_for(workspace, request)
+    policy = policy_for(workspace, method=request.method, repeats=request.repeats)
     golden = load_golden_set(workspace, request.golden_set or policy.golden_sets[0])
     cap = SpendCap(policy.max_spend)
     command = ("gate", request.candidate, request.baseline)
@@ -111,14 +109,24 @@ def make_plan(
     )
 
 
-def policy_for(workspace: Workspace, request: GateRequest) -> Policy:
-    """gate.yaml, with the request's choices in place of its own."""
-    if request.repeats is not None and request.repeats < 1:
-        raise QAPipelineError(f"{request.repeats} repeats would ask nothing; choose 1 or more")
-    if request.method not in (None, *get_args(Method)):
-        choices = suggest(request.method or "", get_args(Method))
-        raise QAPipelineError(f'there is no policy "{request.method}"; {choices}')
-    chosen = {"policy": request.method, "repeats": request.repeats}
+def per_set(workspace: Workspace, request: GateRequest) -> list[GateRequest]:
+    """The request as it is if it names a golden set, or else one for each in gate.yaml."""
+    if request.golden_set:
+        return [request]
+    listed = load_policy(workspace.policy_file).golden_sets
+    return [replace(request, golden_set=name) for name in listed]
+
+
+def policy_for(
+    workspace: Workspace, *, method: str | None = None, repeats: int | None = None
+) -> Policy:
+    """gate.yaml, with these choices in place of its own."""
+    if repeats is not None and repeats < 1:
+        raise QAPipelineError(f"{repeats} repeats would ask nothing; choose 1 or more")
+    if method not in (None, *get_args(Method)):
+        choices = suggest(method or "", get_args(Method))
+        raise QAPipelineError(f'there is no policy "{method}"; {choices}')
+    chosen = {"policy": method, "repeats": repeats}
     return load_policy(workspace.policy_file).model_copy(
         update={key: value for key, value in chosen.items() if value is not None}
     )
@@ -138,7 +146,7 @@ def open_side(
     """The side for a release, a predictions file or "run:ID". No model is loaded yet."""
     side: Side
     if reference.startswith(PAST_RUN):
-        side = PastSide(open_run(workspace, reference.removeprefix(PAST_RUN)), golden)
+        side = PastSide(open_run(workspace, reference), golden)
     elif is_predictions_file(reference):
         side = ImportedSide(Path(reference).expanduser(), golden)
     elif fixture:

@@ -22,7 +22,7 @@ from qa_pipeline.runs.sides import requests_for
 
 def record(workspace: Workspace, request: GateRequest, *, progress: Progress = no_progress) -> Path:
     """Record the request's candidate on its golden set. Stored replies are not asked for again."""
-    policy = policy_for(workspace, request)
+    policy = policy_for(workspace, repeats=request.repeats)
     golden = load_golden_set(workspace, request.golden_set or policy.golden_sets[0])
     release = resolve_release(workspace, request.candidate)
     refresh = Refresh.of(workspace, "record", release.key, golden.key) if request.refresh else None

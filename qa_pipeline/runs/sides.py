@@ -3,7 +3,6 @@
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 from qa_pipeline.answering.collect import Collector
@@ -12,7 +11,7 @@ from qa_pipeline.answering.log import RequestRecord, Validation
 from qa_pipeline.answering.parsing import EVIDENCE_PROBLEM, with_evidence
 from qa_pipeline.answering.recordings import read_recording, recording_path, request_hash
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.core.hashing import text_digest, version_of
+from qa_pipeline.core.hashing import text_digest
 from qa_pipeline.core.items import GoldenSet, Item
 from qa_pipeline.core.records import now
 from qa_pipeline.core.workspace import Workspace
@@ -21,7 +20,7 @@ from qa_pipeline.release.loading import name_for
 from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.archive import Run
 from qa_pipeline.runs.decision import Subject
-from qa_pipeline.sources.predictions import read_predictions, require_ids
+from qa_pipeline.sources.predictions import predictions_version, read_predictions, require_ids
 
 
 class Side(ABC):
@@ -148,11 +147,8 @@ class ImportedSide(Side):
                 "answer every fixture and its clean twin, which `golden-set export` lists, or none"
             )
             require_ids(predictions, [item.id for item in asked], source=str(path), fix=fix)
-        content = {
-            id_: {key: value for key, value in asdict(each).items() if value is not None}
-            for id_, each in predictions.items()
-        }
-        self.subject = Subject(name=name_for(path), version=version_of(content), mode="imported")
+        version = predictions_version(predictions)
+        self.subject = Subject(name=name_for(path), version=version, mode="imported")
 
     def covers(self, item: Item) -> bool:
         return item.id in self._predictions

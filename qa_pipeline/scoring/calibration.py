@@ -50,8 +50,8 @@ class Figures(Frozen):
     """`cost` is per question, in units of one "not found" on an answerable question."""
 
     f1: float
-    has_ans_f1: float | None
-    no_ans_f1: float | None
+    has_answer_f1: float | None
+    no_answer_f1: float | None
     answered: float
     wrong: float
     cost: float | None
@@ -203,8 +203,8 @@ class _Table:
         has_ans, no_ans = scores[among & self.answerable], scores[among & ~self.answerable]
         return Figures(
             f1=scores[among].mean(),
-            has_ans_f1=has_ans.mean() if has_ans.size else None,
-            no_ans_f1=no_ans.mean() if no_ans.size else None,
+            has_answer_f1=has_ans.mean() if has_ans.size else None,
+            no_answer_f1=no_ans.mean() if no_ans.size else None,
             answered=100 * answers[among].mean(),
             wrong=100 * wrong,
             cost=None if self.wrong_cost is None else self.wrong_cost * wrong + missed,

@@ -3,11 +3,12 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from qa_pipeline.core.errors import QAPipelineError, first_few
+from qa_pipeline.core.hashing import version_of
 from qa_pipeline.sources.cells import ShownNumber, cell_text
 from qa_pipeline.sources.headings import Headings
 from qa_pipeline.sources.json_records import Record
@@ -89,6 +90,15 @@ def null_scores_for(
         if id_ in wanted and found.null_score is not None
     }
     return scores if len(set(scores.values())) > 1 else {}
+
+
+def predictions_version(predictions: Mapping[str, Prediction]) -> str:
+    return version_of(
+        {
+            id_: {key: value for key, value in asdict(each).items() if value is not None}
+            for id_, each in predictions.items()
+        }
+    )
 
 
 def require_ids(

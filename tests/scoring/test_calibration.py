@@ -144,12 +144,14 @@ def test_a_failed_request_scores_nothing_at_any_threshold_even_when_unanswerable
         {"gold": "red boat", "null_score": 1},
         {"gold": None, "answer": None, "failed": True},
     )
-    assert {point.figures.no_ans_f1 for point in sweep(guesses, current=DEFAULT).null_curve} == {0}
+    assert {point.figures.no_answer_f1 for point in sweep(guesses, current=DEFAULT).null_curve} == {
+        0
+    }
 
 
 def test_a_set_without_unanswerable_questions_has_no_figure_for_them():
     guesses = on_both_halves({"gold": "boat", "null_score": -1}, {"gold": "boat", "null_score": 1})
-    assert sweep(guesses, current=DEFAULT).best_f1.held_out.no_ans_f1 is None
+    assert sweep(guesses, current=DEFAULT).best_f1.held_out.no_answer_f1 is None
 
 
 @pytest.mark.parametrize("null_score", [None, 0.0])

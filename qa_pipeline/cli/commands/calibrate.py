@@ -59,9 +59,9 @@ def calibrate(
     from qa_pipeline.gate.policy import load_policy
     from qa_pipeline.golden.catalog import load_golden_set
     from qa_pipeline.runs.calibrate import calibrate_predictions, calibrate_release, write_release
-    from qa_pipeline.sources.predictions import PREDICTION_SUFFIXES
+    from qa_pipeline.runs.plan import is_predictions_file
 
-    imported = Path(reference).suffix.lower() in PREDICTION_SUFFIXES
+    imported = is_predictions_file(reference)
     if imported and write is not None:
         raise QAPipelineError("--write extends a release, and a predictions file is none; drop it")
     if null_odds is not None and not imported:
@@ -84,9 +84,9 @@ def calibrate(
     for warning in result.warnings:
         warn(warning)
     if as_json:
-        print_json({**result.model_dump(), "written": written})
+        print_json({**result.model_dump(), "file": written})
         return
-    say(f"{result.release} on {result.golden_set} ({result.mode})")
+    say(f"{result.release.key} on {result.golden_set.key} ({result.mode})")
     if result.sweep is None or result.f1_gain is None:
         say(f"Calibration is not available: {result.not_available}.")
     else:
@@ -141,7 +141,7 @@ def _reading(sweep: "Sweep", gain: "Gain") -> str:
 
 def _cells(thresholds: "Thresholds", figures: "Figures") -> list[str]:
     limits = (thresholds.null_threshold, thresholds.confidence_threshold)
-    scores = (figures.f1, figures.has_ans_f1, figures.no_ans_f1)
+    scores = (figures.f1, figures.has_answer_f1, figures.no_answer_f1)
     return [
         *("-" if limit is None else f"{limit:.12g}" for limit in limits),
         *("n/a" if score is None else f"{score:.1f}" for score in scores),

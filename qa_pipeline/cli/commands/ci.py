@@ -12,7 +12,7 @@ NOTHING_CHANGED = "No release has changed, so there is nothing to gate."
 
 
 def register(app: typer.Typer) -> None:
-    app.command(epilog="Example: qa-pipeline ci --base origin/main --output gate-output")(ci)
+    app.command(epilog="Example: qa-pipeline ci --base origin/main --output-dir gate-output")(ci)
 
 
 def ci(
@@ -23,6 +23,7 @@ def ci(
     output: Annotated[
         Path | None,
         typer.Option(
+            "--output-dir",
             metavar="DIR",
             file_okay=False,
             help="Write summary.md, junit.xml, the reports and the decision bundle here.",
@@ -40,6 +41,7 @@ def ci(
     from qa_pipeline.core.files import write_whole
     from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.report.markdown import escape, render_markdown
+    from qa_pipeline.report.summary import summary
     from qa_pipeline.runs.bundle import BUNDLE, write_bundle
     from qa_pipeline.runs.plan import GateRequest
     from qa_pipeline.runs.pull_request import review
@@ -57,8 +59,8 @@ def ci(
     notes = change.notes if runs else (*change.notes, NOTHING_CHANGED)
 
     if json:
-        result = gating.combined_summary(runs) if runs else {"verdict": "pass"}
-        print_json({**result, "gates_run": len(runs), "notes": notes})
+        verdict = gating.worst(runs).decision.ruling.verdict if runs else "pass"
+        print_json({"verdict": verdict, "notes": notes, "gates": [summary(run) for run in runs]})
     else:
         for note in notes:
             say(note)

@@ -30,7 +30,7 @@ def gate(
             help="Named as the candidate is, or as run:ID; by default the production release.",
         ),
     ] = None,
-    golden_set: options.GoldenSetName = None,
+    golden_set: options.EachGoldenSet = None,
     policy: Annotated[
         Literal["fixed", "sequential"] | None,
         typer.Option(help="Ask the golden set once, or go on in rounds until the answer is clear."),
@@ -104,8 +104,8 @@ def _print_estimates(plans: Sequence["Plan"], *, json: bool) -> None:
         ["golden set", "release", "new requests", "estimated cost", "with the reserve, up to"],
         [
             (
-                each.golden_set,
-                each.release,
+                each.golden_set.key,
+                each.release.key,
                 f"{each.new_requests:,}",
                 _cost(each.estimated_cost) if each.paid else "none",
                 f"{each.reserve_requests:,} more, costing {_cost(each.reserve_cost)}"

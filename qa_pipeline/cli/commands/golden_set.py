@@ -45,7 +45,7 @@ def list_sets(as_json: Json = False) -> None:
 
     manifests = list_manifests(Workspace.current())
     if as_json:
-        print_json([_summary(manifest) for manifest in manifests])
+        print_json({"golden_sets": [_summary(manifest) for manifest in manifests]})
         return
     print_table(
         ("Name", "Version", "Items", "Groups", "Reserve", "Description"),
@@ -69,7 +69,7 @@ def build(names: Names = None, as_json: Json = False) -> None:
         if not as_json:
             _say_built(built)
     if as_json:
-        print_json([_built_summary(built) for built in results])
+        print_json({"golden_sets": [_built_summary(built) for built in results]})
 
 
 def diff(
@@ -85,7 +85,7 @@ def diff(
     if as_json:
         print_json(found)
         return
-    say(f"{found.old} -> {found.new}")
+    say(f"{found.before} -> {found.after}")
     for setting, (before, after) in found.recipe.items():
         say(f"  {setting}: {json.dumps(before)} -> {json.dumps(after)}")
     for line in (*found.changes.lines(limit=10), f"{found.changes.unchanged:,} unchanged"):
@@ -94,17 +94,19 @@ def diff(
 
 def verify(names: Names = None, as_json: Json = False) -> None:
     """Check that the items still match their manifests. Downloads nothing."""
+    from qa_pipeline.core.errors import QAPipelineError, first_few
     from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.golden.verification import verify_golden_sets
 
     results = verify_golden_sets(Workspace.current(), names or ())
+    failed = [result.name for result in results if result.status == "failed"]
     if as_json:
-        print_json(results)
+        print_json({"ok": not failed, "results": results})
     else:
         for result in results:
             say(f"{result.status.upper():<8}{result.name}: {result.detail}")
-    if any(result.status == "failed" for result in results):
-        raise typer.Exit(2)
+    if failed:
+        raise QAPipelineError(f"{first_few(failed)} failed the check; each result names its fix")
 
 
 def export(

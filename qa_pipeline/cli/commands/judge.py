@@ -36,13 +36,12 @@ def sample(
     The rows name no release and show no verdict.
     """
     from qa_pipeline.core.errors import QAPipelineError
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.judging.labels import write_unlabelled
     from qa_pipeline.judging.validation import MIN_LABELS
-    from qa_pipeline.runs.archive import open_run
+    from qa_pipeline.runs.archive import find_run
     from qa_pipeline.runs.judgements import cases_to_label
 
-    opened = open_run(Workspace.current(), run)
+    opened = find_run(run)
     if not (cases := cases_to_label(opened)):
         raise QAPipelineError(
             f"run {opened.id} has no answer with F1 below 1 to an answerable question; name another"
@@ -51,7 +50,8 @@ def sample(
     if len(chosen) < MIN_LABELS:
         warn(f"a validation takes {MIN_LABELS} rows, and this is {len(chosen)}; add more to it")
     if as_json:
-        print_json({"run": opened.id, "file": output, "rows": len(chosen), "available": len(cases)})
+        counts = {"rows": len(chosen), "available": len(cases)}
+        print_json({"run_id": opened.id, "file": output.resolve(), **counts})
         return
     say(f"Wrote {len(chosen):,} of {len(cases):,} rows from run {opened.id} to {output}.")
     say('Under "label", write yes where the answer is as good as a gold answer, and no elsewhere.')

@@ -26,11 +26,10 @@ def power(
 
     It works from a finished gate, and asks no model.
     """
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.gate.sizing import size_gate
-    from qa_pipeline.runs.archive import open_run
+    from qa_pipeline.runs.archive import find_run
 
-    decision = open_run(Workspace.current(), reference).decision
+    decision = find_run(reference).decision
     evidence = decision.evidence
     sizing = size_gate(decision.comparison, evidence.policy, drop=drop)
     if as_json:

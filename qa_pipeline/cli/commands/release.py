@@ -9,6 +9,7 @@ from qa_pipeline.cli import options
 from qa_pipeline.cli.output import print_json, print_table, say, warn
 
 if TYPE_CHECKING:
+    from qa_pipeline.release.loading import ReleaseFile
     from qa_pipeline.release.spec import Release
     from qa_pipeline.runs.standing import Standings
 
@@ -48,17 +49,14 @@ def list_(json: options.Json = False) -> None:
         if file.release:
             rows.append(_row(file.release, standings))
         else:
-            status = f"broken: {file.problem}" if file.problem else "unpinned"
-            spec = file.spec
-            about = {"reader": spec.reader, "model": spec.model} if spec else {}
-            rows.append({"name": file.name, "version": None, **about, "status": [status]})
+            rows.append(_unresolved_row(file))
     if json:
         print_json({"production": production.key if production else None, "releases": rows})
         return
     columns = ["name", "version", "reader", "model"]
     print_table(
         [*columns, "status"],
-        [[*(row.get(key) or "-" for key in columns), ", ".join(row["status"])] for row in rows],
+        [[*(row[key] or "-" for key in columns), _status(row)] for row in rows],
     )
 
 
@@ -78,11 +76,11 @@ def show(release: options.ReleaseArgument, json: options.Json = False) -> None:
     if json:
         print_json({**row, "spec": spec, "history": history})
         return
-    say(f"{found.key}  {', '.join(row['status'])}\n")
+    say(f"{found.key}  {_status(row)}\n")
     say(yaml.safe_dump(spec, sort_keys=False, allow_unicode=True, width=100))
     for gate in row["gates"]:
         run = f" (run {gate['run_id'][:8]})" if gate["run_id"] else ""
-        say(f"On {gate['golden_set']}: {gate['note']}{run}")
+        say(f"On {gate['golden_set']['name']}: {gate['note']}{run}")
     for entry in history:
         action = "Restored" if entry.action == "rollback" else "Promoted"
         how = " by force" if entry.forced and entry.action == "promote" else ""
@@ -145,8 +143,7 @@ def promote(
     for warning in result.warnings:
         warn(warning)
     if json:
-        budgets = result.proposed_budgets
-        print_json({"production": found.key, "entry": result.entry, "proposed_budgets": budgets})
+        print_json({"production": found.key, **vars(result)})
         return
     say(f"{found.key} is now in production.")
     for approval in result.entry.approvals:
@@ -174,6 +171,22 @@ def rollback(reason: Reason = None, json: options.Json = False) -> None:
     say(f"{removed.key} is out, and its passing decisions are void.\n{_COMMIT_REMINDER}")
 
 
+def _status(row: dict[str, Any]) -> str:
+    return ": ".join(filter(None, (", ".join(row["status"]), row["problem"])))
+
+
+def _unresolved_row(file: "ReleaseFile") -> dict[str, Any]:
+    return {
+        "name": file.name,
+        "version": None,
+        "reader": file.spec and file.spec.reader,
+        "model": file.spec and (file.spec.model or file.spec.target),
+        "status": ["broken" if file.problem else "unpinned"],
+        "problem": file.problem,
+        "gates": [],
+    }
+
+
 def _row(release: "Release", standings: "Standings") -> dict[str, Any]:
     results = standings.of(release)
     return {
@@ -182,9 +195,10 @@ def _row(release: "Release", standings: "Standings") -> dict[str, Any]:
         "reader": release.spec.reader,
         "model": release.spec.model or release.spec.target,
         "status": standings.labels(release),
+        "problem": None,
         "gates": [
             {
-                "golden_set": each.golden_set.name,
+                "golden_set": {"name": each.golden_set.name, "version": each.golden_set.version},
                 "verdict": each.run.decision.ruling.verdict if each.run else None,
                 "run_id": each.run.id if each.run else None,
                 "note": each.note,

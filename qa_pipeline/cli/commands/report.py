@@ -1,15 +1,11 @@
 """`report`: show a stored decision again."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from qa_pipeline.cli import options
 from qa_pipeline.cli.output import print_json, print_table, say, warn
-
-if TYPE_CHECKING:
-    from qa_pipeline.runs.archive import Run
 
 
 def register(app: typer.Typer) -> None:
@@ -17,12 +13,7 @@ def register(app: typer.Typer) -> None:
 
 
 def report(
-    reference: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="[RUN]", help="A run's id, its start, or its folder; by default the latest run."
-        ),
-    ] = None,
+    reference: options.RunArgument = None,
     open_page: Annotated[bool, typer.Option("--open", help="Open the page in a browser.")] = False,
     list_all: Annotated[
         bool, typer.Option("--list", help="List the stored runs instead, latest first.")
@@ -40,13 +31,14 @@ def report(
     from qa_pipeline.cli import gating
     from qa_pipeline.core.errors import QAPipelineError
     from qa_pipeline.report.html import write_report
+    from qa_pipeline.runs.archive import find_run
 
     if list_all:
         if reference or open_page or junit or markdown:
             raise QAPipelineError("--list shows every run and writes nothing; give it only --json")
         _list(json=json)
         return
-    run = _find(reference)
+    run = find_run(reference)
     page = write_report(run).resolve()
     gating.write_ci_files([run], junit=junit, markdown=markdown)
     if json:
@@ -55,19 +47,6 @@ def report(
         gating.print_decisions([run])
     if open_page and not webbrowser.open(page.as_uri()):
         warn(f"no browser could be started; open {page} yourself")
-
-
-def _find(reference: str | None) -> "Run":
-    from qa_pipeline.core.errors import QAPipelineError
-    from qa_pipeline.core.workspace import Workspace, is_name
-    from qa_pipeline.runs.archive import DECISION, Run, open_run
-
-    if reference is not None:
-        if (copied := Run(Path(reference).expanduser().resolve())).decided:
-            return copied
-        if not is_name(reference):
-            raise QAPipelineError(f"{reference} holds no {DECISION}; name a run's folder or its id")
-    return open_run(Workspace.current(), reference)
 
 
 def _list(*, json: bool) -> None:

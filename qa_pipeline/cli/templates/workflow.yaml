@@ -43,7 +43,7 @@ jobs:
         env:
           # One line for each variable that a release names in api_key_env.
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
-        run: qa-pipeline ci --base "origin/$GITHUB_BASE_REF" --output "$RUNNER_TEMP/gate"
+        run: qa-pipeline ci --base "origin/$GITHUB_BASE_REF" --output-dir "$RUNNER_TEMP/gate"
       - name: Save stored replies
         if: always() # Replies are paid for, whatever the verdict.
         uses: actions/cache/save@v4

@@ -125,7 +125,7 @@ def test_one_clone_promotes_on_the_decision_of_another_and_nobody_pays_twice(
     commit(repository)
     runner, laptop = (clone(repository, tmp_path / name) for name in ("runner", "laptop"))
     output = tmp_path / "output"
-    assert ci(runner, "--output", output, base="origin/main")[0] == 0
+    assert ci(runner, "--output-dir", output, base="origin/main")[0] == 0
     assert {path.name for path in output.iterdir()} == {
         "summary.md",
         "junit.xml",
