@@ -23,7 +23,8 @@ import openai
 
 from qa_pipeline.answering.collect import Collector
 from qa_pipeline.answering.engine import make_record
-from qa_pipeline.answering.log import read_log, write_log
+from qa_pipeline.answering.log import read_log
+from qa_pipeline.core.files import write_whole
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.readers.base import Request
 from qa_pipeline.readers.prompts import render
@@ -88,7 +89,7 @@ def through_the_gate(spec: ReleaseSpec, requests: list[Request]) -> float:
             make_record(release, request, each.reply, latency_ms=each.latency_ms)
             for request, each in zip(requests, replies, strict=True)
         )
-        write_log(log, records)
+        write_whole(log, "".join(f"{record.model_dump_json()}\n" for record in records))
         finished = time.time()
         if [record.outcome for record in read_log(log)] != ["answered"] * len(requests):
             raise SystemExit("some requests were not answered, so the time means nothing")

@@ -1,6 +1,6 @@
 """The request log: one record a request, in the gate and in the service."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self
@@ -8,7 +8,6 @@ from typing import Literal, Self
 from pydantic import JsonValue
 
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.core.files import replacing
 from qa_pipeline.core.hashing import digest
 from qa_pipeline.core.records import Frozen, Stored
 from qa_pipeline.readers.base import Attempt, Failure
@@ -75,12 +74,6 @@ class RequestRecord(Stored):
         """This record with `entry_sha256` set: the digest of its log line without that key."""
         content = self.model_dump(mode="json", exclude={"entry_sha256"})
         return self.model_copy(update={"entry_sha256": digest(content)})
-
-
-def write_log(path: Path, records: Iterable[RequestRecord]) -> None:
-    with replacing(path) as file:
-        for record in records:
-            file.write(record.model_dump_json().encode() + b"\n")
 
 
 def read_log(path: Path) -> Iterator[RequestRecord]:

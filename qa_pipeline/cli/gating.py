@@ -8,7 +8,7 @@ from qa_pipeline.answering.collect import Progress, no_progress
 from qa_pipeline.cli.output import console, say
 from qa_pipeline.core.files import write_whole
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.gate.records import Verdict
+from qa_pipeline.gate.records import WORST_FIRST, Verdict
 from qa_pipeline.report.junit import render_junit
 from qa_pipeline.report.markdown import render_markdown
 from qa_pipeline.report.summary import summary
@@ -17,7 +17,6 @@ from qa_pipeline.runs.archive import Run
 from qa_pipeline.runs.plan import GateRequest, Plan, make_plan, per_set
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "block": 1, "inconclusive": 3}
-_WORST_FIRST: tuple[Verdict, ...] = ("block", "inconclusive", "pass")
 
 
 def plan_gates(
@@ -44,7 +43,7 @@ def run_gates(plans: Sequence[Plan]) -> list[Run]:
 
 
 def worst(runs: Sequence[Run]) -> Run:
-    return min(runs, key=lambda run: _WORST_FIRST.index(run.decision.ruling.verdict))
+    return min(runs, key=lambda run: WORST_FIRST.index(run.decision.ruling.verdict))
 
 
 def exit_code(runs: Sequence[Run]) -> int:

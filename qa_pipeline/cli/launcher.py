@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 from filelock import FileLock
 
+from qa_pipeline.assets.partitions import gate_key
 from qa_pipeline.assets.sources import assets_behind
 from qa_pipeline.cli.instance import dagster_home
 from qa_pipeline.core.errors import QAPipelineError
@@ -39,7 +40,7 @@ def launch(plan: Plan) -> Run:
         if golden not in instance.get_materialized_partitions(dg.AssetKey("golden_set")):
             assets = assets_behind(read_manifest(workspace, golden))
             _execute(plan, instance, "prepare_golden_set", golden, asset_selection=assets)
-        key = dg.MultiPartitionKey({"golden_set": golden, "release": release})
+        key = gate_key(golden, release)
         result = _execute(plan, instance, "gate", key, ops={"predictions": {"config": given}})
     return run_at(workspace, result.run_id)
 

@@ -1,10 +1,11 @@
 """The base of every stored record."""
 
 import json
+import re
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from qa_pipeline.core.errors import QAPipelineError
 
@@ -64,6 +65,16 @@ def _declared_version(data: str | bytes) -> Any:
         return json.loads(data)["format_version"]
     except (ValueError, LookupError, TypeError, RecursionError):
         return None
+
+
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError("must name an environment variable, such as MY_KEY, not hold its value")
+    return name
+
+
+# A setting that names where a secret is. The check keeps a pasted secret out of git and of logs.
+VariableName = Annotated[str, AfterValidator(_variable_name)]
 
 
 def now() -> datetime:

@@ -19,8 +19,6 @@ from qa_pipeline.gate.records import Comparison, Design, LengthShift
 from qa_pipeline.gate.slices import check_must_pass, compare_slices
 from qa_pipeline.scoring.metrics import summarise
 
-__all__ = ["Comparison", "compare", "split_repeats"]
-
 
 def compare(
     candidate_scores: pd.DataFrame,

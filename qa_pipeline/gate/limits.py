@@ -1,5 +1,7 @@
 """Comparing a figure with its limit. One that is exactly there passes, whatever the rounding."""
 
+import math
+
 TOLERANCE = 1e-9
 
 
@@ -18,3 +20,9 @@ def beside(figure: float, limit: float) -> str:
         while decimals < 9 and round(figure, decimals) == round(limit, decimals):
             decimals += 1
     return f"{figure:z,.{decimals}f}"
+
+
+def round_up(figure: float) -> float:
+    """To two significant figures, for a limit that is proposed."""
+    unit = 10.0 ** (math.floor(math.log10(figure)) - 1)
+    return float(f"{math.ceil(figure / unit - TOLERANCE) * unit:.2g}")

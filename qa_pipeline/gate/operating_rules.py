@@ -96,7 +96,7 @@ def budget_figures(name: str, comparison: Comparison, policy: Policy) -> dict[st
         "candidate": getattr(comparison.candidate, field),
         "baseline": getattr(comparison.baseline, field, None),
         "budget": budget,
-        "limit": None if budget is None else budget * (1 + policy.budgets.tolerance / 100),
+        "limit": None if budget is None else policy.budgets.with_tolerance(budget),
     }
 
 

@@ -1,10 +1,8 @@
 """The sections of gate.yaml about running a release in production. They decide no verdict."""
 
-import re
+from pydantic import Field
 
-from pydantic import Field, field_validator
-
-from qa_pipeline.core.records import Frozen
+from qa_pipeline.core.records import Frozen, VariableName
 
 
 class ServiceSettings(Frozen):
@@ -13,14 +11,7 @@ class ServiceSettings(Frozen):
     max_body_bytes: int = Field(default=1_048_576, ge=1, strict=True)
     max_pending: int = Field(default=256, ge=1, strict=True)
     timeout_seconds: float = Field(default=120.0, gt=0, le=86_400, strict=True)
-    token_env: str = "QA_PIPELINE_SERVICE_TOKEN"
-
-    @field_validator("token_env")
-    @classmethod
-    def _variable_name(cls, name: str) -> str:
-        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-            raise ValueError("must name an environment variable, such as MY_TOKEN, not hold one")
-        return name
+    token_env: VariableName = "QA_PIPELINE_SERVICE_TOKEN"
 
 
 class MonitoringSettings(Frozen):

@@ -14,7 +14,7 @@ from pydantic import AfterValidator, Field, field_serializer, field_validator
 from qa_pipeline.core.config import read_yaml, validate
 from qa_pipeline.core.errors import suggest
 from qa_pipeline.core.hashing import version_of
-from qa_pipeline.core.records import Frozen
+from qa_pipeline.core.records import Frozen, VariableName
 from qa_pipeline.gate.limits import exceeds, share
 from qa_pipeline.gate.operations import MonitoringSettings, ServiceSettings
 from qa_pipeline.judging.spec import GroundednessSpec, JudgeSpec, Task
@@ -129,6 +129,10 @@ class Budgets(Frozen):
     cost_per_1000: Amount | None = None
     tolerance: Amount = 10.0
 
+    def with_tolerance(self, budget: float) -> float:
+        """The figure above which the gate blocks, and an alert fires."""
+        return round(budget * (1 + self.tolerance / 100), 12)
+
 
 class BlockingSlice(Frozen):
     margin: Points = 0.0
@@ -222,7 +226,7 @@ class Policy(Frozen):
     max_reply_age: timedelta = timedelta(days=6)
     latency_sample: int = Field(default=40, ge=0, strict=True)
     schedule: Schedule = Schedule()
-    webhook_env: str | None = None
+    webhook_env: VariableName | None = None
     service: ServiceSettings = ServiceSettings()
     monitoring: MonitoringSettings = MonitoringSettings()
 
@@ -261,13 +265,6 @@ class Policy(Frozen):
         seconds = round(age.total_seconds())
         unit = next(unit for unit in "dhms" if seconds % _SECONDS[unit] == 0)
         return f"{seconds // _SECONDS[unit]}{unit}"
-
-    @field_validator("webhook_env")
-    @classmethod
-    def _variable_name(cls, name: str | None) -> str | None:
-        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-            raise ValueError("must name an environment variable, such as MY_HOOK, not hold the URL")
-        return name
 
 
 def load_policy(path: Path) -> Policy:

@@ -9,6 +9,7 @@ from qa_pipeline.scoring.metrics import Metrics
 
 Verdict = Literal["pass", "block", "inconclusive"]
 Status = Literal["pass", "block", "inconclusive", "skipped"]
+WORST_FIRST: tuple[Status, ...] = ("block", "inconclusive", "pass", "skipped")
 # The two rules that draw questions: `f1` answerable ones, `abstention_recall` unanswerable ones.
 Measure = Literal["f1", "abstention_recall"]
 MEASURES: tuple[Measure, ...] = ("f1", "abstention_recall")

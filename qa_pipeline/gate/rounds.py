@@ -18,8 +18,6 @@ from qa_pipeline.scoring.metrics import counted, flags
 from qa_pipeline.scoring.table import is_scored, require_scored
 from qa_pipeline.stats.sequential import critical_value, growing_sizes
 
-__all__ = ["Design", "next_round", "plan_rounds"]
-
 
 def plan_rounds(policy: Policy, golden: GoldenSet, *, compared: bool = True) -> Design:
     """Plan a gate. One with no baseline (`compared=False`) has nothing to be sequential about."""

@@ -7,7 +7,7 @@ import yaml
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.records import Frozen
 from qa_pipeline.gate.differences import fixed_critical_value, margin_of
-from qa_pipeline.gate.limits import TOLERANCE, exceeds
+from qa_pipeline.gate.limits import exceeds, round_up
 from qa_pipeline.gate.operating_rules import BUDGETED, budget_figures, outage
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import MEASURES, Comparison, Difference, Measure
@@ -122,19 +122,13 @@ def _above_noise(comparison: Comparison, policy: Policy) -> tuple[tuple[str, ...
     raised = []
     for name, band in comparison.noise_bands.items():
         if name in comparison.differences and exceeds(band, sections["rules"][name]["margin"]):
-            sections["rules"][name]["margin"] = min(_round_up(band), 100.0)
+            sections["rules"][name]["margin"] = min(round_up(band), 100.0)
             raised.append(name)
         elif name in BUDGETED:
             figures = budget_figures(name, comparison, policy)
             measured, limit = figures["candidate"], figures["limit"]
             if measured is not None and limit is not None and exceeds(band, abs(limit - measured)):
                 budget = (measured + band) / (1 + policy.budgets.tolerance / 100)
-                sections["budgets"][BUDGETED[name][0]] = _round_up(budget)
+                sections["budgets"][BUDGETED[name][0]] = round_up(budget)
                 raised.append(name)
     return tuple(raised), yaml.safe_dump(sections, sort_keys=False)
-
-
-def _round_up(figure: float) -> float:
-    """To two significant figures."""
-    unit = 10.0 ** (math.floor(math.log10(figure)) - 1)
-    return float(f"{math.ceil(figure / unit - TOLERANCE) * unit:.2g}")

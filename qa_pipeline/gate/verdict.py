@@ -8,8 +8,6 @@ from qa_pipeline.gate.cautions import cautions, sensitivity
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import Comparison, Finding, RuleResult, Ruling, Verdict
 
-__all__ = ["RuleResult", "Ruling", "Verdict", "decide", "reservations", "rules_of"]
-
 Rule = Callable[[Comparison, Policy], Finding]
 
 

@@ -14,7 +14,6 @@ from qa_pipeline.gate.policy import Policy
 from qa_pipeline.monitoring.abstention import HISTORY_DAYS, Tally, abstention_shift
 from qa_pipeline.monitoring.daily import DailyMetrics, Figures, days_before
 from qa_pipeline.service.folders import ServiceFolders
-from qa_pipeline.service.metrics import with_tolerance
 
 
 class Alert(Frozen):
@@ -70,7 +69,7 @@ def _over_budget(
 ) -> str | None:
     if figure is None or budget is None:
         return None
-    if not exceeds(figure, limit := with_tolerance(budget, policy.budgets)):
+    if not exceeds(figure, limit := policy.budgets.with_tolerance(budget)):
         return None
     return (
         f"{beside(figure, limit)} {unit}; the budget is {budget:,g}, and with "

@@ -5,7 +5,7 @@ from typing import Any
 
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.monitoring.queries import Queries
-from qa_pipeline.service.metrics import latency_limit_seconds, with_tolerance
+from qa_pipeline.service.metrics import latency_limit_seconds
 
 _SOURCE = {"type": "prometheus", "uid": "${datasource}"}
 _RELEASE = "{{release}}@{{version}}"
@@ -56,7 +56,7 @@ def _panels(policy: Policy) -> list[_Panel]:
             "Cost per 1,000 requests",
             "none",
             {_RELEASE: hour.cost_per_1000},
-            None if cost is None else with_tolerance(cost, budgets),
+            None if cost is None else budgets.with_tolerance(cost),
         ),
         _Panel("Spend an hour", "none", {_RELEASE: hour.count("qa_spend_total")}),
         _Panel("Tokens an hour", "short", split("qa_tokens_total", "direction")),

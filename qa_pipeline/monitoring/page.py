@@ -15,7 +15,6 @@ from qa_pipeline.release.history import read_history
 from qa_pipeline.report.figures import NOT_AVAILABLE
 from qa_pipeline.report.pages import write_page
 from qa_pipeline.service.folders import ServiceFolders
-from qa_pipeline.service.metrics import with_tolerance
 
 SHOWN_DAYS = 60
 
@@ -65,7 +64,7 @@ def _charts(
     def limit(budget: float | None) -> dict[str, float]:
         if budget is None:
             return {}
-        return {f"budget {budget:,g} + {budgets.tolerance:g}%": with_tolerance(budget, budgets)}
+        return {f"budget {budget:,g} + {budgets.tolerance:g}%": budgets.with_tolerance(budget)}
 
     spend = {"spend": figure("spend")}
     if (budget := budgets.cost_per_1000) is not None:

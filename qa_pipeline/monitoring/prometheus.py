@@ -5,7 +5,7 @@ from typing import Any
 from qa_pipeline.gate.limits import TOLERANCE
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.monitoring.queries import Queries
-from qa_pipeline.service.metrics import latency_limit_seconds, with_tolerance
+from qa_pipeline.service.metrics import latency_limit_seconds
 
 _HOUR = Queries("1h")
 _RELEASE = "{{ $labels.release }}@{{ $labels.version }}"
@@ -51,7 +51,7 @@ def alert_rules(policy: Policy) -> dict[str, Any]:
         summary = f"{_RELEASE}: the p95 latency is about {_VALUE} s; the limit is {seconds:g} s"
         rules.append(_rule("QALatencyP95", expression, summary))
     if budgets.cost_per_1000 is not None:
-        limit = with_tolerance(budgets.cost_per_1000, budgets)
+        limit = budgets.with_tolerance(budgets.cost_per_1000)
         rules += [
             _rule(
                 "QACost",

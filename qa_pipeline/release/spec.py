@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, JsonValue, field_validator, model_validator
 
 from qa_pipeline.core.hashing import version_of
-from qa_pipeline.core.records import Frozen
+from qa_pipeline.core.records import Frozen, VariableName
 
 ReaderKind = Literal["extractive", "generative", "endpoint", "python"]
 ReplyFormat = Literal["json", "answer_quote", "plain"]
@@ -115,7 +115,7 @@ class ReleaseSpec(Frozen):
     backend: Literal["torch", "onnx-int8"] = "torch"
 
     base_url: str | None = None
-    api_key_env: str | None = None
+    api_key_env: VariableName | None = None
     structured_output: bool = False
     max_tokens_name: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     tokenizer: Text | None = None
@@ -157,13 +157,6 @@ class ReleaseSpec(Frozen):
         if "@" in parts.netloc or parts.query:
             raise ValueError("must hold no credentials or query; give a key through api_key_env")
         return url.rstrip("/")
-
-    @field_validator("api_key_env")
-    @classmethod
-    def _variable_name(cls, name: str | None) -> str | None:
-        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-            raise ValueError("must name an environment variable, such as MY_KEY, not hold the key")
-        return name
 
     @field_validator("target")
     @classmethod

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from qa_pipeline.core.text import one_line
-from qa_pipeline.gate.records import Status
+from qa_pipeline.gate.records import WORST_FIRST, Status
 from qa_pipeline.report import figures, labels
 from qa_pipeline.report.questions import Reply, read_catalogue
 from qa_pipeline.runs.archive import Run
@@ -16,7 +16,6 @@ MAX_BYTES = 64_000
 _EXAMPLES = 5
 _QUOTED = 200
 _SHORTENED = "*This comment was shortened to fit. The HTML reports have the rest.*"
-_WORST_FIRST = ("block", "inconclusive", "pass", "skipped")
 _MARKS: dict[Status, str] = {"pass": "✅", "block": "❌", "inconclusive": "⚠️", "skipped": "➖"}
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -37,7 +36,7 @@ def render_markdown(runs: Sequence[Run], *, questions: bool = True) -> str:
 
     Under the size limit every gate's rules come before any gate's details.
     """
-    ordered = sorted(runs, key=lambda run: _WORST_FIRST.index(run.decision.ruling.verdict))
+    ordered = sorted(runs, key=lambda run: WORST_FIRST.index(run.decision.ruling.verdict))
     room = MAX_BYTES - _size(_SHORTENED)
     kept: list[list[str]] = [[] for _ in range(len(ordered) + 1)]
     shortened = False
@@ -107,7 +106,7 @@ def _overview(runs: Sequence[Run]) -> str:
 def _verdict(run: Run) -> str:
     decision = run.decision
     evidence, ruling = decision.evidence, decision.ruling
-    worst_first = sorted(ruling.rules, key=lambda rule: _WORST_FIRST.index(rule.status))
+    worst_first = sorted(ruling.rules, key=lambda rule: WORST_FIRST.index(rule.status))
     rules = ((_status(rule.status), escape(rule.name), escape(rule.reason)) for rule in worst_first)
     mode = escape(labels.mode_note(*evidence.subjects.values()))
     return "\n\n".join(

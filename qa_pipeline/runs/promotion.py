@@ -1,6 +1,5 @@
 """Putting a release into production, and taking it out again."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ from qa_pipeline.core.errors import QAPipelineError, first_few
 from qa_pipeline.core.hashing import file_digest
 from qa_pipeline.core.records import now
 from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.gate.limits import round_up
 from qa_pipeline.gate.policy import Budgets
 from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.release.changes import changes
@@ -134,11 +134,5 @@ def _proposed_budgets(budgets: Budgets, runs: Sequence[Run]) -> dict[str, float]
     for name, headroom in HEADROOM.items():
         measured = [getattr(run.decision.comparison.candidate, name) for run in runs]
         if getattr(budgets, name) is None and (highest := max(filter(None, measured), default=0)):
-            proposed[name] = _rounded_up(highest * headroom)
+            proposed[name] = round_up(highest * headroom)
     return proposed
-
-
-def _rounded_up(value: float) -> float:
-    """To two significant digits."""
-    step = 10.0 ** (math.floor(math.log10(value)) - 1)
-    return float(f"{math.ceil(value / step) * step:.2g}")

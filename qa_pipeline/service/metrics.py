@@ -18,15 +18,10 @@ REFUSALS = {
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
 
 
-def with_tolerance(budget: float, budgets: Budgets) -> float:
-    """The figure above which the gate blocks."""
-    return round(budget * (1 + budgets.tolerance / 100), 12)
-
-
 def latency_limit_seconds(budgets: Budgets) -> float | None:
     if budgets.latency_p95_ms is None:
         return None
-    return round(with_tolerance(budgets.latency_p95_ms, budgets) / 1000, 12)
+    return round(budgets.with_tolerance(budgets.latency_p95_ms) / 1000, 12)
 
 
 class ServiceMetrics:

@@ -1,8 +1,8 @@
 import pytest
 
+from benchmarks.abstention_alert import Traffic, alert_share
 from qa_pipeline.gate.operations import MonitoringSettings
 from qa_pipeline.monitoring.abstention import Tally, abstention_shift
-from qa_pipeline.monitoring.simulation import Traffic, alert_share
 
 
 def share(traffic, shift, trials=1000):
