@@ -14,7 +14,7 @@ from qa_pipeline.golden.catalog import (
 )
 from qa_pipeline.golden.manifest import Manifest
 from qa_pipeline.runs.tables import items_table
-from qa_pipeline.sources.squad import DevFile, fetch_dev_file, read_dev_items
+from qa_pipeline.sources.squad import DevFile, fetch_dev_file, read_dev_items, rows_digest
 
 from . import partitions, suites
 from .quality import Events, Suite, checked_asset, checked_output, counts
@@ -27,6 +27,7 @@ def squad_dev_file(workspace: dg.ResourceParam[Workspace]) -> Events:
     """One row: where the checked SQuAD 2.0 dev file lies, and where it came from."""
     file = fetch_dev_file(workspace.downloads)
     row = {key: str(value) for key, value in asdict(file).items()}
+    row["rows_digest"] = rows_digest(read_dev_items(file))
     metadata = {"origin": file.origin, "sha256": file.sha256}
     yield from checked_output("squad_dev_file", pd.DataFrame([row]), suites.DEV_FILE, metadata)
 
@@ -35,12 +36,7 @@ def squad_dev_file(workspace: dg.ResourceParam[Workspace]) -> Events:
 def squad_items(squad_dev_file: pd.DataFrame) -> Events:
     """One row a SQuAD 2.0 dev question, with its passage and every gold answer."""
     row = squad_dev_file.iloc[0]
-    file = DevFile(
-        path=Path(row["path"]),
-        origin=row["origin"],
-        sha256=row["sha256"],
-        rows_digest=row["rows_digest"],
-    )
+    file = DevFile(path=Path(row["path"]), origin=row["origin"], sha256=row["sha256"])
     yield from items_output("squad_items", items_table(read_dev_items(file)), suites.SQUAD_ITEMS)
 
 

@@ -181,7 +181,7 @@ def add_data_argument(parser: argparse.ArgumentParser) -> None:
 def read_squad(folder: Path) -> tuple[list[Item], dict[str, str], dict[str, str]]:
     """Every dev question, with bert's answers and nlnet's."""
     bert, nlnet = (read_json(folder / "predictions" / f"{name}.json") for name in ("bert", "nlnet"))
-    file = DevFile(path=folder / "dev-v2.0.json", origin="", sha256="", rows_digest="")
+    file = DevFile(path=folder / "dev-v2.0.json", origin="", sha256="")
     return read_dev_items(file), bert, nlnet
 
 

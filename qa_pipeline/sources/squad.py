@@ -43,12 +43,11 @@ SQUAD_DEV = Publication(
 
 @dataclass(frozen=True, kw_only=True)
 class DevFile:
-    """A checked copy. `sha256` is of its bytes; `rows_digest` is the same for every origin."""
+    """A checked copy. `sha256` is of its bytes, which differ between the site and the mirror."""
 
     path: Path
     origin: str
     sha256: str
-    rows_digest: str
 
 
 class _Unreachable(QAPipelineError):
@@ -128,7 +127,7 @@ def _recognise(path: Path, origin: str, publication: Publication) -> DevFile | N
     sha256 = hashlib.sha256(data).hexdigest()
     if sha256 != publication.sha256 and not _has_rows(data, publication):
         return None
-    return DevFile(path=path, origin=origin, sha256=sha256, rows_digest=publication.rows_digest)
+    return DevFile(path=path, origin=origin, sha256=sha256)
 
 
 def _has_rows(data: bytes, publication: Publication) -> bool:
@@ -195,4 +194,4 @@ def _as_document(rows: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
 def _keep(path: Path, data: bytes, origin: str, publication: Publication) -> DevFile:
     write_whole(path, data)
     sha256 = hashlib.sha256(data).hexdigest()
-    return DevFile(path=path, origin=origin, sha256=sha256, rows_digest=publication.rows_digest)
+    return DevFile(path=path, origin=origin, sha256=sha256)
