@@ -11,7 +11,7 @@ from qa_pipeline.golden.history import find_version
 
 @dataclass(frozen=True, kw_only=True)
 class Diff:
-    """`before` and `after` are NAME@VERSION. `recipe` has the two values of each changed setting."""
+    """`before` and `after` are NAME@VERSION. `recipe` has both values of a changed setting."""
 
     before: str
     after: str
