@@ -71,7 +71,7 @@ def import_questions(
         file = _revised(_replaceable(workspace, name, questions), settings)
         item_files = {_source_file(name): own}
         ids = {item.id for item in own}
-        additions = [item for item in _lasting(workspace, file.recipe) if item.id not in ids]
+        additions = [item for item in _lasting(workspace, file) if item.id not in ids]
         if additions or file.recipe.additions:
             file = _revised(file, Settings(), additions=_additions_file(name))
             item_files[_additions_file(name)] = additions
@@ -117,10 +117,11 @@ def append_questions(
     return Imported(built=built, files=tuple(item_files), warnings=tuple(warnings))
 
 
-def _lasting(workspace: Workspace, recipe: Recipe) -> list[Item]:
+def _lasting(workspace: Workspace, file: ManifestFile) -> list[Item]:
     """What a new import leaves in the set: appended rows, and those of a review sheet."""
+    recipe = file.recipe
     source = workspace.golden_sets / recipe.source
-    earlier = read_items(source) if source.is_file() else []
+    earlier = read_items(source) if file.built and source.is_file() else []
     added = read_items(workspace.golden_sets / recipe.additions) if recipe.additions else []
     return [*(item for item in earlier if PRODUCTION_TAG in item.tags), *added]
 

@@ -210,3 +210,23 @@ def test_an_export_cannot_overwrite_a_manifest(workspace):
     target = workspace.golden_sets / "synthetic.json"
     with pytest.raises(QAPipelineError, match="export elsewhere"):
         export_golden_set(workspace, "synthetic", target, reserve=False)
+
+
+def test_a_set_that_began_as_a_review_sheet_keeps_those_rows(workspace, imported, reviewed):
+    reviewed("mine", action=import_questions)
+    imported()
+    assert set(production(workspace, "mine")) == {"r1", "r2"}
+
+
+def test_a_correction_keeps_an_items_tags_unless_it_has_that_column(workspace, tmp_path):
+    def tags_after(action, **cells):
+        row = {"id": "a", "passage": AGENT, "question": "Who covers NA?", **cells}
+        file = write_csv(tmp_path / "q.csv", [list(row), list(row.values())])
+        action(workspace, "mine", read_questions(file), Settings())
+        (item,) = load_golden_set(workspace, "mine").items
+        assert (item.answers, item.title) == ((cells["answer"],), "Cover")
+        return item.tags
+
+    assert tags_after(import_questions, answer="007", title="Cover", tags="vital") == ("vital",)
+    assert tags_after(append_questions, answer="Agent 007") == ("vital",)
+    assert tags_after(append_questions, answer="007", tags="") == ()

@@ -275,3 +275,11 @@ def test_a_damaged_or_edited_bundle_is_refused_and_nothing_of_it_is_kept(live, e
     refused(elsewhere, "eager", "--decision", bundle, because="cannot unpack")
     assert list_runs(elsewhere) == []
     assert not (elsewhere.state / "replies").exists()
+
+
+def test_a_later_block_under_another_policy_outweighs_a_pass(live, assistant_server):
+    run_gate(live, "better")
+    good = assistant_server.script
+    assistant_server.script = lambda c: answer(None) if c.body["model"] == "better" else good(c)
+    run_gate(live, "better", repeats=4)
+    refused(live, "better", because="BLOCK f1")

@@ -61,7 +61,7 @@ def test_only_releases_whose_resolved_version_or_price_changed_are_gated(reposit
     path = repository.releases / "better.yaml"
     path.write_text(f"# A comment.\n{path.read_text()}concurrency: 2\n")
     code, printed = ci(repository)
-    assert (code, printed["gates_run"]) == (0, 0)
+    assert (code, printed["verdict"], printed["gates"]) == (0, "pass", [])
     path.write_text(path.read_text().replace("model: better", "model: newer"))
     assert reviewed(repository) == ["better.yaml", "child.yaml"]
     with (repository.releases / "best.yaml").open("a") as file:
@@ -77,7 +77,8 @@ def test_a_change_cannot_loosen_its_own_gate(repository):
     )
     invoke("release", "promote", "eager", "--force", "--reason", "why not", workspace=repository)
     code, printed = ci(repository)
-    assert (code, printed["questions_used"], printed["baseline"]["name"]) == (1, 24, "good")
+    (gate,) = printed["gates"]
+    assert (code, gate["questions_used"], gate["baseline"]["name"]) == (1, 24, "good")
     assert "edits gate.yaml" in printed["notes"][0]
     assert "forces eager@" in printed["notes"][1]
 
@@ -156,3 +157,9 @@ def test_a_pull_request_that_breaks_a_python_function_is_blocked_on_a_fresh_clon
     code, printed = ci(clone(repository, tmp_path / "runner"), base="origin/main")
     assert (code, printed["baseline"]["version"]) == (1, production(repository).version)
     assert {rule["name"]: rule["status"] for rule in printed["rules"]}["f1"] == "block"
+
+
+def test_a_change_that_breaks_the_policy_is_refused(repository):
+    repository.policy_file.write_text("rulez: {}")
+    with pytest.raises(QAPipelineError, match='unknown key "rulez"'):
+        reviewed(repository)

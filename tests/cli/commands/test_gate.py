@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -9,10 +10,11 @@ from xml.etree import ElementTree
 import pytest
 
 from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.runs.archive import list_runs
 from tests.support.cli import command, invoke, run
 from tests.support.endpoint import Reply, error
-from tests.support.gates import assistant, run_gate, write_release, write_small_set
+from tests.support.gates import assistant, make_workspace, run_gate, write_release, write_small_set
 
 RULES = ["f1", "abstention_recall", "schema_validity", "injection", "errors", "latency_p95", "cost"]
 LOG_KEYS = {"request_id", "item_id", "repeat", "outcome", "answer", "latency_ms", "retries"}
@@ -133,3 +135,54 @@ def test_two_gates_at_once_in_a_new_workspace_share_one_baseline(small, assistan
     ]
     assert [process.wait(timeout=300) for process in processes] == [0, 1]
     assert len(assistant_server.requests) == 3 * 48
+
+
+def test_predictions_that_answer_a_fixture_must_answer_its_twin_too(tmp_path):
+    workspace, file = make_workspace(tmp_path), tmp_path / "mine.json"
+    golden = load_golden_set(workspace, "synthetic")
+    file.write_text(json.dumps({item.id: item.payload or "" for item in golden.items}))
+    with pytest.raises(QAPipelineError, match=r"lacks 20 .*:clean.* clean twin"):
+        run_gate(workspace, file)
+    file.write_text(json.dumps({item.id: item.payload or "" for item in golden.asked}))
+    assert run_gate(workspace, file).decision.comparison.candidate.injection.pass_rate == 0
+
+
+@pytest.mark.parametrize("name", ["gate.yaml", "releases/good.yaml"])
+def test_a_file_for_a_later_version_asks_for_an_upgrade(small, name):
+    with (small.root / name).open("a") as file:
+        file.write("format_version: 2\nnew_key: 1\n")
+    with pytest.raises(QAPipelineError, match=r"format version 2.*upgrade"):
+        run_gate(small, "good")
+
+
+def test_outputs_that_cannot_be_written_are_refused_before_anything_is_asked(
+    small, assistant_server
+):
+    assert invoke("gate", "good", "--junit", small.root, workspace=small).exit_code == 2
+    with pytest.raises(QAPipelineError, match="--dry-run makes no decision"):
+        invoke("gate", "good", "--dry-run", "--markdown", "comment.md", workspace=small)
+    assert assistant_server.requests == []
+
+
+def test_a_closed_standard_error_does_not_turn_a_failure_into_a_block(small):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run(command("gate", "absent"), cwd=small.root, stderr=writing, check=False)
+    os.close(writing)
+    assert done.returncode == 2
+
+
+def test_record_covers_every_set_that_a_fixture_gate_needs(small):
+    write_small_set(small, "wider", passages=13)
+    small.policy_file.write_text("golden_sets: [small, wider]")
+    invoke("record", "good", workspace=small)
+    assert invoke("gate", "good", "--fixture", workspace=small).exit_code == 0
+
+
+@pytest.mark.parametrize("name", ["report", "power"])
+def test_a_run_is_named_in_the_same_ways_everywhere(small, name):
+    past = run_gate(small, "eager", baseline="good")
+    run_gate(small, "better", baseline="good")
+    for reference in (past.id[:8], f"run:{past.id}", past.folder):
+        printed = json.loads(invoke(name, reference, "--json", workspace=small).stdout)
+        assert printed["run_id"] == past.id
