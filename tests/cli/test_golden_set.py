@@ -54,12 +54,12 @@ def test_a_wrong_file_exits_with_2_and_its_problems_and_stores_nothing(workspace
 
 def test_an_edit_fails_verify_and_is_then_built_listed_compared_and_exported(workspace):
     edit_recipe(workspace, "synthetic", sample={"size": 100})
-    failed = golden_set("verify", "synthetic")
-    assert (failed.exit_code, failed.stdout.split()[0]) == (2, "FAILED")
-    (built,) = as_json("build", "synthetic")
+    failed = run("golden-set", "verify", "synthetic", cwd=workspace.root)
+    assert (failed.returncode, failed.stdout.split()[0]) == (2, "FAILED")
+    (built,) = as_json("build", "synthetic")["golden_sets"]
     assert golden_set("verify").exit_code == 0
     assert built["version"] in golden_set("list").stdout
-    assert as_json("list")[-1]["groups"] == {"synthetic": 100, "injection": 20}
+    assert as_json("list")["golden_sets"][-1]["groups"] == {"synthetic": 100, "injection": 20}
     assert "76 removed" in golden_set("diff", "synthetic").stdout
-    assert as_json("diff", "synthetic")["old"] == f"synthetic@{built['replaced']}"
+    assert as_json("diff", "synthetic")["before"] == f"synthetic@{built['replaced']}"
     assert as_json("export", "synthetic", "out.json", "--reserve")["questions"] == 216

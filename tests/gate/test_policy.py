@@ -73,7 +73,7 @@ def test_a_policy_survives_json(load, age):
         ("schedule: {timezone: Mars/Olympus}", "must name a time zone"),
         ("slices: {blocking: {numeric: {}}}", 'such as "tag:numeric"'),
         ('slices: {blocking: {"tags:a": {}}}', 'did you mean "tag"'),
-        ("format_version: 2", "format_version"),
+        ("format_version: 0", "format_version"),
     ],
 )
 def test_a_mistake_is_named_with_its_place(load, text, message):

@@ -174,7 +174,7 @@ BOMB = "a: &a [x,x,x,x,x,x,x,x,x]\n" + "".join(
         ("extends: base\nprompt: {user: '{passage}'}", "{question} is nowhere"),
         ("extends: base\ncontext_budget: 64", 'needs a "tokenizer"'),
         ("extends: base\nparameters: {temperature: .nan}", "parameters.temperature"),
-        ("extends: base\napi_key_env: sk-secret", "not hold the key"),
+        ("extends: base\napi_key_env: sk-secret", "not hold its value"),
         ("extends: base\nbase_url: http://me:secret@127.0.0.1/v1", "no credentials"),
         (LOCAL + "parameters: {temperature: 0}", 'does not use "temperature"'),
         ("reader: extractive\nmodel: ./missing", "there is no model folder"),

@@ -155,8 +155,9 @@ def test_a_pull_request_that_breaks_a_python_function_is_blocked_on_a_fresh_clon
     (repository.root / "depot.py").write_text(APP.replace("[0]", "[1]"))
     commit(repository)
     code, printed = ci(clone(repository, tmp_path / "runner"), base="origin/main")
-    assert (code, printed["baseline"]["version"]) == (1, production(repository).version)
-    assert {rule["name"]: rule["status"] for rule in printed["rules"]}["f1"] == "block"
+    (gate,) = printed["gates"]
+    assert (code, gate["baseline"]["version"]) == (1, production(repository).version)
+    assert {rule["name"]: rule["status"] for rule in gate["rules"]}["f1"] == "block"
 
 
 def test_a_change_that_breaks_the_policy_is_refused(repository):
