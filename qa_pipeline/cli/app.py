@@ -1,5 +1,7 @@
 """The command's entry point: its subcommands, and how failures become exit codes."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -13,6 +15,7 @@ from qa_pipeline.core.errors import QAPipelineError
 
 DEBUG_VARIABLE = "QA_PIPELINE_DEBUG"
 FAILED = 2
+COLLECT_EVERY = 100_000
 # Modules of cli/commands, in the order that the help lists them.
 COMMANDS = (
     *("init", "demo", "gate", "ci", "report", "ask", "score", "leaderboard", "calibrate", "power"),
@@ -54,6 +57,10 @@ def _root(
 
 
 def main() -> None:
+    # Dagster and Great Expectations import a mass of objects that never die. Left to its defaults,
+    # the collector walks them again and again, and at exit, for a quarter of a short gate's time.
+    gc.set_threshold(COLLECT_EVERY)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A terminal that cannot show a letter must not turn a verdict into a failed run.
         sys.stdout.reconfigure(errors="backslashreplace")
