@@ -17,6 +17,7 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import load_policy
 from qa_pipeline.service.api import BODY_SECONDS, create_app
+from qa_pipeline.service.loop import new_loop
 from qa_pipeline.service.responder import responding
 
 BACKLOG = 2048
@@ -78,7 +79,8 @@ def serve(workspace: Workspace, *, host: str, port: int) -> None:
             gc.freeze()
             await server.serve_until_stopped()
 
-    asyncio.run(run())
+    with asyncio.Runner(loop_factory=new_loop) as runner:
+        runner.run(run())
     logger.info("stopped")
 
 
