@@ -53,8 +53,8 @@ def promote(
         gaps = [_gap(each) for each in results if not each.passed]
         if gaps and not force:
             raise QAPipelineError(
-                f"{release.key} cannot be promoted: {'; '.join(gaps)}. Run `qa-pipeline gate "
-                f'{release.name}` until it passes, or override with --force --reason "..."'
+                f"{release.key} cannot be promoted: {'; '.join(gaps)}. It needs a pass from "
+                f'`qa-pipeline gate {release.name}`; or override with --force --reason "..."'
             )
         runs = [each.run for each in results if each.run and each.passed]
         for run in runs:
@@ -103,7 +103,7 @@ def roll_back(workspace: Workspace, *, reason: str | None = None) -> tuple[Relea
 
 
 def _gap(standing: Standing) -> str:
-    latest = "the latest decision is " if standing.run else ""
+    latest = "the decision that counts is " if standing.run else ""
     return f"on {standing.golden_set.name}, {latest}{standing.note.rstrip('.')}"
 
 

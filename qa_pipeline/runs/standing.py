@@ -6,7 +6,7 @@ from functools import cached_property
 
 from qa_pipeline.core.records import DamagedRecord
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.gate.policy import load_policy
+from qa_pipeline.gate.policy import Policy, load_policy
 from qa_pipeline.golden.catalog import read_manifest
 from qa_pipeline.golden.manifest import Manifest
 from qa_pipeline.judging.validation import stored_validation
@@ -97,15 +97,31 @@ class Standings:
                 note = otherwise
         if not runs:
             return Standing(golden_set, None, note)
-        run = self._later_block(runs[0]) or runs[0]
-        return Standing(golden_set, run, run.decision.ruling.headline)
+        if block := self._stricter_block(release, runs[0]):
+            used = block.evidence.policy
+            only = f"Only a pass with --policy {used.policy} --repeats {used.repeats} clears it"
+            return Standing(golden_set, block, f"{block.decision.ruling.headline} {only}.")
+        return Standing(golden_set, runs[0], runs[0].decision.ruling.headline)
 
-    def _later_block(self, counted: Run) -> Run | None:
-        """A weak pass advises `--policy sequential`, and a block from that must outrank it."""
-        for run in self.runs[: self.runs.index(counted)]:
-            same = _matchup(run.evidence) == _matchup(counted.evidence)
-            if same and run.decision.ruling.verdict == "block":
-                return run
+    def _stricter_block(self, release: Release, counted: Run) -> Run | None:
+        """A weak pass advises `--policy sequential`, and must not outrank the block from that.
+
+        Their order does not matter, as stored replies give the weak pass again at no cost.
+        """
+        own = {"policy": self.policy.policy, "repeats": self.policy.repeats}
+        cleared = set()
+        for run in self.runs:
+            found, verdict = run.evidence, run.decision.ruling.verdict
+            if (
+                _matchup(found) == _matchup(counted.evidence)
+                and _effort(found.policy) > _effort(self.policy)
+                and found.policy.model_copy(update=own).version == self.policy.version
+                and self._priced_as(found, release)
+            ):
+                if verdict == "pass":
+                    cleared.add(found.policy_version)
+                elif verdict == "block" and found.policy_version not in cleared:
+                    return run
         return None
 
     def _conditions(
@@ -137,7 +153,7 @@ class Standings:
             ),
             (self._judge_as_now, "its judge's validation has changed since it was gated"),
             (
-                lambda found: policy.budgets.cost_per_1000 is None or _priced_as(found, release),
+                lambda found: self._priced_as(found, release),
                 "its price has changed since it was gated",
             ),
             (
@@ -145,6 +161,12 @@ class Standings:
                 "its decisions became void when it was rolled back",
             ),
         ]
+
+    def _priced_as(self, evidence: Evidence, release: Release) -> bool:
+        """A price is in no version, and matters only where there is a cost budget."""
+        spec = evidence.candidate.spec
+        same = spec is not None and spec.price == release.spec.price
+        return same or self.policy.budgets.cost_per_1000 is None
 
     def _judge_as_now(self, evidence: Evidence) -> bool:
         """The validation decides whether the judge may block, and is in no policy's version."""
@@ -169,9 +191,8 @@ def _is(subject: Subject | None, release: Release) -> bool:
     return subject is not None and is_live(subject) and subject.version == release.version
 
 
-def _priced_as(evidence: Evidence, release: Release) -> bool:
-    spec = evidence.candidate.spec
-    return spec is not None and spec.price == release.spec.price
+def _effort(policy: Policy) -> tuple[bool, int]:
+    return policy.policy == "sequential", policy.repeats
 
 
 def _readable(run: Run) -> bool:

@@ -277,9 +277,24 @@ def test_a_damaged_or_edited_bundle_is_refused_and_nothing_of_it_is_kept(live, e
     assert not (elsewhere.state / "replies").exists()
 
 
-def test_a_later_block_under_another_policy_outweighs_a_pass(live, assistant_server):
+def test_a_block_that_asked_more_stands_until_the_same_gate_passes(live, assistant_server):
     run_gate(live, "better")
     good = assistant_server.script
     assistant_server.script = lambda c: answer(None) if c.body["model"] == "better" else good(c)
     run_gate(live, "better", repeats=4)
     refused(live, "better", because="BLOCK f1")
+    assert run_gate(live, "better").decision.ruling.verdict == "pass"
+    refused(live, "better", because="Only a pass with --policy fixed --repeats 4 clears it")
+    assistant_server.script = good
+    run_gate(live, "better", repeats=4, refresh=True)
+    assert release(live, "promote", "better").exit_code == 0
+
+
+def test_a_block_for_another_price_does_not_stop_a_promotion(live):
+    live.policy_file.write_text("golden_sets: [small]\nbudgets: {cost_per_1000: 1}")
+    for name, amount in (("cheap", 1), ("dear", 1000)):
+        price = {"input_per_million": amount, "output_per_million": amount}
+        write_release(live, name, extends="better", price=price)
+    run_gate(live, "cheap")
+    assert run_gate(live, "dear", repeats=3).decision.ruling.verdict == "block"
+    assert release(live, "promote", "cheap").exit_code == 0
