@@ -69,9 +69,8 @@ def import_questions(
     settings = replace(settings, f1_unit=settings.f1_unit or questions.f1_unit)
     with editing(workspace):
         file = _revised(_replaceable(workspace, name, questions), settings)
+        own, additions, kept = _with_lasting(own, _lasting(workspace, file), questions.source)
         item_files = {_source_file(name): own}
-        ids = {item.id for item in own}
-        additions = [item for item in _lasting(workspace, file) if item.id not in ids]
         if additions or file.recipe.additions:
             file = _revised(file, Settings(), additions=_additions_file(name))
             item_files[_additions_file(name)] = additions
@@ -79,7 +78,11 @@ def import_questions(
             source=own, additions=additions, fixtures=_fixtures(workspace, file.recipe)
         )
         built = save(workspace, name, file, ingredients, item_files=item_files)
-    warnings = [*spacing_warnings(own, file.recipe.f1_unit), *_label_warning(own)]
+    warnings = [
+        *spacing_warnings(own, file.recipe.f1_unit),
+        *_label_warning([*own, *additions]),
+        *kept,
+    ]
     return Imported(built=built, files=tuple(item_files), warnings=tuple(warnings))
 
 
@@ -92,13 +95,12 @@ def append_questions(
         before = gather(workspace, manifest.recipe)
         assemble_as_built(manifest, before)
         file = _revised(read_manifest_file(workspace, name), settings)
-        items = _tagged(questions)
+        items = _without_fixtures(workspace, _tagged(questions))
         source, additions = _merge(
             before,
             items,
             source_is_own=file.recipe.source == _source_file(name),
             origin=questions.source,
-            sets_tags="tags" in questions.columns,
         )
         item_files = {}
         if source != list(before.source):
@@ -124,6 +126,31 @@ def _lasting(workspace: Workspace, file: ManifestFile) -> list[Item]:
     earlier = read_items(source) if file.built and source.is_file() else []
     added = read_items(workspace.golden_sets / recipe.additions) if recipe.additions else []
     return [*(item for item in earlier if PRODUCTION_TAG in item.tags), *added]
+
+
+def _with_lasting(
+    items: Sequence[Item], lasting: Sequence[Item], origin: str
+) -> tuple[list[Item], list[Item], list[str]]:
+    """The source, the additions and any warning. An older file must not undo a review."""
+    source = {item.id: item for item in items}
+    additions = [known for known in lasting if known.id not in source]
+    taken, overruled = [], []
+    for known in lasting:
+        # A row that has the tag comes from an export, so its writer has seen the review.
+        if (item := source.get(known.id)) is None or PRODUCTION_TAG in item.tags:
+            continue
+        if not _asks_the_same(known, item):
+            taken.append(item.id)
+        elif PRODUCTION_TAG in known.tags:
+            source[item.id] = replace(item, answers=known.answers, tags=_tags(known, item))
+            if item.answers != known.answers:
+                overruled.append(item.id)
+    _refuse_taken(taken, origin)
+    warning = (
+        f"the reviewed answers of {first_few(overruled)} were kept in place of this file's; to "
+        "change them, pass --append"
+    )
+    return list(source.values()), additions, [warning] if overruled else []
 
 
 def _source_file(name: str) -> str:
@@ -178,7 +205,7 @@ def _revised(file: ManifestFile, settings: Settings, **changes: object) -> Manif
 
 
 def _merge(
-    before: Ingredients, items: Sequence[Item], *, source_is_own: bool, origin: str, sets_tags: bool
+    before: Ingredients, items: Sequence[Item], *, source_is_own: bool, origin: str
 ) -> tuple[list[Item], list[Item]]:
     """The source and the additions, with `items` added or corrected."""
     source = {item.id: item for item in before.source}
@@ -187,20 +214,31 @@ def _merge(
     for item in items:
         home = source if item.id in source else additions
         known = home.get(item.id, item)
-        if (known.passage, known.question) != (item.passage, item.question):
+        if not _asks_the_same(known, item):
             taken.append(item.id)
         elif home is additions or source_is_own:
             # A file of corrections must not take a question out of a must-pass slice.
-            tags = item.tags if sets_tags else tuple(sorted({*known.tags, *item.tags}))
-            home[item.id] = replace(item, title=item.title or known.title, tags=tags)
+            home[item.id] = replace(item, title=item.title or known.title, tags=_tags(known, item))
         elif known.answers != item.answers:
             taken.append(item.id)
-    if taken:
+    _refuse_taken(taken, origin)
+    return list(source.values()), list(additions.values())
+
+
+def _asks_the_same(known: Item, item: Item) -> bool:
+    return (known.passage, known.question) == (item.passage, item.question)
+
+
+def _tags(known: Item, item: Item) -> tuple[str, ...]:
+    return tuple(sorted({*known.tags, *item.tags}))
+
+
+def _refuse_taken(ids: Sequence[str], origin: str) -> None:
+    if ids:
         raise QAPipelineError(
-            f"{origin}: the set already has a different item with the id {first_few(taken, 20)}; "
+            f"{origin}: the set already has a different item with the id {first_few(ids, 20)}; "
             "give these rows new ids, or remove the id column"
         )
-    return list(source.values()), list(additions.values())
 
 
 def _label_warning(items: Sequence[Item]) -> list[str]:

@@ -218,7 +218,7 @@ def test_a_set_that_began_as_a_review_sheet_keeps_those_rows(workspace, imported
     assert set(production(workspace, "mine")) == {"r1", "r2"}
 
 
-def test_a_correction_keeps_an_items_tags_unless_it_has_that_column(workspace, tmp_path):
+def test_a_correction_keeps_an_items_tags(workspace, tmp_path):
     def tags_after(action, **cells):
         row = {"id": "a", "passage": AGENT, "question": "Who covers NA?", **cells}
         file = write_csv(tmp_path / "q.csv", [list(row), list(row.values())])
@@ -229,4 +229,29 @@ def test_a_correction_keeps_an_items_tags_unless_it_has_that_column(workspace, t
 
     assert tags_after(import_questions, answer="007", title="Cover", tags="vital") == ("vital",)
     assert tags_after(append_questions, answer="Agent 007") == ("vital",)
-    assert tags_after(append_questions, answer="007", tags="") == ()
+    assert tags_after(append_questions, answer="007", tags="") == ("vital",)
+    assert tags_after(append_questions, answer="007", tags="new") == ("new", "vital")
+
+
+def test_an_older_file_does_not_undo_a_review(workspace, imported, reviewed):
+    row = ["r1", "", AGENT, "Who covers NA?", "NA"]
+    imported([*ROWS, row])
+    reviewed("mine")
+    assert "the reviewed answers of r1 were kept" in imported([*ROWS, row]).warnings[0]
+    assert production(workspace, "mine")["r1"][0] == ("Agent 007",)
+
+
+def test_a_reviewed_rows_id_cannot_be_taken_by_another_question(workspace, imported, reviewed):
+    imported()
+    reviewed("mine")
+    before = snapshot(workspace)
+    with pytest.raises(QAPipelineError, match="different item with the id r2"):
+        imported([*ROWS, ["r2", "", CAFE, "Why?", ""]])
+    assert snapshot(workspace) == before
+
+
+def test_an_export_with_fixtures_can_be_appended_to_its_set(workspace, imported, tmp_path):
+    version = imported(injections=True).built.manifest.version
+    export_golden_set(workspace, "mine", tmp_path / "out.json", reserve=False)
+    back = append_questions(workspace, "mine", read_questions(tmp_path / "out.json"), Settings())
+    assert back.built.manifest.version == version
