@@ -1,6 +1,7 @@
 """A reader over a local model: calls that wait at the same time share batches."""
 
 import asyncio
+import gc
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,7 +15,7 @@ class BatchingReader:
     capacity = 4096
 
     def __init__(self, model: BatchModel) -> None:
-        self._model = model
+        self._model: BatchModel | None = model
         # One thread, since torch keeps its inference mode per thread.
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="model")
         self._waiting: list[_Waiting] = []
@@ -32,6 +33,9 @@ class BatchingReader:
             self._worker.cancel()
             await asyncio.wait([self._worker])
         await asyncio.to_thread(self._thread.shutdown)
+        # A model's modules refer to each other, so only a collection frees its weights.
+        self._model = self._worker = None
+        gc.collect()
 
     async def _work(self) -> None:
         while group := _unanswered(self._waiting):
@@ -53,6 +57,7 @@ class BatchingReader:
         return RuntimeError("the model skipped a request")
 
     async def _run(self, group: list[_Waiting]) -> None:
+        assert self._model is not None, "the reader is closed"
         loop = asyncio.get_running_loop()
         started = time.perf_counter()
         batches = self._model.run([request for request, _ in group])

@@ -1,6 +1,5 @@
 """Several releases on one golden set, ranked only as far as its questions can tell them apart."""
 
-import gc
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -107,8 +106,6 @@ def rank_releases(
     for name, side in zip(names, sides, strict=True):
         measured.append(_measure(name, side, golden, policy, workspace))
         warnings += side.finish()
-        # A model's modules refer to each other, so only a collection frees its weights.
-        gc.collect()
     entries = _ranked(measured, policy)
     if few := too_few_passages(len(np.unique(measured[0].passages))):
         warnings.append(few)

@@ -6,6 +6,7 @@ then all finish as late as the last of them.
 
 import asyncio
 import selectors
+import socket
 import time
 
 # Work that never ends, such as a task that only yields, keeps the sockets waiting this long.
@@ -38,3 +39,16 @@ class FirstComeSelector(selectors.DefaultSelector):
 
 def new_loop() -> asyncio.AbstractEventLoop:
     return asyncio.SelectorEventLoop(FirstComeSelector())
+
+
+async def catch_up() -> None:
+    """Return once every socket that is ready now has had its turn."""
+    loop, (near, far) = asyncio.get_running_loop(), socket.socketpair()
+    with near, far:
+        reached = asyncio.Event()
+        far.send(b".")
+        loop.add_reader(near, reached.set)
+        try:
+            await reached.wait()
+        finally:
+            loop.remove_reader(near)

@@ -1,7 +1,6 @@
 """Listening for requests, and draining them at a signal."""
 
 import asyncio
-import gc
 import ipaddress
 import logging
 import os
@@ -17,7 +16,7 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import load_policy
 from qa_pipeline.service.api import BODY_SECONDS, create_app
-from qa_pipeline.service.loop import new_loop
+from qa_pipeline.service.loop import catch_up, new_loop
 from qa_pipeline.service.responder import responding
 
 BACKLOG = 2048
@@ -36,6 +35,12 @@ class Server(uvicorn.Server):
 
     async def serve_until_stopped(self) -> None:
         await self.serve([self._listener])
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """uvicorn would close a connection whose request is still unread, taking it for idle."""
+        await catch_up()  # Accepts the connections that are waiting,
+        await catch_up()  # and reads their requests.
+        await super().shutdown(sockets)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """uvicorn would raise the signal again after draining, before the log had been closed."""
@@ -74,9 +79,6 @@ def serve(workspace: Workspace, *, host: str, port: int) -> None:
 
     async def run() -> None:
         async with listening(workspace, host=host, port=port) as server:
-            # A full collection that walks every imported module would stall all requests.
-            gc.collect()
-            gc.freeze()
             await server.serve_until_stopped()
 
     with asyncio.Runner(loop_factory=new_loop) as runner:

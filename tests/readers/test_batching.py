@@ -1,4 +1,5 @@
 import asyncio
+import weakref
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.readers.base import Attempt, Request
@@ -36,3 +37,17 @@ def test_a_model_that_fails_everything_is_not_tried_once_for_each_request():
     model = Model(longest=0)
     assert ask_together(model, ["one"] * 50) == ["out of memory"] * 50
     assert model.runs == 3
+
+
+def test_closing_frees_a_model_whose_parts_refer_to_each_other():
+    model = Model(longest=10)
+    model.owner = model
+    reader, alive = BatchingReader(model), weakref.ref(model)
+    del model
+
+    async def session():
+        async with closing(reader):
+            await reader.call(Request("one", "When?"))
+
+    asyncio.run(session())
+    assert alive() is None

@@ -3,15 +3,17 @@ import weakref
 
 import pytest
 
-from qa_pipeline.answering import collect
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.golden.importing import Settings, import_questions
+from qa_pipeline.readers import extractive
+from qa_pipeline.readers.base import Attempt
+from qa_pipeline.readers.contract import span_reply
 from qa_pipeline.release.spec import ReleaseSpec
 from qa_pipeline.runs.leaderboard import rank_releases
 from qa_pipeline.runs.model_size import parameter_count
 from qa_pipeline.sources.questions import read_questions
 from tests.support.endpoint import ScriptedEndpoint, answer, error
-from tests.support.gates import make_workspace, run_gate
+from tests.support.gates import make_workspace, run_gate, write_release
 from tests.support.reports import answers_file, endpoint_release, make_towers
 
 
@@ -86,19 +88,22 @@ def test_a_second_run_asks_nothing_and_gives_the_same_speed(towers):
     assert first.entries == second.entries
 
 
-def test_one_reader_is_freed_before_the_next_is_opened(towers, monkeypatch):
-    readers, alive, open_reader = [], [], collect.open_reader
+def test_one_model_is_freed_before_the_next_is_loaded(towers, monkeypatch):
+    models, alive = [], []
 
-    def opening(*arguments):
-        alive.append(sum(each() is not None for each in readers))
-        reader = open_reader(*arguments)
-        reader.cycle = reader
-        readers.append(weakref.ref(reader))
-        return reader
+    class Model:
+        def __init__(self, *_, **__):
+            alive.append(sum(each() is not None for each in models))
+            self.cycle = self
+            models.append(weakref.ref(self))
 
-    monkeypatch.setattr(collect, "open_reader", opening)
-    with ScriptedEndpoint(lambda _: answer(None)) as endpoint:
-        rank_releases(towers, [endpoint_release(towers, name, endpoint) for name in "ab"])
+        def run(self, requests):
+            yield [(place, Attempt(text=span_reply(None))) for place in range(len(requests))]
+
+    monkeypatch.setattr(extractive, "load", Model)
+    for name in "ab":
+        write_release(towers, name, reader="extractive", model=f"a/{name}", revision="a" * 40)
+    rank_releases(towers, ["a", "b"])
     assert alive == [0, 0]
 
 

@@ -66,3 +66,14 @@ def test_a_task_that_never_waits_does_not_shut_the_sockets_out(ready_sockets):
         return heard
 
     assert run(main)
+
+
+def test_catching_up_gives_every_ready_socket_its_turn(ready_sockets):
+    async def main():
+        heard = []
+        for each in ready_sockets:
+            asyncio.get_running_loop().add_reader(each, lambda s: heard.append(s.recv(1)), each)
+        await loop.catch_up()
+        return len(heard)
+
+    assert run(main) == 3
