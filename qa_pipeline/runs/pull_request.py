@@ -7,6 +7,7 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.text import one_line
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import load_policy
+from qa_pipeline.golden.verification import verify_golden_sets
 from qa_pipeline.release.history import read_history
 from qa_pipeline.release.loading import ReleaseFile, list_releases
 
@@ -34,16 +35,24 @@ def review(workspace: Workspace, base: str) -> ChangeUnderReview:
         marked = (str(file.path) for file in files if file.spec and file.spec.candidate)
         return ChangeUnderReview(workspace, tuple(marked), (note,))
 
+    _check_own_rules(workspace)
     known = {file.name: _identity(file) for file in list_releases(before)}
     changed = {file.name: file for file in files if known.get(file.name) != _identity(file)}
     notes = []
     if workspace.policy_file.read_bytes() != before.policy_file.read_bytes():
-        load_policy(workspace.policy_file)  # Once merged, a broken one would stop every gate.
         notes.append(f"This change edits gate.yaml; the rules of {base} were applied.")
     if promoted := _promoted(workspace, before, files, notes):
         changed[promoted.name] = promoted
     candidates = tuple(str(file.path) for file in changed.values())
     return ChangeUnderReview(replace(workspace, base=before.root), candidates, tuple(notes))
+
+
+def _check_own_rules(workspace: Workspace) -> None:
+    """They are not used here, but once merged, broken ones would stop every gate."""
+    listed = load_policy(workspace.policy_file).golden_sets
+    for result in verify_golden_sets(workspace, listed):
+        if result.status == "failed":
+            raise QAPipelineError(result.detail)
 
 
 def _checkout(workspace: Workspace, base: str) -> Workspace:

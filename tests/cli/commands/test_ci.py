@@ -164,3 +164,13 @@ def test_a_change_that_breaks_the_policy_is_refused(repository):
     repository.policy_file.write_text("rulez: {}")
     with pytest.raises(QAPipelineError, match='unknown key "rulez"'):
         reviewed(repository)
+
+
+def test_a_change_that_leaves_a_listed_set_unusable_is_refused(repository):
+    (items,) = repository.golden_sets.glob("small*.jsonl")
+    items.write_text(items.read_text().replace("K3", "K33"))
+    with pytest.raises(QAPipelineError, match="no longer matches its manifest"):
+        reviewed(repository)
+    repository.policy_file.write_text("golden_sets: [smal]")
+    with pytest.raises(QAPipelineError, match='no golden set "smal"'):
+        reviewed(repository)
