@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.records import Versioned
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.golden.changes import Changes, changes_between
 from qa_pipeline.golden.history import find_version
@@ -11,10 +12,10 @@ from qa_pipeline.golden.history import find_version
 
 @dataclass(frozen=True, kw_only=True)
 class Diff:
-    """`before` and `after` are NAME@VERSION. `recipe` has both values of a changed setting."""
+    """`recipe` has both values of a changed setting."""
 
-    before: str
-    after: str
+    before: Versioned
+    after: Versioned
     recipe: dict[str, tuple[Any, Any]]
     changes: Changes
 
@@ -36,8 +37,8 @@ def diff_golden_sets(workspace: Workspace, first: str, second: str | None = None
         old = find_version(workspace, f"{first}@{new.built.previous}")
     before, after = old.recipe.model_dump(mode="json"), new.recipe.model_dump(mode="json")
     return Diff(
-        before=old.key,
-        after=new.key,
+        before=Versioned(name=old.name, version=old.version),
+        after=Versioned(name=new.name, version=new.version),
         recipe={k: (before[k], after[k]) for k in after if k != "ids" and before[k] != after[k]},
         changes=changes_between(old.built, new.built),
     )

@@ -61,5 +61,8 @@ def test_an_edit_fails_verify_and_is_then_built_listed_compared_and_exported(wor
     assert built["version"] in golden_set("list").stdout
     assert as_json("list")["golden_sets"][-1]["groups"] == {"synthetic": 100, "injection": 20}
     assert "76 removed" in golden_set("diff", "synthetic").stdout
-    assert as_json("diff", "synthetic")["before"] == f"synthetic@{built['replaced']}"
+    assert as_json("diff", "synthetic")["before"] == {
+        "name": "synthetic",
+        "version": built["replaced"],
+    }
     assert as_json("export", "synthetic", "out.json", "--reserve")["questions"] == 216

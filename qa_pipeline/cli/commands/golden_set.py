@@ -85,7 +85,7 @@ def diff(
     if as_json:
         print_json(found)
         return
-    say(f"{found.before} -> {found.after}")
+    say(f"{found.before.key} -> {found.after.key}")
     for setting, (before, after) in found.recipe.items():
         say(f"  {setting}: {json.dumps(before)} -> {json.dumps(after)}")
     for line in (*found.changes.lines(limit=10), f"{found.changes.unchanged:,} unchanged"):

@@ -51,7 +51,7 @@ def list_(json: options.Json = False) -> None:
         else:
             rows.append(_unresolved_row(file))
     if json:
-        print_json({"production": production.key if production else None, "releases": rows})
+        print_json({"production": _named(production) if production else None, "releases": rows})
         return
     columns = ["name", "version", "reader", "model"]
     print_table(
@@ -107,7 +107,7 @@ def diff(
     found = changes(before.spec, after.spec)
     if json:
         listed = [change._asdict() for change in found]
-        print_json({"before": before.key, "after": after.key, "changes": listed})
+        print_json({"before": _named(before), "after": _named(after), "changes": listed})
     elif found:
         print_table(
             ["", before.key, after.key],
@@ -143,7 +143,7 @@ def promote(
     for warning in result.warnings:
         warn(warning)
     if json:
-        print_json({"production": found.key, **vars(result)})
+        print_json({"production": _named(found), **vars(result)})
         return
     say(f"{found.key} is now in production.")
     for approval in result.entry.approvals:
@@ -164,11 +164,17 @@ def rollback(reason: Reason = None, json: options.Json = False) -> None:
 
     removed, entry = roll_back(Workspace.current(), reason=reason)
     if json:
-        print_json({"production": entry.release.key, "removed": removed.key, "entry": entry})
+        print_json(
+            {"production": _named(entry.release), "removed": _named(removed), "entry": entry}
+        )
         warn(_COMMIT_REMINDER)
         return
     say(f"{entry.release.key} is back in production.")
     say(f"{removed.key} is out, and its passing decisions are void.\n{_COMMIT_REMINDER}")
+
+
+def _named(release: "Release") -> dict[str, str]:
+    return {"name": release.name, "version": release.version}
 
 
 def _status(row: dict[str, Any]) -> str:
