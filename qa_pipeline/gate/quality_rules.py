@@ -125,7 +125,7 @@ def _empty_slice(name: str, comparison: Comparison) -> Finding:
     kind = name.partition(":")[0]
     known = [each.name for each in comparison.slices if each.kind == kind]
     hint = f"; {suggest(name, known)}" if known else ""
-    return Finding("skipped", f"no question of this golden set is in that slice{hint}")
+    return Finding("skipped", f"no question that was answered is in that slice{hint}")
 
 
 def figures_of(found: Difference | Slice) -> dict[str, float | None]:

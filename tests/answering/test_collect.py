@@ -3,6 +3,7 @@ import errno
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -17,6 +18,7 @@ from qa_pipeline.core.files import LineAppender
 from qa_pipeline.core.hashing import digest
 from qa_pipeline.readers.base import Attempt, Request
 from qa_pipeline.readers.batching import BatchingReader
+from qa_pipeline.readers.catalog import READERS
 from qa_pipeline.release.loading import load_release
 from tests.support.endpoint import Reply, answer, error, in_turn
 from tests.support.gates import assistant, write_release
@@ -249,3 +251,27 @@ def test_a_local_models_latency_comes_only_from_requests_sent_alone(small, monke
         replies = collector.collect(REQUESTS, timed=set(REQUESTS[:3]))
         assert [each.latency_ms is not None for each in replies] == [True] * 3 + [False] * 7
     assert model.batches == [10, 1, 1, 1, 1]  # The batch, a warm-up and the sample, all once.
+
+
+def test_a_call_that_failed_is_an_error_and_no_abstention(small, assistant_server):
+    assistant_server.script = in_turn(error(400, "context length", "context_length_exceeded"))
+    record = record_of(small)
+    assert (record.outcome, record.abstained, record.validation) == ("error", False, None)
+
+
+def test_a_change_to_the_reader_reuses_nothing(small, monkeypatch):
+    collect(small)
+    monkeypatch.setitem(READERS, "endpoint", replace(READERS["endpoint"], behaviour=0))
+    assert not any(each.reused for each in collect(small)[0])
+
+
+def test_a_reply_is_reused_on_another_device_but_not_in_another_precision(small, monkeypatch):
+    monkeypatch.setattr(collecting, "open_reader", lambda *_: BatchingReader(CountingModel()))
+    write_release(small, "local", reader="extractive", model="a/b", revision="a" * 40)
+    here = collecting.device_of(load_release(small, "local"))
+
+    def reused(**changes):
+        monkeypatch.setattr(collecting, "device_of", lambda _: replace(here, **changes))
+        return collect(small, REQUESTS[:1], "local")[0][0].reused
+
+    assert [reused(), reused(name="another"), reused(dtype="other")] == [False, True, False]

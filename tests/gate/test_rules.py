@@ -263,3 +263,9 @@ def test_metrics_that_cover_different_questions_on_each_side_say_so():
 def test_a_latency_just_past_its_limit_is_not_rounded_onto_it():
     _, ruling = run_gate(GOLDEN, policy={"budgets": {"latency_p95_ms": 1000}}, latency_ms=1100.3)
     assert ruling.headline.startswith("BLOCK latency_p95: 1,100.3 ms; the budget is 1,000,")
+
+
+def test_a_gate_that_stopped_short_never_passes():
+    comparison, ruling = run_gate(GOLDEN)
+    stopped = decide(comparison.model_copy(update={"complete": False}), Policy())
+    assert (ruling.verdict, stopped.verdict) == ("pass", "inconclusive")

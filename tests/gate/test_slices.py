@@ -106,3 +106,12 @@ def test_a_repeatability_check_holds_its_first_repeat_to_a_must_pass_slice_too()
     design = plan_rounds(policy, GOLDEN, compared=False)
     comparison = compare(scores, scores, policy=policy, design=design, repeatability=True)
     assert comparison.must_pass[0].failed == ("sum-4",)
+
+
+def test_a_blocking_slice_needs_more_evidence_when_there_are_more_of_them():
+    slips, others = first(6, "sum", WRONG), {f"tag:other{n}": {} for n in range(30)}
+    verdicts = [
+        run_gate(GOLDEN, slips, first(9, "has", WRONG), policy={"slices": {"blocking": blocking}})
+        for blocking in ({"tag:numeric": {}}, {"tag:numeric": {}, **others})
+    ]
+    assert [status("slice:tag:numeric", ruling) for _, ruling in verdicts] == ["block", "pass"]

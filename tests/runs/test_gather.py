@@ -5,6 +5,7 @@ import pytest
 
 from qa_pipeline.answering import collect
 from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.hashing import file_digest
 from qa_pipeline.gate import verdict
 from qa_pipeline.gate.records import Finding
 from qa_pipeline.runs.archive import list_runs, open_run
@@ -209,6 +210,16 @@ def test_verify_finds_an_edit_to_any_part_of_a_run(small, file, old, new, messag
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(QAPipelineError, match=message):
+        verify_run(open_run(small))
+
+
+def test_verify_finds_an_edited_log_line_though_the_files_digest_was_mended(small):
+    run = run_gate(small, "good")
+    log, decision = run.log("candidate"), run.folder / "decision.json"
+    before = file_digest(log)
+    log.write_text(log.read_text().replace('"model":"good"', '"model":"best"', 1))
+    decision.write_text(decision.read_text().replace(before, file_digest(log)))
+    with pytest.raises(QAPipelineError, match=r"line 1 of candidate\.jsonl does not match"):
         verify_run(open_run(small))
 
 
