@@ -5,6 +5,7 @@ import json
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Self
 
 from qa_pipeline.answering.engine import Reply
 from qa_pipeline.core.errors import QAPipelineError
@@ -12,18 +13,30 @@ from qa_pipeline.core.files import read_bytes, write_whole
 from qa_pipeline.core.hashing import digest, text_digest, version_of
 from qa_pipeline.core.records import Frozen, Stored
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.readers.base import Request
+from qa_pipeline.readers.base import Attempt, Request
+from qa_pipeline.readers.contract import span_reply
 from qa_pipeline.release.spec import Release
 
 SUFFIX = ".json.gz"
 
 
 class RecordedReply(Frozen):
-    """`request` is a hash, so that a recording holds no passage or question."""
+    """It holds no passage or question: `request` is a hash, and spans have only their offsets."""
 
     request: str
     reply: Reply
     latency_ms: float | None = None
+
+    @classmethod
+    def of(cls, request: Request, reply: Reply, latency_ms: float | None) -> Self:
+        attempts = tuple(map(_without_quotes, reply.attempts))
+        stored = reply.model_copy(update={"attempts": attempts})
+        return cls(request=request_hash(request), reply=stored, latency_ms=latency_ms)
+
+    def reply_to(self, request: Request) -> Reply:
+        """The reply as the reader gave it."""
+        attempts = tuple(_with_quotes(each, request.passage) for each in self.reply.attempts)
+        return self.reply.model_copy(update={"attempts": attempts})
 
 
 class Recording(Stored):
@@ -63,6 +76,22 @@ def read_recording(path: Path) -> Recording:
     if recording.sha256 != _digest(recording):
         raise QAPipelineError(damaged)
     return recording
+
+
+def _without_quotes(attempt: Attempt) -> Attempt:
+    if not attempt.spans:
+        return attempt
+    text = None if attempt.text == span_reply(attempt.spans[0].text) else attempt.text
+    spans = tuple(span.model_copy(update={"text": ""}) for span in attempt.spans)
+    return attempt.model_copy(update={"text": text, "spans": spans})
+
+
+def _with_quotes(attempt: Attempt, passage: str) -> Attempt:
+    if not attempt.spans:
+        return attempt
+    spans = tuple(s.model_copy(update={"text": passage[s.start : s.end]}) for s in attempt.spans)
+    text = span_reply(spans[0].text) if attempt.text is None else attempt.text
+    return attempt.model_copy(update={"text": text, "spans": spans})
 
 
 def _content(recording: Recording) -> dict[str, object]:

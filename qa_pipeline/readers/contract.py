@@ -1,5 +1,6 @@
 """The output contract: the only shape in which an answer leaves."""
 
+import json
 from typing import Any
 
 from pydantic import ConfigDict, Field
@@ -21,3 +22,8 @@ class Answer(Frozen):
 def json_schema() -> dict[str, Any]:
     """Both keys are required and no other is allowed, as strict structured output demands."""
     return Answer.model_json_schema()
+
+
+def span_reply(span: str | None) -> str:
+    """The reply of a model whose answer is its own evidence."""
+    return json.dumps({"answer": span, "evidence_span": span}, ensure_ascii=False)

@@ -1,6 +1,5 @@
 """From a model's start and end logits to spans of the passage, and to an answer or none."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from qa_pipeline.readers.base import Attempt, Span
+from qa_pipeline.readers.contract import span_reply
 from qa_pipeline.readers.windows import Window
 from qa_pipeline.release.spec import Parameters
 
@@ -70,7 +70,7 @@ def decide(readings: Sequence[Reading], parameters: Parameters) -> Attempt:
         ):
             answer = spans[0].text
     return Attempt(
-        text=json.dumps({"answer": answer, "evidence_span": answer}, ensure_ascii=False),
+        text=span_reply(answer),
         null_score=null_score,
         spans=spans,
         question_truncated=any(reading.window.question_truncated for reading in readings),

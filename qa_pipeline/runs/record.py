@@ -7,7 +7,6 @@ from qa_pipeline.answering.recordings import (
     RecordedReply,
     Recording,
     recording_path,
-    request_hash,
     write_recording,
 )
 from qa_pipeline.answering.spend import SpendCap
@@ -54,9 +53,7 @@ def record(workspace: Workspace, request: GateRequest, *, progress: Progress = n
             golden_set_version=golden.version,
             repeats=policy.repeats,
             replies=tuple(
-                RecordedReply(
-                    request=request_hash(each), reply=got.reply, latency_ms=got.latency_ms
-                )
+                RecordedReply.of(each, got.reply, got.latency_ms)
                 for each, got in zip(requests, replies, strict=True)
             ),
         ),

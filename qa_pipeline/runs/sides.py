@@ -123,7 +123,7 @@ class RecordedSide(Side):
             yield make_record(
                 self._release,
                 request,
-                recorded.reply,
+                recorded.reply_to(request),
                 latency_ms=recorded.latency_ms,
                 run_id=run_id,
                 item_id=item.id,
