@@ -5,7 +5,7 @@ A rule blocks when the observed drop is over `margin` and over `critical_value` 
 
 import math
 
-from scipy.special import ndtri
+from scipy.special import betaincinv, ndtri
 
 _BISECTIONS = 40
 
@@ -21,7 +21,16 @@ def detectable_drop(
             variance, drop, margin=margin, critical_value=critical_value, power=power
         )
         low, high = (low, drop) if needed is not None and needed <= count else (drop, high)
-    return high
+    return max(high, _drop_in_whole_questions(count, margin, power))
+
+
+def _drop_in_whole_questions(count: float, margin: float, power: float) -> float:
+    """The drop at which enough answers turn wrong to pass the margin: a binomial tail.
+
+    With few questions the normal curve promises more than that.
+    """
+    needed = math.floor(margin * count + 1e-9) + 1
+    return float(betaincinv(needed, count - needed + 1, power)) if needed <= count else 1.0
 
 
 def questions_to_block(

@@ -108,3 +108,10 @@ def test_the_detectable_drop_is_blocked_four_times_out_of_five(errors):
     samples = np.random.default_rng(0).normal(drop, 0.4, size=(5000, 200))
     needed = np.maximum(0.03, errors * samples.std(axis=1) / np.sqrt(200))
     assert (samples.mean(axis=1) > needed).mean() == pytest.approx(0.8, abs=0.02)
+
+
+@pytest.mark.parametrize("count", [3, 12, 34, 70, 200])
+def test_few_questions_do_catch_the_drop_that_they_claim_to(count):
+    drop = detectable_drop(0, count, margin=0.03, critical_value=0, power=0.8)
+    turned_wrong = np.random.default_rng(0).binomial(count, drop, 20_000)
+    assert 0.79 < np.mean(turned_wrong / count > 0.03) < 0.9
