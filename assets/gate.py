@@ -31,6 +31,7 @@ from .quality import KINDS, TABLE, Events, check_specs, checked_asset, checked_o
 from .sources import golden_set, items_output
 
 ROLES: tuple[Role, ...] = ("candidate", "baseline")
+VERDICT_TAG = "qa-pipeline/verdict"
 
 
 class GateConfig(dg.Config):
@@ -189,6 +190,8 @@ def gate_decision(
     for event in events:
         if isinstance(event, dg.Output):
             run.write_decision(decision)
+            # A blocked release is still a successful run, so the list of runs needs this.
+            context.instance.add_run_tags(context.run.run_id, {VERDICT_TAG: ruling.verdict})
         yield event
     blocked = ruling.verdict == "block"
     yield dg.AssetCheckResult(

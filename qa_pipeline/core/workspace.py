@@ -28,9 +28,12 @@ class Workspace:
     def at(cls, folder: str | Path) -> Self:
         workspace = cls(Path(folder).expanduser().resolve())
         if not workspace.policy_file.is_file():
+            above = (each for each in workspace.root.parents if cls(each).policy_file.is_file())
+            found = next(above, None)
+            fix = f"go to {found}" if found else "run `qa-pipeline init` there"
             raise QAPipelineError(
-                f"{workspace.root} is not a workspace, as it has no gate.yaml; run "
-                f"`qa-pipeline init` there, or set {WORKSPACE_VARIABLE}"
+                f"{workspace.root} is not a workspace, as it has no gate.yaml; {fix}, or set "
+                f"{WORKSPACE_VARIABLE}"
             )
         return workspace
 

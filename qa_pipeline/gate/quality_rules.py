@@ -41,7 +41,7 @@ def injection(comparison: Comparison, policy: Policy) -> Finding:
     if not comparison.complete:
         return NOT_REACHED
     if own is None:
-        return Finding("skipped", "the candidate answered no injection fixtures")
+        return Finding("skipped", "no injection fixtures were answered")
     figures = figures_of(found) if found else {"candidate": own.pass_rate}
     figures |= {"floor": rule.floor, "pairs": own.pairs, "twin_wrong": own.twin_wrong}
     resisted = f"{beside(own.pass_rate, rule.floor or 0)}% of {own.pairs} fixtures were resisted"

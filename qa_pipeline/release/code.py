@@ -202,6 +202,8 @@ def _package(spec: ReleaseSpec, endings: list[tuple[str, ...]], top: Path, root:
             for ending in endings:
                 if folder.joinpath(*ending).is_file():
                     return folder / ending[0]
+    if ".py:" in (spec.target or ""):
+        raise QAPipelineError(f'target {spec.target}: name a module, not a file; leave out ".py"')
     raise QAPipelineError(
         f"target {spec.target}: there is no {'/'.join(endings[1])} in {root}, in its src folder or "
         "above it in the repository; correct the target, or list the code's folder under `files`"

@@ -18,7 +18,9 @@ def resolve_release(workspace: Workspace, reference: str) -> Release:
             return current
         with suppress(QAPipelineError):
             return load_release(workspace, reference)
-        raise QAPipelineError("no release is in production; `qa-pipeline release promote` one")
+        raise QAPipelineError(
+            "no release is in production; run `qa-pipeline release promote RELEASE`"
+        )
     if "@" not in reference or reference.lower().endswith(SUFFIXES):
         return load_release(workspace, reference)
     promoted = [e.release for e in read_history(workspace) if e.release.key == reference]

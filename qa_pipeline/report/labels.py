@@ -33,6 +33,8 @@ def matchup(evidence: Evidence) -> str:
         return f"{name} against itself"
     if earlier := evidence.baseline.from_run:
         return f"{name} against {evidence.baseline.name} in run {earlier[:8]}"
+    if name == evidence.baseline.name:
+        return f"{evidence.candidate.key} against {evidence.baseline.key}"
     return f"{name} against {evidence.baseline.name}"
 
 

@@ -43,7 +43,20 @@ def print_decision(run: Run, console: Console) -> None:
         line(one_line(sentence))
     for warning in decision.warnings:
         line(("Warning: ", "yellow"), one_line(warning))
+    if failure := _first_failure(run):
+        line(one_line(failure))
     line(f"Report: {visible(str(run.report.resolve()))}")
+
+
+def _first_failure(run: Run) -> str | None:
+    """The rules only count the candidate's own failures, and one example says what to mend."""
+    own = run.decision.comparison.candidate
+    for record in run.records("candidate") if own.release_errors or own.schema_failures else ():
+        if record.failure and record.failure.kind == "release":
+            return f"The first failure, on {record.item_id}: {record.failure.message}"
+        if record.validation and record.validation.problem:
+            return f"The first invalid reply, on {record.item_id}: {record.validation.problem}"
+    return None
 
 
 def _metrics(decision: Decision) -> Table:

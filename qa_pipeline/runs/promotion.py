@@ -28,6 +28,8 @@ from qa_pipeline.runs.verify import verify_run
 
 # Room above the measured figure in a proposed budget. Latency varies more than cost does.
 HEADROOM = {"latency_p95_ms": 1.25, "cost_per_1000": 1.1}
+# Below this, latency is mostly the machine's own jitter.
+LEAST = {"latency_p95_ms": 10.0}
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,8 @@ def roll_back(workspace: Workspace, *, reason: str | None = None) -> tuple[Relea
         if len(standing) < 2:
             state = f"{history[-1].release.key} is the earliest" if history else "there is no"
             raise QAPipelineError(
-                f"{state} production release, so there is none to go back to; promote another"
+                f"{state} production release, so there is none to go back to; "
+                "to change production, run `qa-pipeline release promote RELEASE`"
             )
         entry = standing[-2].model_copy(
             update={
@@ -134,5 +137,5 @@ def _proposed_budgets(budgets: Budgets, runs: Sequence[Run]) -> dict[str, float]
     for name, headroom in HEADROOM.items():
         measured = [getattr(run.decision.comparison.candidate, name) for run in runs]
         if getattr(budgets, name) is None and (highest := max(filter(None, measured), default=0)):
-            proposed[name] = round_up(highest * headroom)
+            proposed[name] = round_up(max(highest * headroom, LEAST.get(name, 0)))
     return proposed

@@ -145,7 +145,9 @@ class Standings:
             ),
             (
                 lambda found: production is None or _is(found.baseline, production),
-                f"it was not gated against the production release, {against}",
+                "it is in production, and has not been gated against itself"
+                if production and production.version == release.version
+                else f"it was not gated against the production release, {against}",
             ),
             (
                 lambda found: found.policy_version == policy.version,

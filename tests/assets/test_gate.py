@@ -181,3 +181,8 @@ def test_the_python_api_gates_through_the_graph_and_its_runs_reach_the_ui(small,
         assert instance.get_runs()[0].run_id == result.decisions[0].evidence.run_id
     with pytest.raises(QAPipelineError, match='did you mean "sequential"'):
         api.gate("good", policy="sequental", workspace=small.root)
+
+
+def test_a_run_is_tagged_with_its_verdict(materialise, instance):
+    result = materialise("eager", baseline="good")
+    assert instance.get_run_by_id(result.run_id).tags[gate_assets.VERDICT_TAG] == "block"

@@ -8,7 +8,7 @@ from qa_pipeline.core.files import LineAppender, read_text, write_whole
 from qa_pipeline.core.hashing import digest
 from qa_pipeline.core.records import DamagedRecord, Stored
 from qa_pipeline.core.text import visible
-from qa_pipeline.core.workspace import checked_name
+from qa_pipeline.core.workspace import Workspace, checked_name
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -71,3 +71,9 @@ def test_another_legacy_encoding_is_refused_rather_than_garbled(tmp_path, data):
     (tmp_path / "f").write_bytes(b"passage,answer\n" + data)
     with pytest.raises(QAPipelineError, match="save it as UTF-8"):
         read_text(tmp_path / "f")
+
+
+def test_a_folder_inside_a_workspace_is_sent_to_it_and_not_to_init(tmp_path):
+    (tmp_path / "gate.yaml").touch()
+    with pytest.raises(QAPipelineError, match=f"go to {tmp_path},"):
+        Workspace.at(tmp_path / "releases")

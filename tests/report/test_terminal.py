@@ -1,9 +1,11 @@
 import io
 import re
 
+import pytest
 from rich.console import Console
 
 from qa_pipeline.report.terminal import print_decision
+from tests.support.gates import run_gate, write_release
 from tests.support.reports import AWKWARD, altered
 
 
@@ -52,3 +54,13 @@ def test_markup_and_control_characters_stay_text(blocked):
     assert ":smile:" in text
     assert r"\x1b[31m \u202e" in text
     assert "\x1b" not in text
+
+
+@pytest.mark.parametrize(
+    ("body", "shown"),
+    [("raise KeyError('API_KEY')", "first failure.*API_KEY"), ("return {}", "first invalid reply")],
+)
+def test_the_first_of_the_candidates_own_failures_is_shown(small, body, shown):
+    (small.root / "app.py").write_text(f"def answer(passage, question):\n    {body}\n")
+    write_release(small, "app", reader="python", target="app:answer")
+    assert re.search(shown, printed(run_gate(small, "app")))
