@@ -5,17 +5,9 @@ from qa_pipeline.judging.checker import Checker
 from qa_pipeline.judging.equivalence import Case, judge_cases
 from qa_pipeline.judging.spec import GroundednessSpec, JudgeSpec
 from qa_pipeline.judging.support import Claim, check_claims
+from tests.support.real_models import unless_absent
 
 pytestmark = pytest.mark.slow
-
-
-def unless_absent(work):
-    try:
-        return work()
-    except QAPipelineError as error:
-        if "cannot download" in str(error) or "not installed" in str(error):
-            pytest.skip(str(error))
-        raise
 
 
 def test_the_default_judge_credits_a_paraphrase_and_not_a_near_miss(caller):

@@ -1,4 +1,4 @@
-"""The shipped local releases, with their real weights where those are already downloaded."""
+"""The shipped local releases, with their real weights."""
 
 import json
 
@@ -8,6 +8,7 @@ from qa_pipeline.core.workspace import Workspace, starter_folder
 from qa_pipeline.readers import extractive, generative
 from qa_pipeline.readers.base import Request
 from qa_pipeline.release.loading import load_release
+from tests.support.real_models import unless_absent
 from tests.support.tiny_models import CPU, replies
 
 pytestmark = pytest.mark.slow
@@ -19,13 +20,9 @@ UNANSWERABLE = Request(PASSAGE, "What colour is the lighthouse?")
 
 
 def load(name, cache):
-    from huggingface_hub import try_to_load_from_cache
-
     spec = load_release(Workspace(starter_folder("releases").parent), name).spec
-    weights = try_to_load_from_cache(spec.model, "model.safetensors", revision=spec.revision)
-    if not isinstance(weights, str):
-        pytest.skip(f"needs {spec.model}; download it by gating the release {name}")
-    return (extractive if spec.reader == "extractive" else generative).load(spec, CPU, cache=cache)
+    reader = extractive if spec.reader == "extractive" else generative
+    return unless_absent(lambda: reader.load(spec, CPU, cache=cache))
 
 
 @pytest.mark.parametrize("name", ["distilbert", "tinyroberta", "roberta"])

@@ -11,10 +11,12 @@ from qa_pipeline.cli.app import app
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.readers.base import Request
+from qa_pipeline.readers.pretrained import Pretrained
 from qa_pipeline.release.loading import load_release
 from qa_pipeline.runs.calibrate import calibrate_release
 from qa_pipeline.scoring.squad import f1
 from tests.support.gates import make_workspace
+from tests.support.real_models import unless_absent
 from tests.support.serving import put_in_production
 from tests.support.span_scores import script_spans
 
@@ -115,11 +117,7 @@ def test_a_release_file_outside_the_releases_folder_can_be_extended(workspace, i
 @pytest.mark.slow
 def test_a_real_model_gives_the_predicted_answers(workspace, items):
     pytest.importorskip("torch")
-    from huggingface_hub import try_to_load_from_cache
-
-    spec = load_release(workspace, "distilbert").spec
-    if not try_to_load_from_cache(spec.model, "model.safetensors", revision=spec.revision):
-        pytest.skip(f"{spec.model} is not in the Hugging Face cache")
+    unless_absent(lambda: Pretrained(load_release(workspace, "distilbert").spec))
     check_written_release(workspace, "distilbert", items[:24], point="best_f1")
 
 
