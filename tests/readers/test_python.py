@@ -4,7 +4,6 @@ import py_compile
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -14,6 +13,7 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.readers import python as python_module
 from qa_pipeline.readers.python import open_reader
 from tests.support.readers import PASSAGE, ask_all, closing, codes, request
+from tests.support.servers import wait_for
 from tests.support.user_code import commit_all, git, python_spec, returning, write
 
 
@@ -38,9 +38,14 @@ def text_of(reader):
     return ask_all(reader, [request()])[0][-1].text
 
 
-def running(pid):
-    listed = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
-    return listed.stdout.strip()[:1] not in ("", "Z")
+def wait_until_ended(pid):
+    """A killed process is still listed until the kernel next runs it."""
+
+    def ended():
+        command = ["ps", "-o", "stat=", "-p", str(pid)]
+        return subprocess.run(command, capture_output=True).stdout.strip()[:1] in (b"", b"Z")
+
+    wait_for(ended, f"process {pid} to end", seconds=30, every=0.05)
 
 
 def test_each_kind_of_return_value_meets_the_contract_or_fails_it(root):
@@ -135,7 +140,7 @@ def test_a_timeout_is_that_items_error_and_the_next_is_answered(root, source, re
     [before], hung, [after] = ask(root, source, "0", "600", "0", concurrency=1, timeout_seconds=0.7)
     assert codes(hung) == ["timeout"]
     assert (before.text != after.text) is restarts
-    assert not running(before.text)
+    wait_until_ended(before.text)
 
 
 @pytest.mark.parametrize(
@@ -300,7 +305,7 @@ def test_closing_runs_exit_handlers_and_ends_the_functions_children(root):
     """
     [[attempt]] = ask(root, source)
     assert (root / "flushed").exists()
-    assert not running(attempt.text)
+    wait_until_ended(attempt.text)
 
 
 def test_a_busy_worker_does_not_outlive_a_killed_parent(root):
@@ -325,7 +330,4 @@ def test_a_busy_worker_does_not_outlive_a_killed_parent(root):
     ) as parent:
         worker = int(parent.stderr.readline())
         os.kill(parent.pid, signal.SIGKILL)
-    deadline = time.monotonic() + 30
-    while running(worker) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    assert not running(worker)
+    wait_until_ended(worker)
