@@ -1,1 +1,6 @@
 """A release gate for question answering over passages."""
+
+import os
+
+# Hugging Face's libraries read this once, when they are first imported.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

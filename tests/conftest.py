@@ -20,7 +20,6 @@ for _variable in (
     "DAGSTER_HOME",
 ):
     os.environ.pop(_variable, None)
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 
 @pytest.fixture(scope="session")
