@@ -37,8 +37,8 @@ def diff_golden_sets(workspace: Workspace, first: str, second: str | None = None
         old = find_version(workspace, f"{first}@{new.built.previous}")
     before, after = old.recipe.model_dump(mode="json"), new.recipe.model_dump(mode="json")
     return Diff(
-        before=Versioned(name=old.name, version=old.version),
-        after=Versioned(name=new.name, version=new.version),
+        before=old.versioned,
+        after=new.versioned,
         recipe={k: (before[k], after[k]) for k in after if k != "ids" and before[k] != after[k]},
         changes=changes_between(old.built, new.built),
     )

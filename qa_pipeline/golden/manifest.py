@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from qa_pipeline.core.config import validate
 from qa_pipeline.core.errors import QAPipelineError, suggest
 from qa_pipeline.core.items import F1Unit, Group
-from qa_pipeline.core.records import Frozen, Stored
+from qa_pipeline.core.records import Frozen, Stored, Versioned
 from qa_pipeline.golden.hard_cases import RULES
 
 SQUAD = "squad-dev-v2.0"
@@ -107,6 +107,10 @@ class Manifest:
     @property
     def key(self) -> str:
         return f"{self.name}@{self.version}"
+
+    @property
+    def versioned(self) -> Versioned:
+        return Versioned(name=self.name, version=self.version)
 
     @property
     def uses_squad(self) -> bool:

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, JsonValue, field_validator, model_validator
 
 from qa_pipeline.core.hashing import version_of
-from qa_pipeline.core.records import Frozen, VariableName
+from qa_pipeline.core.records import Frozen, VariableName, Versioned
 
 ReaderKind = Literal["extractive", "generative", "endpoint", "python"]
 ReplyFormat = Literal["json", "answer_quote", "plain"]
@@ -197,3 +197,7 @@ class Release(Frozen):
     @property
     def key(self) -> str:
         return f"{self.name}@{self.version}"
+
+    @property
+    def versioned(self) -> Versioned:
+        return Versioned(name=self.name, version=self.version)

@@ -74,11 +74,10 @@ def calibrate_release(
 ) -> Calibration:
     """Sweep over the first repeat of every stored reply. No model is loaded."""
     release = resolve_release(workspace, reference)
-    named = Versioned(name=release.name, version=release.version)
     if release.spec.reader != "extractive":
         reason = f"the {release.spec.reader} reader gives no null scores; extractive readers do"
         return Calibration(
-            release=named,
+            release=release.versioned,
             mode="real",
             golden_set=GoldenSetUsed.of(golden_set),
             not_available=reason,
@@ -105,7 +104,7 @@ def calibrate_release(
         list(guesses.values()), golden_set, thresholds_of(release.spec), wrong_answer_cost
     )
     return Calibration(
-        release=named,
+        release=release.versioned,
         mode="real",
         golden_set=GoldenSetUsed.of(golden_set),
         sweep=found,

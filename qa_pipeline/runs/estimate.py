@@ -40,7 +40,7 @@ def estimate(plan: Plan) -> list[Estimate]:
         estimates.append(
             Estimate(
                 golden_set=GoldenSetUsed.of(golden),
-                release=Versioned(name=release.name, version=release.version),
+                release=release.versioned,
                 new_requests=len(first),
                 estimated_cost=costs[0],
                 paid=is_paid(release.spec),

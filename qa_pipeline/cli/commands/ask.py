@@ -62,8 +62,7 @@ def ask(
     with asking(workspace, release, passage) as respond:
         responses = respond(questions)
     if as_json:
-        about = {"name": release.name, "version": release.version}
-        print_json({"release": about, "mode": "real", "answers": responses})
+        print_json({"release": release.versioned, "mode": "real", "answers": responses})
     else:
         for response in responses:
             say(f"Question: {response.question}")

@@ -51,7 +51,7 @@ def list_(json: options.Json = False) -> None:
         else:
             rows.append(_unresolved_row(file))
     if json:
-        print_json({"production": _named(production) if production else None, "releases": rows})
+        print_json({"production": production.versioned if production else None, "releases": rows})
         return
     columns = ["name", "version", "reader", "model"]
     print_table(
@@ -80,7 +80,7 @@ def show(release: options.ReleaseArgument, json: options.Json = False) -> None:
     say(yaml.safe_dump(spec, sort_keys=False, allow_unicode=True, width=100))
     for gate in row["gates"]:
         run = f" (run {gate['run_id'][:8]})" if gate["run_id"] else ""
-        say(f"On {gate['golden_set']['name']}: {gate['note']}{run}")
+        say(f"On {gate['golden_set'].name}: {gate['note']}{run}")
     for entry in history:
         action = "Restored" if entry.action == "rollback" else "Promoted"
         how = " by force" if entry.forced and entry.action == "promote" else ""
@@ -107,7 +107,7 @@ def diff(
     found = changes(before.spec, after.spec)
     if json:
         listed = [change._asdict() for change in found]
-        print_json({"before": _named(before), "after": _named(after), "changes": listed})
+        print_json({"before": before.versioned, "after": after.versioned, "changes": listed})
     elif found:
         print_table(
             ["", before.key, after.key],
@@ -143,7 +143,7 @@ def promote(
     for warning in result.warnings:
         warn(warning)
     if json:
-        print_json({"production": _named(found), **vars(result)})
+        print_json({"production": found.versioned, **vars(result)})
         return
     say(f"{found.key} is now in production.")
     for approval in result.entry.approvals:
@@ -165,16 +165,12 @@ def rollback(reason: Reason = None, json: options.Json = False) -> None:
     removed, entry = roll_back(Workspace.current(), reason=reason)
     if json:
         print_json(
-            {"production": _named(entry.release), "removed": _named(removed), "entry": entry}
+            {"production": entry.release.versioned, "removed": removed.versioned, "entry": entry}
         )
         warn(_COMMIT_REMINDER)
         return
     say(f"{entry.release.key} is back in production.")
     say(f"{removed.key} is out, and its passing decisions are void.\n{_COMMIT_REMINDER}")
-
-
-def _named(release: "Release") -> dict[str, str]:
-    return {"name": release.name, "version": release.version}
 
 
 def _status(row: dict[str, Any]) -> str:
@@ -204,7 +200,7 @@ def _row(release: "Release", standings: "Standings") -> dict[str, Any]:
         "problem": None,
         "gates": [
             {
-                "golden_set": {"name": each.golden_set.name, "version": each.golden_set.version},
+                "golden_set": each.golden_set.versioned,
                 "verdict": each.run.decision.ruling.verdict if each.run else None,
                 "run_id": each.run.id if each.run else None,
                 "note": each.note,
