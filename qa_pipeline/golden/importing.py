@@ -142,7 +142,7 @@ def _with_lasting(
         if not _asks_the_same(known, item):
             taken.append(item.id)
         elif PRODUCTION_TAG in known.tags:
-            source[item.id] = replace(item, answers=known.answers, tags=_tags(known, item))
+            source[item.id] = _with_tags(replace(item, answers=known.answers), known.tags)
             if item.answers != known.answers:
                 overruled.append(item.id)
     _refuse_taken(taken, origin)
@@ -164,7 +164,7 @@ def _additions_file(name: str) -> str:
 def _tagged(questions: Questions) -> list[Item]:
     if questions.unreviewed is None:
         return list(questions.items)
-    return [replace(i, tags=tuple(sorted({*i.tags, PRODUCTION_TAG}))) for i in questions.items]
+    return [_with_tags(item, [PRODUCTION_TAG]) for item in questions.items]
 
 
 def _fixtures(workspace: Workspace, recipe: Recipe) -> Sequence[Item]:
@@ -218,7 +218,7 @@ def _merge(
             taken.append(item.id)
         elif home is additions or source_is_own:
             # A file of corrections must not take a question out of a must-pass slice.
-            home[item.id] = replace(item, title=item.title or known.title, tags=_tags(known, item))
+            home[item.id] = _with_tags(replace(item, title=item.title or known.title), known.tags)
         elif known.answers != item.answers:
             taken.append(item.id)
     _refuse_taken(taken, origin)
@@ -229,8 +229,8 @@ def _asks_the_same(known: Item, item: Item) -> bool:
     return (known.passage, known.question) == (item.passage, item.question)
 
 
-def _tags(known: Item, item: Item) -> tuple[str, ...]:
-    return tuple(sorted({*known.tags, *item.tags}))
+def _with_tags(item: Item, tags: Sequence[str]) -> Item:
+    return replace(item, tags=tuple(sorted({*item.tags, *tags})))
 
 
 def _refuse_taken(ids: Sequence[str], origin: str) -> None:
