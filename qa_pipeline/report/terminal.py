@@ -51,7 +51,9 @@ def print_decision(run: Run, console: Console) -> None:
 def _first_failure(run: Run) -> str | None:
     """The rules only count the candidate's own failures, and one example says what to mend."""
     own = run.decision.comparison.candidate
-    for record in run.records("candidate") if own.release_errors or own.schema_failures else ():
+    if not (own.release_errors or own.schema_failures):
+        return None
+    for record in run.records("candidate"):
         if record.failure and record.failure.kind == "release":
             return f"The first failure, on {record.item_id}: {record.failure.message}"
         if record.validation and record.validation.problem:
