@@ -13,8 +13,8 @@ from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import Schedule, load_policy
 from qa_pipeline.report.labels import title
 from qa_pipeline.report.links import report_url
-from qa_pipeline.runs.agenda import Agenda, Due
 from qa_pipeline.runs.archive import run_at
+from qa_pipeline.shipping.agenda import Agenda, Due
 
 from . import partitions
 from .gate import GateConfig

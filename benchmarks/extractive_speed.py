@@ -9,12 +9,12 @@ from dataclasses import replace
 import torch
 from local_runs import CHECKOUT, Answerer, attempts_in_order, print_table, sample_requests, timed
 
-from qa_pipeline.readers import extractive
 from qa_pipeline.readers.base import Request
 from qa_pipeline.readers.contract import Answer
-from qa_pipeline.readers.devices import pick_device
-from qa_pipeline.readers.networks import question_answering_model
-from qa_pipeline.readers.pretrained import Pretrained
+from qa_pipeline.readers.local import extractive
+from qa_pipeline.readers.local.devices import pick_device
+from qa_pipeline.readers.local.networks import question_answering_model
+from qa_pipeline.readers.local.pretrained import Pretrained
 from qa_pipeline.release.loading import load_release
 from qa_pipeline.release.spec import ReleaseSpec
 

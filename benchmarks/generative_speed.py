@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from local_runs import CHECKOUT, Answerer, attempts_in_order, print_table, sample_requests, timed
 
-from qa_pipeline.readers import generative
 from qa_pipeline.readers.base import Request
-from qa_pipeline.readers.devices import pick_device
-from qa_pipeline.readers.pretrained import Pretrained
+from qa_pipeline.readers.local import generative
+from qa_pipeline.readers.local.devices import pick_device
+from qa_pipeline.readers.local.pretrained import Pretrained
 from qa_pipeline.release.loading import load_release
 from qa_pipeline.release.spec import ReleaseSpec
 

@@ -4,11 +4,11 @@ import argparse
 import uuid
 from collections.abc import Iterable, Sequence
 
+from qa_pipeline.analysis.leaderboard import rank_releases
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.runs.conclude import compute_decision
 from qa_pipeline.runs.decision import Decision
 from qa_pipeline.runs.gather import gather
-from qa_pipeline.runs.leaderboard import rank_releases
 from qa_pipeline.runs.plan import GateRequest, make_plan
 
 VARIANTS = ("prod-v1", "longer-output", "no-abstention", "small-context", "high-temperature")

@@ -7,7 +7,6 @@ A release is named as on the command line: by name, by YAML file, or by predicti
 from dataclasses import dataclass
 from pathlib import Path
 
-from qa_pipeline.cli import gating
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.items import GoldenSet, Item
 from qa_pipeline.core.workspace import Workspace
@@ -15,6 +14,7 @@ from qa_pipeline.gate import comparison
 from qa_pipeline.gate.policy import Method
 from qa_pipeline.gate.records import Comparison, RuleResult, Verdict
 from qa_pipeline.golden import catalog
+from qa_pipeline.launch.gates import plan_gates, run_gates, worst
 from qa_pipeline.runs.archive import Run
 from qa_pipeline.runs.decision import Decision
 from qa_pipeline.runs.gather import design_of
@@ -130,11 +130,11 @@ def gate(
         fixture=fixture,
         refresh=refresh,
     )
-    return _result(gating.run_gates(gating.plan_gates(_workspace(workspace), request)))
+    return _result(run_gates(plan_gates(_workspace(workspace), request)))
 
 
 def _result(runs: list[Run]) -> GateResult:
-    run = gating.worst(runs)
+    run = worst(runs)
     ruling = run.decision.ruling
     return GateResult(
         verdict=ruling.verdict,

@@ -12,7 +12,7 @@ from qa_pipeline.answering.pricing import billed, cost_of
 from qa_pipeline.core.hashing import text_digest
 from qa_pipeline.core.records import Frozen, now
 from qa_pipeline.readers.base import Attempt, Correction, Reader, Request, request_seed
-from qa_pipeline.readers.devices import Device
+from qa_pipeline.readers.local.devices import Device
 from qa_pipeline.release.spec import Release, ReleaseSpec
 
 Number = TypeVar("Number", int, float)

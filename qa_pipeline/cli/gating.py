@@ -1,49 +1,20 @@
-"""What the commands that gate share: running the gates, and reporting on them."""
+"""What the commands that gate share: printing decisions, and their exit code."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from qa_pipeline.answering.collect import Progress, no_progress
 from qa_pipeline.cli.output import console, say
 from qa_pipeline.core.files import write_whole
-from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.gate.records import WORST_FIRST, Verdict
+from qa_pipeline.gate.records import Verdict
+from qa_pipeline.launch.gates import worst
 from qa_pipeline.report.junit import render_junit
 from qa_pipeline.report.markdown import render_markdown
 from qa_pipeline.report.summary import summary
 from qa_pipeline.report.terminal import print_decision
 from qa_pipeline.runs.archive import Run
-from qa_pipeline.runs.plan import GateRequest, Plan, make_plan, per_set
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "block": 1, "inconclusive": 3}
-
-
-def plan_gates(
-    workspace: Workspace, request: GateRequest, *, progress: Progress = no_progress
-) -> list[Plan]:
-    """A plan for the request's golden set, or for each that gate.yaml lists.
-
-    All are made before any runs, so that bad input costs nothing.
-    """
-    return [make_plan(workspace, each, progress=progress) for each in per_set(workspace, request)]
-
-
-def run_gates(plans: Sequence[Plan]) -> list[Run]:
-    # Dagster takes seconds to import, which a mistyped name should not have to wait for.
-    from qa_pipeline.cli.launcher import launch
-
-    refresh = plans[0].refresh
-    if refresh:
-        refresh.begin()
-    runs = [launch(plan) for plan in plans]
-    if refresh:
-        refresh.end(runs)
-    return runs
-
-
-def worst(runs: Sequence[Run]) -> Run:
-    return min(runs, key=lambda run: WORST_FIRST.index(run.decision.ruling.verdict))
 
 
 def exit_code(runs: Sequence[Run]) -> int:

@@ -4,11 +4,11 @@ import re
 
 from rich.text import Text
 
+from qa_pipeline.analysis.ask import Response
 from qa_pipeline.answering.log import Flag
 from qa_pipeline.cli.output import console, print_table, say
 from qa_pipeline.core.text import one_line, visible
 from qa_pipeline.release.spec import Parameters
-from qa_pipeline.runs.ask import Response
 
 CONTEXT_CHARACTERS = 160
 LINE_WIDTH = 100

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from qa_pipeline.cli.instance import TEMPLATES
 from qa_pipeline.core.files import write_whole
 from qa_pipeline.core.workspace import starter_folder
+from qa_pipeline.launch.instance import TEMPLATES
 
 # The line that a workspace needs in each of these files.
 _GIT_LINES = {".gitignore": ".qa-pipeline/", ".gitattributes": "*.jsonl text eol=lf"}

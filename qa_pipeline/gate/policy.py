@@ -16,7 +16,7 @@ from qa_pipeline.core.errors import suggest
 from qa_pipeline.core.hashing import version_of
 from qa_pipeline.core.records import Frozen, VariableName
 from qa_pipeline.gate.limits import exceeds, share
-from qa_pipeline.gate.operations import MonitoringSettings, ServiceSettings
+from qa_pipeline.gate.production_settings import MonitoringSettings, ServiceSettings
 from qa_pipeline.judging.spec import GroundednessSpec, JudgeSpec, Task
 
 Method = Literal["fixed", "sequential"]

@@ -16,7 +16,7 @@ from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.judging.entailment import EntailmentModel
 from qa_pipeline.judging.spec import GroundednessSpec, JudgeSpec
 from qa_pipeline.readers.base import Request
-from qa_pipeline.readers.devices import pick_device
+from qa_pipeline.readers.local.devices import pick_device
 from qa_pipeline.release.pinning import model_folder, pin
 from qa_pipeline.release.spec import Release
 

@@ -7,9 +7,9 @@ from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.core.errors import QAPipelineError, first_few, require_extra
 from qa_pipeline.judging.spec import fill
 from qa_pipeline.readers.base import Attempt, Request
-from qa_pipeline.readers.devices import Device
-from qa_pipeline.readers.pretrained import Pretrained, quiet
-from qa_pipeline.readers.token_batches import TokenBatcher
+from qa_pipeline.readers.local.devices import Device
+from qa_pipeline.readers.local.pretrained import Pretrained, quiet
+from qa_pipeline.readers.local.token_batches import TokenBatcher
 from qa_pipeline.release.spec import ReleaseSpec
 
 MAX_TOKENS = 512
@@ -25,7 +25,7 @@ class EntailmentModel:
         require_extra("local", "torch", "transformers", purpose="an NLI model")
         from transformers import AutoModelForSequenceClassification
 
-        from qa_pipeline.readers.cpu_kernels import speed_up
+        from qa_pipeline.readers.local.cpu_kernels import speed_up
 
         pretrained = Pretrained(spec)
         self._name, self._device, self._tokenizer = pretrained.name, device, pretrained.tokenizer

@@ -7,8 +7,8 @@ from importlib import import_module
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.readers.base import Reader
-from qa_pipeline.readers.batching import BatchingReader
-from qa_pipeline.readers.devices import Device, pick_device
+from qa_pipeline.readers.local.batching import BatchingReader
+from qa_pipeline.readers.local.devices import Device, pick_device
 from qa_pipeline.release.pinning import folder_revision, model_folder
 from qa_pipeline.release.spec import FOLDER_REVISION, ReaderKind, Release
 
@@ -23,12 +23,12 @@ def _open_local(workspace: Workspace, release: Release) -> Reader:
                 "restore them, or gate the folder as a new release"
             )
         spec = spec.model_copy(update={"model": str(folder)})
-    module = import_module(f"qa_pipeline.readers.{spec.reader}")
+    module = import_module(f"qa_pipeline.readers.local.{spec.reader}")
     return BatchingReader(module.load(spec, pick_device(spec), cache=workspace.state / "onnx"))
 
 
 def _open_endpoint(workspace: Workspace, release: Release) -> Reader:
-    from qa_pipeline.readers import endpoint
+    from qa_pipeline.readers.remote import endpoint
 
     spec = release.spec
     if spec.tokenizer and (path := workspace.root / spec.tokenizer).exists():

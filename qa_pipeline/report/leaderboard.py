@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from qa_pipeline.analysis.leaderboard import Entry, Leaderboard, Score
 from qa_pipeline.core.hashing import version_of
 from qa_pipeline.report import labels
 from qa_pipeline.report.axes import Axis
 from qa_pipeline.report.figures import NOT_AVAILABLE, amount, points
 from qa_pipeline.report.pages import write_page
 from qa_pipeline.report.releases import price_note
-from qa_pipeline.runs.leaderboard import Entry, Leaderboard, Score
 
 HEADINGS = (
     "Rank",

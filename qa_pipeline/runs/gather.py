@@ -21,8 +21,8 @@ from qa_pipeline.gate.rounds import next_round, plan_rounds
 from qa_pipeline.readers.base import Request
 from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.archive import Run, run_at
+from qa_pipeline.runs.checkers import Judging
 from qa_pipeline.runs.decision import Evidence, GoldenSetUsed, Role, Usage
-from qa_pipeline.runs.judgements import Judging
 from qa_pipeline.runs.plan import Plan
 from qa_pipeline.scoring.table import score_records
 

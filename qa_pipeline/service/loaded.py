@@ -13,7 +13,7 @@ from qa_pipeline.core.records import now
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.readers.base import Attempt, Failure, Reader, Request
 from qa_pipeline.readers.catalog import device_of, open_reader
-from qa_pipeline.readers.devices import Device
+from qa_pipeline.readers.local.devices import Device
 from qa_pipeline.release.spec import Release
 
 TRIAL = Request(passage="The gate opens at nine.", question="When does the gate open?")

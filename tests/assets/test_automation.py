@@ -6,15 +6,15 @@ from dagster._core.events import EngineEventData
 from dagster._utils.error import SerializableErrorInfo
 from qa_pipeline.assets import automation, quality
 
-from qa_pipeline.cli.launcher import open_instance
 from qa_pipeline.core.files import write_whole
 from qa_pipeline.core.records import now
 from qa_pipeline.definitions import defs
 from qa_pipeline.golden.catalog import read_manifest
+from qa_pipeline.launch.jobs import open_instance
 from qa_pipeline.release.loading import load_release
-from qa_pipeline.runs.agenda import Agenda
 from qa_pipeline.runs.archive import list_runs, run_at
-from qa_pipeline.runs.promotion import roll_back
+from qa_pipeline.shipping.agenda import Agenda
+from qa_pipeline.shipping.promotion import roll_back
 from tests.support.automation import calls_by_model, mark_candidates, ship
 from tests.support.cli import invoke
 from tests.support.endpoint import Reply, ScriptedEndpoint, answer, error

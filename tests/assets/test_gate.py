@@ -8,11 +8,11 @@ from qa_pipeline.assets import sources, suites
 from qa_pipeline.assets.quality import between, unmet
 
 from qa_pipeline import api
-from qa_pipeline.cli.launcher import open_instance
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.items import Item
 from qa_pipeline.definitions import defs
 from qa_pipeline.golden.catalog import read_manifest
+from qa_pipeline.launch.jobs import open_instance
 from qa_pipeline.release.loading import load_release
 from qa_pipeline.runs import tables
 from qa_pipeline.runs.archive import list_runs

@@ -7,8 +7,8 @@ import pytest
 import typer.main
 
 from qa_pipeline.cli.app import app, main
-from qa_pipeline.cli.instance import TEMPLATES
 from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.launch.instance import TEMPLATES
 from qa_pipeline.release.history import production
 from tests.support.cli import invoke
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from qa_pipeline.cli.instance import TEMPLATES
+from qa_pipeline.launch.instance import TEMPLATES
 from tests.support.cli import invoke
 
 ROOT = Path(__file__).parents[2]

@@ -4,9 +4,9 @@ import psycopg2
 import pytest
 import yaml
 
-from qa_pipeline.cli.instance import dagster_home
-from qa_pipeline.cli.servers import check_postgres, check_redis
 from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.launch.connections import check_postgres, check_redis
+from qa_pipeline.launch.instance import dagster_home
 from tests.support.cli import invoke
 from tests.support.servers import PASSWORD, free_port
 

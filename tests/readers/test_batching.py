@@ -3,7 +3,7 @@ import weakref
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.readers.base import Attempt, Request
-from qa_pipeline.readers.batching import BatchingReader
+from qa_pipeline.readers.local.batching import BatchingReader
 from tests.support.readers import closing
 
 

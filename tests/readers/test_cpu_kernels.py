@@ -3,8 +3,8 @@ import platform
 import pytest
 import torch
 
-from qa_pipeline.readers import cpu_kernels
-from qa_pipeline.readers.devices import Device
+from qa_pipeline.readers.local import cpu_kernels
+from qa_pipeline.readers.local.devices import Device
 from tests.support.tiny_models import CPU, random_model
 
 

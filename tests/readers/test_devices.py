@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.readers import devices
-from qa_pipeline.readers.devices import DEVICE_VARIABLE, Device, pick_device
+from qa_pipeline.readers.local import devices
+from qa_pipeline.readers.local.devices import DEVICE_VARIABLE, Device, pick_device
 from qa_pipeline.release.spec import ReleaseSpec
 
 EXTRACTIVE = ReleaseSpec(reader="extractive", model="m")
@@ -84,7 +84,7 @@ def test_a_cpu_is_named_with_its_cores_as_latency_depends_on_them(machine, monke
 def test_torch_is_not_imported_on_a_machine_without_a_gpu_driver():
     program = """
 import os, platform, sys
-from qa_pipeline.readers import devices
+from qa_pipeline.readers.local import devices
 from qa_pipeline.release.spec import ReleaseSpec
 os.environ.pop(devices.DEVICE_VARIABLE, None)
 platform.system, devices._GPU_DRIVERS = lambda: "Linux", ()

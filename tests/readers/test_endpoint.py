@@ -4,10 +4,10 @@ import time
 import pytest
 
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.readers import endpoint as endpoint_module
-from qa_pipeline.readers import liveness
-from qa_pipeline.readers.chat_client import ChatClient
-from qa_pipeline.readers.endpoint import open_reader
+from qa_pipeline.readers.remote import endpoint as endpoint_module
+from qa_pipeline.readers.remote import liveness
+from qa_pipeline.readers.remote.chat_client import ChatClient
+from qa_pipeline.readers.remote.endpoint import open_reader
 from tests.support.endpoint import Reply, ScriptedEndpoint, error, in_turn
 from tests.support.readers import ask_all, call_all, closing, codes, endpoint_spec, request
 

@@ -12,7 +12,7 @@ import pytest
 
 from qa_pipeline.answering.engine import ask, make_record
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.readers.endpoint import open_reader
+from qa_pipeline.readers.remote.endpoint import open_reader
 from qa_pipeline.release.spec import Release
 from tests.support.readers import ask_all, closing, endpoint_spec, request
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.readers import generative
 from qa_pipeline.readers.base import Correction, Request
-from qa_pipeline.readers.decoding import Decoder
-from qa_pipeline.readers.pretrained import Pretrained
+from qa_pipeline.readers.local import generative
+from qa_pipeline.readers.local.decoding import Decoder
+from qa_pipeline.readers.local.pretrained import Pretrained
 from tests.support.tiny_models import (
     CHAT_TEMPLATE,
     CPU,

@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.readers import extractive, onnx
 from qa_pipeline.readers.base import Request
-from qa_pipeline.readers.devices import pick_device
+from qa_pipeline.readers.local import extractive, onnx
+from qa_pipeline.readers.local.devices import pick_device
 from tests.support.tiny_models import CPU, folder_spec, replies, save_model, words
 
 PARAMETERS = {"window": 32, "overlap": 8}

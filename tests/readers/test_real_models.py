@@ -5,8 +5,8 @@ import json
 import pytest
 
 from qa_pipeline.core.workspace import Workspace, starter_folder
-from qa_pipeline.readers import extractive, generative
 from qa_pipeline.readers.base import Request
+from qa_pipeline.readers.local import extractive, generative
 from qa_pipeline.release.loading import load_release
 from tests.support.real_models import unless_absent
 from tests.support.tiny_models import CPU, replies

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from qa_pipeline.readers.sampling import Sampler
+from qa_pipeline.readers.local.sampling import Sampler
 from qa_pipeline.release.spec import Parameters
 
 LOGITS = np.log(np.array([0.15, 0.5, 0.05, 0.3], np.float32))

@@ -1,7 +1,7 @@
 import asyncio
 import time
 
-from qa_pipeline.readers.throttle import Throttle
+from qa_pipeline.readers.remote.throttle import Throttle
 
 
 def busy(ceiling):

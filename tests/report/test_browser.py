@@ -5,9 +5,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from qa_pipeline.analysis.leaderboard import rank_releases
 from qa_pipeline.report.html import write_report
 from qa_pipeline.report.leaderboard import write_leaderboard
-from qa_pipeline.runs.leaderboard import rank_releases
 from tests.support.gates import run_gate
 from tests.support.reports import answers_file, make_towers
 

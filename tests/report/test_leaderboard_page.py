@@ -2,8 +2,8 @@ import itertools
 
 import pytest
 
+from qa_pipeline.analysis.leaderboard import rank_releases
 from qa_pipeline.report.leaderboard import HEADINGS, notes, rows, tables, write_leaderboard
-from qa_pipeline.runs.leaderboard import rank_releases
 from tests.support.gates import make_workspace
 from tests.support.reports import Page, answers_file
 

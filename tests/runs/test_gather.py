@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from qa_pipeline.analysis.replay import find_in_runs, replay
 from qa_pipeline.answering import collect
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.hashing import file_digest
@@ -12,7 +13,6 @@ from qa_pipeline.runs.archive import list_runs, open_run
 from qa_pipeline.runs.estimate import estimate
 from qa_pipeline.runs.plan import GateRequest, make_plan
 from qa_pipeline.runs.record import record
-from qa_pipeline.runs.replay import find_in_runs, replay
 from qa_pipeline.runs.verify import verify_run
 from tests.support.cli import invoke
 from tests.support.endpoint import Reply, answer, error

@@ -116,7 +116,7 @@ def test_a_damaged_history_leaves_the_release_serving(workspace, client):
 
 def test_a_local_model_gets_concurrent_requests_in_one_batch(workspace, monkeypatch):
     from qa_pipeline.readers.base import Attempt
-    from qa_pipeline.readers.batching import BatchingReader
+    from qa_pipeline.readers.local.batching import BatchingReader
 
     sizes, go = [], threading.Event()
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from qa_pipeline.release.loading import load_release
-from qa_pipeline.runs.promotion import promote, roll_back
+from qa_pipeline.shipping.promotion import promote, roll_back
 from tests.support.gates import small_workspace
 from tests.support.serving import BODY, eventually, logged, serving
 from tests.support.user_code import commit_all, returning, write

@@ -21,7 +21,7 @@ from qa_pipeline.monitoring.alerts import Alert, send_alerts
 from qa_pipeline.monitoring.daily import metrics_of
 from qa_pipeline.monitoring.sampling import draw_sample
 from qa_pipeline.monitoring.sheet import write_sheet
-from qa_pipeline.runs.bundle import BUNDLE, write_bundle
+from qa_pipeline.shipping.bundle import BUNDLE, write_bundle
 from tests.support.cli import invoke
 from tests.support.endpoint import ScriptedEndpoint, answer
 from tests.support.gates import run_gate, write_endpoint_release

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from qa_pipeline.release.loading import load_release
-from qa_pipeline.runs.promotion import promote
+from qa_pipeline.shipping.promotion import promote
 from tests.support.gates import run_gate
 
 

@@ -2,7 +2,7 @@
 
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
-from qa_pipeline.readers.devices import Device
+from qa_pipeline.readers.local.devices import Device
 from qa_pipeline.release.spec import ReleaseSpec
 
 CPU = Device(kind="cpu", name="cpu", dtype="float32")

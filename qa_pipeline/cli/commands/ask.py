@@ -38,12 +38,12 @@ def ask(
 
     The passage comes from --passage, --file or standard input.
     """
+    from qa_pipeline.analysis.ask import asking
     from qa_pipeline.cli.responses import show_response
     from qa_pipeline.core.errors import QAPipelineError
     from qa_pipeline.core.records import well_formed
     from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.release.references import resolve_release
-    from qa_pipeline.runs.ask import asking
 
     workspace = Workspace.current()
     release = resolve_release(workspace, reference)

@@ -9,7 +9,7 @@ from qa_pipeline.cli.options import GoldenSetName, Json
 from qa_pipeline.cli.output import print_json, print_table, say, warn
 
 if TYPE_CHECKING:
-    from qa_pipeline.runs.calibrate import Gain
+    from qa_pipeline.analysis.calibrate import Gain
     from qa_pipeline.scoring.calibration import Figures, Sweep, Thresholds
 
 _HEADINGS = ("Null", "Confidence", "F1", "HasAns", "NoAns", "Answered", "Wrong")
@@ -54,11 +54,15 @@ def calibrate(
 
     Works from stored scores, and runs no model.
     """
+    from qa_pipeline.analysis.calibrate import (
+        calibrate_predictions,
+        calibrate_release,
+        write_release,
+    )
     from qa_pipeline.core.errors import QAPipelineError
     from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.gate.policy import load_policy
     from qa_pipeline.golden.catalog import load_golden_set
-    from qa_pipeline.runs.calibrate import calibrate_predictions, calibrate_release, write_release
     from qa_pipeline.runs.plan import is_predictions_file
 
     imported = is_predictions_file(reference)

@@ -40,26 +40,25 @@ def ci(
     from qa_pipeline.cli.progress import progress_bar
     from qa_pipeline.core.files import write_whole
     from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.launch.gates import plan_gates, run_gates, worst
     from qa_pipeline.report.markdown import escape, render_markdown
     from qa_pipeline.report.summary import summary
-    from qa_pipeline.runs.bundle import BUNDLE, write_bundle
     from qa_pipeline.runs.plan import GateRequest
-    from qa_pipeline.runs.pull_request import review
+    from qa_pipeline.shipping.bundle import BUNDLE, write_bundle
+    from qa_pipeline.shipping.pull_request import review
 
     change = review(Workspace.current(), base)
     with progress_bar() as progress:
         plans = [
             plan
             for name in change.candidates
-            for plan in gating.plan_gates(
-                change.workspace, GateRequest(candidate=name), progress=progress
-            )
+            for plan in plan_gates(change.workspace, GateRequest(candidate=name), progress=progress)
         ]
-        runs = gating.run_gates(plans) if plans else []
+        runs = run_gates(plans) if plans else []
     notes = change.notes if runs else (*change.notes, NOTHING_CHANGED)
 
     if json:
-        verdict = gating.worst(runs).decision.ruling.verdict if runs else "pass"
+        verdict = worst(runs).decision.ruling.verdict if runs else "pass"
         print_json({"verdict": verdict, "notes": notes, "gates": [summary(run) for run in runs]})
     else:
         for note in notes:

@@ -11,8 +11,8 @@ def register(app: typer.Typer) -> None:
 
 def daemon() -> None:
     """Run the schedules, sensors, backfills and queued runs, without the UI."""
-    from qa_pipeline.cli.services import enter_instance, run_dagster
     from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.launch.processes import enter_instance, run_dagster
 
     workspace = Workspace.current()
     enter_instance(workspace)

@@ -35,11 +35,11 @@ def demo(
     import textwrap
     from pathlib import Path
 
-    from qa_pipeline.cli import gating
     from qa_pipeline.cli.progress import progress_bar
     from qa_pipeline.cli.starter import make_workspace
     from qa_pipeline.core.errors import QAPipelineError
     from qa_pipeline.core.workspace import WORKSPACE_VARIABLE, Workspace
+    from qa_pipeline.launch.gates import run_gates
     from qa_pipeline.report.summary import summary
     from qa_pipeline.runs.plan import GateRequest, make_plan
 
@@ -63,7 +63,7 @@ def demo(
             )
             for name in EXPECTED
         ]
-        runs = gating.run_gates([make_plan(workspace, r, progress=progress) for r in requests])
+        runs = run_gates([make_plan(workspace, r, progress=progress) for r in requests])
 
     if json:
         print_json({"mode": runs[0].evidence.mode, "gates": [summary(run) for run in runs]})

@@ -53,6 +53,7 @@ def gate(
     from qa_pipeline.cli.progress import progress_bar
     from qa_pipeline.core.errors import QAPipelineError
     from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.launch.gates import plan_gates, run_gates
     from qa_pipeline.runs.plan import GateRequest
 
     if dry_run and (junit or markdown):
@@ -67,8 +68,8 @@ def gate(
         refresh=refresh,
     )
     with progress_bar() as progress:
-        plans = gating.plan_gates(Workspace.current(), request, progress=progress)
-        runs = [] if dry_run else gating.run_gates(plans)
+        plans = plan_gates(Workspace.current(), request, progress=progress)
+        runs = [] if dry_run else run_gates(plans)
     if dry_run:
         _print_estimates(plans, json=json)
         return

@@ -39,7 +39,7 @@ def sample(
     from qa_pipeline.judging.labels import write_unlabelled
     from qa_pipeline.judging.validation import MIN_LABELS
     from qa_pipeline.runs.archive import find_run
-    from qa_pipeline.runs.judgements import cases_to_label
+    from qa_pipeline.runs.checkers import cases_to_label
 
     opened = find_run(run)
     if not (cases := cases_to_label(opened)):

@@ -27,10 +27,10 @@ def leaderboard(
     json: options.Json = False,
 ) -> None:
     """Rank releases on one golden set, and mark the statistical ties."""
+    from qa_pipeline.analysis.leaderboard import rank_releases
     from qa_pipeline.cli.progress import progress_bar
     from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.report import leaderboard as view
-    from qa_pipeline.runs.leaderboard import rank_releases
 
     workspace = Workspace.current()
     with progress_bar() as progress:

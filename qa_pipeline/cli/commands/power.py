@@ -8,7 +8,7 @@ from qa_pipeline.cli.options import Json, RunArgument
 from qa_pipeline.cli.output import print_json, say
 
 if TYPE_CHECKING:
-    from qa_pipeline.gate.sizing import Need, Sizing
+    from qa_pipeline.analysis.power import Need, Sizing
 
 
 def register(app: typer.Typer) -> None:
@@ -26,7 +26,7 @@ def power(
 
     It works from a finished gate, and asks no model.
     """
-    from qa_pipeline.gate.sizing import size_gate
+    from qa_pipeline.analysis.power import size_gate
     from qa_pipeline.runs.archive import find_run
 
     decision = find_run(reference).decision

@@ -11,7 +11,7 @@ from qa_pipeline.cli.output import print_json, print_table, say, warn
 if TYPE_CHECKING:
     from qa_pipeline.release.loading import ReleaseFile
     from qa_pipeline.release.spec import Release
-    from qa_pipeline.runs.standing import Standings
+    from qa_pipeline.shipping.standing import Standings
 
 Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why; kept in the history.")]
 
@@ -37,7 +37,7 @@ def list_(json: options.Json = False) -> None:
     """List the releases, and where each stands. Needs no network."""
     from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.release.loading import list_releases
-    from qa_pipeline.runs.standing import Standings
+    from qa_pipeline.shipping.standing import Standings
 
     workspace = Workspace.current()
     standings = Standings(workspace)
@@ -66,7 +66,7 @@ def show(release: options.ReleaseArgument, json: options.Json = False) -> None:
 
     from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.release.references import resolve_release
-    from qa_pipeline.runs.standing import Standings
+    from qa_pipeline.shipping.standing import Standings
 
     workspace = Workspace.current()
     found, standings = resolve_release(workspace, release), Standings(workspace)
@@ -132,8 +132,8 @@ def promote(
     """Make a release production, once it has passed on every golden set in gate.yaml."""
     from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.release.references import resolve_release
-    from qa_pipeline.runs import promotion
-    from qa_pipeline.runs.bundle import keep_bundle
+    from qa_pipeline.shipping import promotion
+    from qa_pipeline.shipping.bundle import keep_bundle
 
     workspace = Workspace.current()
     found = resolve_release(workspace, release)
@@ -160,7 +160,7 @@ def promote(
 def rollback(reason: Reason = None, json: options.Json = False) -> None:
     """Restore the previous production release. A second rollback goes further back."""
     from qa_pipeline.core.workspace import Workspace
-    from qa_pipeline.runs.promotion import roll_back
+    from qa_pipeline.shipping.promotion import roll_back
 
     removed, entry = roll_back(Workspace.current(), reason=reason)
     if json:

@@ -19,9 +19,9 @@ def replay(
     json: options.Json = False,
 ) -> None:
     """Send a logged request again, and show any difference."""
+    from qa_pipeline.analysis import replay as replaying
     from qa_pipeline.core.errors import QAPipelineError
     from qa_pipeline.core.workspace import Workspace
-    from qa_pipeline.runs import replay as replaying
     from qa_pipeline.service.request_log import find_request
 
     workspace = Workspace.current()

@@ -30,9 +30,9 @@ def ui(
     import socket
     from contextlib import ExitStack
 
-    from qa_pipeline.cli.services import enter_instance, run_dagster
     from qa_pipeline.core.errors import QAPipelineError
     from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.launch.processes import enter_instance, run_dagster
     from qa_pipeline.report import links
 
     workspace = Workspace.current()

@@ -15,9 +15,9 @@ def worker(
     """Take runs from the queue in QA_PIPELINE_REDIS_URL, until stopped."""
     import os
 
-    from qa_pipeline.cli.servers import POSTGRES_VARIABLE, REDIS_VARIABLE
     from qa_pipeline.core.errors import QAPipelineError
     from qa_pipeline.core.workspace import Workspace
+    from qa_pipeline.launch.connections import POSTGRES_VARIABLE, REDIS_VARIABLE
 
     workspace = Workspace.current()
     if not os.environ.get(REDIS_VARIABLE):
@@ -25,7 +25,7 @@ def worker(
             f"a worker needs a queue; set {REDIS_VARIABLE} and {POSTGRES_VARIABLE} as the daemon "
             "has them"
         )
-    from qa_pipeline.cli.services import enter_instance, work
+    from qa_pipeline.launch.processes import enter_instance, work
 
     enter_instance(workspace)
     work(workspace, runs=runs)

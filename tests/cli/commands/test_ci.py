@@ -7,8 +7,8 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.release.history import production
 from qa_pipeline.runs.plan import GateRequest
-from qa_pipeline.runs.pull_request import review
 from qa_pipeline.runs.record import record
+from qa_pipeline.shipping.pull_request import review
 from tests.support.cli import invoke
 from tests.support.gates import run_gate, write_release, write_small_set
 

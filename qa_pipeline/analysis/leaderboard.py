@@ -9,6 +9,8 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
+from qa_pipeline.analysis.calibrate import guess_of, thresholds_of
+from qa_pipeline.analysis.model_size import parameter_count
 from qa_pipeline.answering.collect import Progress, no_progress
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.answering.spend import SpendCap
@@ -21,9 +23,7 @@ from qa_pipeline.gate.limits import exceeds, share
 from qa_pipeline.gate.pairs import Questions
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.golden.catalog import load_golden_set
-from qa_pipeline.runs.calibrate import guess_of, thresholds_of
 from qa_pipeline.runs.decision import GoldenSetUsed, Subject
-from qa_pipeline.runs.model_size import parameter_count
 from qa_pipeline.runs.plan import open_side, policy_for
 from qa_pipeline.runs.sides import Side
 from qa_pipeline.scoring.calibration import Guess, Point, Thresholds, sweep

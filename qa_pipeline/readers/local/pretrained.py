@@ -9,7 +9,7 @@ from typing import Any
 
 from qa_pipeline.core.errors import QAPipelineError, first_few
 from qa_pipeline.core.text import one_line
-from qa_pipeline.readers.devices import Device
+from qa_pipeline.readers.local.devices import Device
 from qa_pipeline.release.spec import FOLDER_REVISION, ReleaseSpec
 
 _WANTED = ["*.json", "model*.safetensors", "merges.txt", "vocab.txt", "*.model", "*.jinja"]

@@ -6,11 +6,11 @@ from typing import Any
 
 import yaml
 
-from qa_pipeline.cli.servers import POSTGRES_VARIABLE, REDIS_VARIABLE, check_postgres
 from qa_pipeline.core.config import read_yaml
 from qa_pipeline.core.errors import QAPipelineError, require_extra
 from qa_pipeline.core.files import write_whole
 from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.launch.connections import POSTGRES_VARIABLE, REDIS_VARIABLE, check_postgres
 
 TEMPLATES = Path(__file__).parent / "templates"
 

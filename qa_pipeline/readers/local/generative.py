@@ -9,11 +9,11 @@ from jinja2 import TemplateError
 from qa_pipeline.core.errors import QAPipelineError, require_extra
 from qa_pipeline.core.text import one_line
 from qa_pipeline.readers.base import Attempt, BatchModel, Failure, Request, request_seed
-from qa_pipeline.readers.devices import Device
-from qa_pipeline.readers.pretrained import Pretrained
+from qa_pipeline.readers.local.devices import Device
+from qa_pipeline.readers.local.pretrained import Pretrained
+from qa_pipeline.readers.local.sampling import Sampler
+from qa_pipeline.readers.local.token_batches import TokenBatcher
 from qa_pipeline.readers.prompts import cut_passage, render
-from qa_pipeline.readers.sampling import Sampler
-from qa_pipeline.readers.token_batches import TokenBatcher
 from qa_pipeline.release.spec import ReleaseSpec
 
 DEFAULT_MAX_OUTPUT_TOKENS = 256
@@ -68,8 +68,8 @@ def encode_prompt(spec: ReleaseSpec, tokenizer: Any, request: Request) -> tuple[
 
 class GenerativeModel:
     def __init__(self, spec: ReleaseSpec, pretrained: Pretrained, device: Device) -> None:
-        from qa_pipeline.readers.cpu_kernels import speed_up
-        from qa_pipeline.readers.decoding import Decoder
+        from qa_pipeline.readers.local.cpu_kernels import speed_up
+        from qa_pipeline.readers.local.decoding import Decoder
 
         self._spec, self._tokenizer = spec, pretrained.tokenizer
         config = pretrained.config
@@ -90,7 +90,7 @@ class GenerativeModel:
         )
 
     def run(self, requests: Sequence[Request]) -> Iterator[list[tuple[int, Attempt]]]:
-        from qa_pipeline.readers.decoding import Row
+        from qa_pipeline.readers.local.decoding import Row
 
         prompts = [encode_prompt(self._spec, self._tokenizer, request) for request in requests]
         lengths, refused = {}, []

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qa_pipeline.readers.devices import Device
-from qa_pipeline.readers.pretrained import Pretrained
-from qa_pipeline.readers.spans import Logits
+from qa_pipeline.readers.local.devices import Device
+from qa_pipeline.readers.local.pretrained import Pretrained
+from qa_pipeline.readers.local.spans import Logits
 
 # From a batch of model inputs, by name, to its start and end logits.
 Network = Callable[[dict[str, NDArray[np.int64]]], tuple[Logits, Logits]]
@@ -30,7 +30,7 @@ def input_names(pretrained: Pretrained) -> list[str]:
 def torch_network(pretrained: Pretrained, device: Device) -> Network:
     import torch
 
-    from qa_pipeline.readers.cpu_kernels import speed_up
+    from qa_pipeline.readers.local.cpu_kernels import speed_up
 
     model = question_answering_model(pretrained, device)
     speed_up(model, device, architecture=pretrained.config.model_type)

@@ -57,7 +57,7 @@ class Channel:
 def guard_imports(settings: Message, channel: Channel) -> None:
     """Compile the project's modules from source, and only from source that has its digest."""
     digests, tops = settings["digests"], [Path(top) for top in settings["tops"]]
-    libraries = [Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[1]]
+    libraries = [Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[2]]
     if tops[1] in (environment := Path(sys.prefix).resolve()).parents:
         libraries.append(environment)
     usual = SourceFileLoader.get_code

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Mapping
 
 from qa_pipeline.readers.base import Attempt, Failure, Reader, Request
-from qa_pipeline.readers.chat_reply import ReplyReader, retry_after
-from qa_pipeline.readers.chat_request import ChatRequest, RequestWriter
-from qa_pipeline.readers.liveness import Liveness
-from qa_pipeline.readers.throttle import Throttle
+from qa_pipeline.readers.remote.chat_reply import ReplyReader, retry_after
+from qa_pipeline.readers.remote.chat_request import ChatRequest, RequestWriter
+from qa_pipeline.readers.remote.liveness import Liveness
+from qa_pipeline.readers.remote.throttle import Throttle
 from qa_pipeline.release.spec import ReleaseSpec
 
 FIRST_BACKOFF_SECONDS = 0.25
@@ -39,7 +39,7 @@ class EndpointReader:
     """An error that it raises is never remembered: the next call tries the server again."""
 
     def __init__(self, spec: ReleaseSpec) -> None:
-        from qa_pipeline.readers.chat_client import ChatClient, key_of
+        from qa_pipeline.readers.remote.chat_client import ChatClient, key_of
 
         key = key_of(spec)
         self._spec = spec

@@ -12,8 +12,8 @@ from typing import Any, Self
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.records import well_formed
-from qa_pipeline.readers import python_worker
-from qa_pipeline.readers.python_worker import EXIT_SECONDS, Message
+from qa_pipeline.readers.python import worker as program
+from qa_pipeline.readers.python.worker import EXIT_SECONDS, Message
 from qa_pipeline.release.code import Code
 from qa_pipeline.release.spec import ReleaseSpec
 
@@ -42,7 +42,7 @@ class Worker:
         """A worker that has imported the target."""
         try:
             process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", python_worker.__file__),
+                *(sys.executable, "-P", program.__file__),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 cwd=code.workspace,

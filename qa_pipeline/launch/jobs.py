@@ -8,11 +8,11 @@ from filelock import FileLock
 
 from qa_pipeline.assets.partitions import gate_key
 from qa_pipeline.assets.sources import assets_behind
-from qa_pipeline.cli.instance import dagster_home
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.definitions import defs
 from qa_pipeline.golden.catalog import read_manifest
+from qa_pipeline.launch.instance import dagster_home
 from qa_pipeline.release.loading import SUFFIXES, find_release
 from qa_pipeline.runs.archive import Run, run_at
 from qa_pipeline.runs.partition_keys import release_key

@@ -16,7 +16,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers.modeling_outputs import BaseModelOutput
 
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.readers.sampling import Sampler
+from qa_pipeline.readers.local.sampling import Sampler
 
 # Dropping finished rows copies the cache of all the others, so it waits until this share is left.
 _SHRINK_AT = 0.6

@@ -17,8 +17,8 @@ from qa_pipeline.core.files import replacing
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.readers.base import Request
 from qa_pipeline.runs.archive import DECISION, Run, run_at
-from qa_pipeline.runs.standing import is_live
 from qa_pipeline.runs.verify import verify_run
+from qa_pipeline.shipping.standing import is_live
 
 BUNDLE = "decision-bundle.zip"
 MAX_UNPACKED_BYTES = 4 * 1024**3

@@ -8,11 +8,11 @@ import threading
 import time
 from typing import Any
 
-from qa_pipeline.cli.instance import dagster_home, settings_file
-from qa_pipeline.cli.launcher import open_instance
-from qa_pipeline.cli.servers import REDIS_VARIABLE, check_redis
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import WORKSPACE_VARIABLE, Workspace
+from qa_pipeline.launch.connections import REDIS_VARIABLE, check_redis
+from qa_pipeline.launch.instance import dagster_home, settings_file
+from qa_pipeline.launch.jobs import open_instance
 
 
 def enter_instance(workspace: Workspace) -> None:

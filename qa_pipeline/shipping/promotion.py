@@ -23,8 +23,8 @@ from qa_pipeline.release.history import (
 )
 from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.archive import DECISION, Run
-from qa_pipeline.runs.standing import Standing, Standings
 from qa_pipeline.runs.verify import verify_run
+from qa_pipeline.shipping.standing import Standing, Standings
 
 # Room above the measured figure in a proposed budget. Latency varies more than cost does.
 HEADROOM = {"latency_p95_ms": 1.25, "cost_per_1000": 1.1}

@@ -13,7 +13,7 @@ from pathlib import Path
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.git import repository_of
 from qa_pipeline.readers.base import Attempt, Failure, Reader, Request
-from qa_pipeline.readers.python_process import Worker, WorkerEnded
+from qa_pipeline.readers.python.process import Worker, WorkerEnded
 from qa_pipeline.release.code import Code, find_code
 from qa_pipeline.release.spec import FOLDER_REVISION, ReleaseSpec
 

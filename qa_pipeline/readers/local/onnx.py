@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.files import replacing
 from qa_pipeline.core.hashing import version_of
-from qa_pipeline.readers.devices import Device, usable_cores
-from qa_pipeline.readers.networks import Network, input_names, question_answering_model
-from qa_pipeline.readers.pretrained import Pretrained, first_line, quiet
-from qa_pipeline.readers.spans import Logits
+from qa_pipeline.readers.local.devices import Device, usable_cores
+from qa_pipeline.readers.local.networks import Network, input_names, question_answering_model
+from qa_pipeline.readers.local.pretrained import Pretrained, first_line, quiet
+from qa_pipeline.readers.local.spans import Logits
 from qa_pipeline.release.spec import ReleaseSpec
 
 # Part of an export's name. Raise it, and the reader's behaviour, when the export changes.

@@ -5,7 +5,7 @@ import platform
 import torch
 from transformers.activations import NewGELUActivation
 
-from qa_pipeline.readers.devices import Device
+from qa_pipeline.readers.local.devices import Device
 
 
 class _PackedLinear(torch.nn.Module):

@@ -13,9 +13,9 @@ from qa_pipeline.judging.labels import read_labels
 from qa_pipeline.judging.validation import validate
 from qa_pipeline.release.history import production, read_history
 from qa_pipeline.runs.archive import list_runs
-from qa_pipeline.runs.bundle import BUNDLE, write_bundle
 from qa_pipeline.runs.plan import GateRequest
 from qa_pipeline.runs.record import record
+from qa_pipeline.shipping.bundle import BUNDLE, write_bundle
 from tests.support.cli import invoke
 from tests.support.endpoint import ScriptedEndpoint, answer
 from tests.support.gates import run_gate, write_release, write_small_set

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 import yaml
 
+from qa_pipeline.analysis.power import size_gate
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.gate.policy import Policy
-from qa_pipeline.gate.sizing import size_gate
 from tests.support.scores import LOST, WRONG, first, make_golden, run_gate
 
 GOLDEN = make_golden()

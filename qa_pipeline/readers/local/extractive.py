@@ -7,13 +7,13 @@ import numpy as np
 
 from qa_pipeline.core.errors import QAPipelineError, require_extra
 from qa_pipeline.readers.base import Attempt, BatchModel, Request
-from qa_pipeline.readers.devices import Device
-from qa_pipeline.readers.networks import Network, torch_network
-from qa_pipeline.readers.onnx import int8_network
-from qa_pipeline.readers.pretrained import Pretrained
-from qa_pipeline.readers.spans import Logits, Reading, decide, read_window
-from qa_pipeline.readers.token_batches import TokenBatcher
-from qa_pipeline.readers.windows import Window, WindowCutter
+from qa_pipeline.readers.local.devices import Device
+from qa_pipeline.readers.local.networks import Network, torch_network
+from qa_pipeline.readers.local.onnx import int8_network
+from qa_pipeline.readers.local.pretrained import Pretrained
+from qa_pipeline.readers.local.spans import Logits, Reading, decide, read_window
+from qa_pipeline.readers.local.token_batches import TokenBatcher
+from qa_pipeline.readers.local.windows import Window, WindowCutter
 from qa_pipeline.release.spec import Parameters, ReleaseSpec
 
 # These number their positions from 2.

@@ -1,0 +1,1 @@
+"""Looking into releases and runs. Nothing here decides a gate."""

@@ -1,0 +1,1 @@
+"""Dagster's instance and processes, for the command and the Python API alike."""

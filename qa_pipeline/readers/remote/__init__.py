@@ -1,0 +1,1 @@
+"""Readers that call a server."""

@@ -1,0 +1,1 @@
+"""What may go to production, and the record of what did."""
