@@ -1,0 +1,74 @@
+"""Decisions of every kind, made by the released code, still verify and show. Never remake them."""
+
+import json
+import zipfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.runs.archive import Run
+from qa_pipeline.runs.verify import verify_run
+from tests.promises.decision_cases import CASES
+from tests.support.cli import invoke
+from tests.support.reports import Page
+
+
+def unpack(case, destination):
+    with zipfile.ZipFile(Path(__file__).parent / "decisions-v1.zip") as archive:
+        archive.extractall(destination, [n for n in archive.namelist() if n.startswith(f"{case}/")])
+    (folder,) = (destination / case).iterdir()
+    return folder, json.loads((folder / "decision.json").read_bytes())
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_it_verifies(case, tmp_path):
+    folder, stored = unpack(case, tmp_path)
+    found = {rule["name"]: rule["status"] for rule in stored["ruling"]["rules"]}
+    found |= {"verdict": stored["ruling"]["verdict"], "kind": stored["evidence"]["kind"]}
+    assert CASES[case].shows.items() <= found.items()
+    verify_run(Run(folder))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_every_output_shows_what_was_decided_then(case, tmp_path):
+    folder, stored = unpack(case, tmp_path)
+    verdict, rules = stored["ruling"]["verdict"], stored["ruling"]["rules"]
+    junit, markdown = tmp_path / "junit.xml", tmp_path / "comment.md"
+    elsewhere = Workspace(tmp_path)
+    terminal = invoke("report", folder, workspace=elsewhere).stdout
+    files = ("--junit", junit, "--markdown", markdown)
+    printed = json.loads(invoke("report", folder, "--json", *files, workspace=elsewhere).stdout)
+
+    assert printed["verdict"] == verdict
+    for then, now in zip(rules, printed["rules"], strict=True):
+        assert then.items() <= now.items()
+    page = Page((folder / "report.html").read_text()).text
+    for text in (terminal, markdown.read_text().replace("\\", ""), page):
+        assert verdict.upper() in text
+        assert all(rule["name"] in text for rule in rules if rule["status"] != "skipped")
+    failures = ElementTree.parse(junit).findall(".//testcase[failure]")
+    assert {each.get("name") for each in failures} == {
+        rule["name"] for rule in rules if rule["status"] == "block"
+    }
+
+
+@pytest.mark.parametrize(
+    ("case", "rule"),
+    [
+        ("sentence-answers", "f1"),
+        ("groundedness-imported-baseline", "groundedness"),
+        ("judged-block", "judged_accuracy"),
+        ("checks-floors", "check_all_four"),
+        ("injection-under-floor", "injection"),
+    ],
+)
+def test_an_edited_figure_does_not_verify(case, rule, tmp_path):
+    folder, stored = unpack(case, tmp_path)
+    (edited,) = (each for each in stored["ruling"]["rules"] if each["name"] == rule)
+    edited["figures"]["candidate"] += 1
+    (folder / "decision.json").write_text(json.dumps(stored))
+    with pytest.raises(QAPipelineError, match="does not follow"):
+        verify_run(Run(folder))
