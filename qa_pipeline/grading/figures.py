@@ -1,0 +1,143 @@
+"""Finding the figures in text (numbers, amounts, dates and times), and comparing them."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from qa_pipeline.grading import dates, numerals
+from qa_pipeline.grading.units import UNITS, Unit, ratio
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    """`text` stands at `start:end`. Each end of a range is a figure, and has the range's unit."""
+
+    kind: Literal["number", "ordinal", "decade", "date", "time", "version"]
+    text: str
+    start: int
+    end: int
+    value: float = 0
+    unit: Unit | None = None
+    # For a date, a time or a version: each way to read it. 03/04/2020 and 5:30 have two.
+    readings: tuple[dates.Reading, ...] = ()
+    in_range: bool = False
+
+    @property
+    def in_words(self) -> bool:
+        return self.text[0].isalpha() and not self.readings and not _DIGIT.search(self.text)
+
+    @property
+    def is_year(self) -> bool:
+        return len(self.text) == 4 and self.text.isdecimal() and 1000 <= self.value < 2200
+
+    def gives(self, other: "Figure") -> bool:
+        """Whether this says `other`, as precisely or more. A bare number fits any unit."""
+        if self.kind == other.kind and self.readings:
+            return any(dates.within(a, b) for a in self.readings for b in other.readings)
+        if other.kind == "decade" and self.kind != "decade":
+            years = [self.value] if self.is_year else [each[0] or 0 for each in self.readings]
+            return any(0 <= year - other.value < 10 for year in years)
+        if self.kind == "date":
+            return other.is_year and self.readings[0][0] == other.value
+        if self.readings or other.readings:
+            time, hour = (self, other) if self.readings else (other, self)
+            on_the_hour = {(hour.value, 0), (hour.value + 12, 0)}
+            return time.kind == "time" and hour.in_range and bool(on_the_hour & {*time.readings})
+        if (self.kind == "decade") != (other.kind == "decade"):
+            return False
+        factor = ratio(self.unit, other.unit) if self.unit and other.unit else 1
+        return factor is not None and math.isclose(self.value * factor, other.value, rel_tol=1e-14)
+
+
+def _any_of(names: list[str]) -> str:
+    return "|".join(re.escape(name) for name in sorted(names, key=len, reverse=True))
+
+
+_DIGIT = re.compile(r"\d")
+_CURRENCY = r"us\$|[$€£¥₹]|(?:usd|eur|gbp|jpy|inr|rs|cad|aud|chf|nok|sek|dkk|cny)"
+_START = re.compile(
+    rf"(?<![a-zà-ɏ\d])(?:(?:(?<![^\s(=:~])[-−–](?=[\d$€£.])|minus |negative )?"
+    rf"(?:(?:{_CURRENCY}) ?[-−]?)?(?:\d|(?<![\w.)\]])\.\d|[¼-¾⅐-⅞])"
+    rf"|(?:minus |negative )?(?:{numerals.FIRST_WORD}|{dates.FIRST_WORD})\b)",
+    re.IGNORECASE,
+)
+_PREFIX = re.compile(rf"([-−–]|minus |negative )?(?:({_CURRENCY}) ?([-−])?)?", re.IGNORECASE)
+_UNIT = re.compile(rf"[ \u00a0\u202f-]?({_any_of(list(UNITS))})(?![a-zà-ɏ\d'’])", re.IGNORECASE)
+_VERSION = re.compile(r"\d{1,9}(?:\.\d{1,9}){2,9}")
+_DECADE = re.compile(r"(\d{3}0)['’]?s\b")
+_SCALE_LETTER = re.compile(r"(k|m|mn|b|bn)\b", re.IGNORECASE)
+_SCALES = {"k": 1e3, "m": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9}
+_ATTACHED = re.compile(r"[a-zà-ɏ\d]+", re.IGNORECASE)
+_RANGE = re.compile(r" ?[-–—~] ?| (?:to|through|until) ")
+_BETWEEN = re.compile(r"between $", re.IGNORECASE)
+
+
+def figures(text: str) -> list[Figure]:
+    """The figures of `text`, in order. Digits inside a word, as in "B12", are not one."""
+    found = list(_scan(text))
+    for index in range(1, len(found)):
+        low, high = found[index - 1], found[index]
+        gap = text[low.end : high.start]
+        if _RANGE.fullmatch(gap) or (
+            gap == " and " and _BETWEEN.search(text, max(0, low.start - 8), low.start)
+        ):
+            found[index - 1 : index + 1] = _as_range(low, high)
+    return found
+
+
+def _as_range(low: Figure, high: Figure) -> tuple[Figure, Figure]:
+    if low.kind == high.kind == "number":
+        if low.is_year and len(high.text) == 2 and high.value > low.value % 100:
+            year = int(low.value // 100 * 100 + high.value)
+            high = replace(high, value=year, text=str(year))
+        scale = numerals.scale_in(high.text)
+        if low.value * scale < high.value:
+            low = replace(low, value=low.value * scale)
+        low, high = (
+            replace(low, unit=low.unit or high.unit),
+            replace(high, unit=high.unit or low.unit),
+        )
+    return replace(low, in_range=True), replace(high, in_range=True)
+
+
+def _scan(text: str) -> Iterator[Figure]:
+    position = 0
+    while found := _START.search(text, position):
+        figure = _figure_at(text, found.start())
+        position = figure.end if figure else found.end()
+        if figure:
+            yield figure
+
+
+def _figure_at(text: str, start: int) -> Figure | None:
+    if date := dates.date_at(text, start):
+        return Figure("date", text[start : date[1]], start, date[1], readings=date[0])
+    if time := dates.time_at(text, start):
+        return Figure("time", text[start : time[1]], start, time[1], readings=time[0])
+    if found := _VERSION.match(text, start):
+        parts = tuple(map(int, found[0].split(".")))
+        return Figure("version", found[0], start, found.end(), readings=(parts,))
+    if found := _DECADE.match(text, start):
+        return Figure("decade", found[0], start, found.end(), int(found[1]))
+    return _number_at(text, start)
+
+
+def _number_at(text: str, start: int) -> Figure | None:
+    prefix = _PREFIX.match(text, start)
+    if not prefix or not (numeral := numerals.numeral_at(text, prefix.end())):
+        return None
+    value, end, is_ordinal = numeral
+    if is_ordinal:
+        return Figure("ordinal", text[start:end], start, end, value)
+    unit = UNITS.get((prefix[2] or "").lower())
+    if (scale := _SCALE_LETTER.match(text, end)) and (unit or scale[0] in ("k", "K", "M", "bn")):
+        value, end = value * _SCALES[scale[0].lower()], scale.end()
+    if (named := _UNIT.match(text, end)) and (after := UNITS.get(named[1].lower())):
+        if not unit or ratio(after, unit):
+            unit, end = unit or after, named.end()
+    elif _ATTACHED.match(text, end):
+        return None
+    sign = -1 if prefix[1] or prefix[3] else 1
+    return Figure("number", text[start:end], start, end, sign * value, unit)

@@ -1,0 +1,90 @@
+"""Taking away what surrounds an answer: Markdown, citation marks and pleasantries."""
+
+import re
+
+_FILE = r"[^\[\]\n]{1,160}\.(?:pdf|md|txt|html?|docx?|pptx?|xlsx?|csv|json)(?:\#[^\[\]\n]{0,40})?"
+_LABEL = r"(?:doc(?:ument)?|source|ref(?:erence)?|passage|context|chunk|info|citation|cite)s?"
+_CITATION = re.compile(
+    rf"""\[\^?\d{{1,3}}\^?(?:\s?[,;–-]\s?\d{{1,3}}){{0,20}}\](?:\([^()\s]{{0,500}}\))?
+    | \[{_FILE}\](?!\()
+    | \[{_LABEL}(?:[ _#-]?\d{{1,4}}|:)[^\[\]\n]{{0,160}}\]
+    | \({_LABEL}(?:\ \d{{1,3}}|:[^()\n]{{1,160}})\)
+    | 【[^【】\n]{{0,80}}†[^【】\n]{{0,80}}】 | 【\d{{1,3}}】
+    | \^\d{{1,3}}\^""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# Copied from Bing Chat, a mark is a bare digit: "in Oslo1." or "since 19981."
+_BARE_CITATION = re.compile(r"(?<=[a-z]{3})[1-9]{1,3}(?=[.,;](?!\d))|(?<=[)”])[1-9]{1,3}(?=\.\s)")
+_SOURCE_LINE = re.compile(
+    r"^[ \t]{0,8}(?:\[\^?\d{1,3}\^?\]:|(?:sources?|references?|citations?|learn more):).*$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_LINK = re.compile(r"!?\[([^\[\]\n]{0,300})\]\([^()\s]{0,500}(?: \"[^\"\n]{0,200}\")?\)")
+_LINE_MARK = re.compile(
+    r"^[ \t]{0,12}(?:#{1,6} |(?:> ){1,4}|[-*+•] (?=\S)|```\w*$|[-*_=|: ]{3,200}$)", re.MULTILINE
+)
+_NUMBERED = re.compile(r"^[ \t]{0,12}\d{1,2}[.)] (?=\S)", re.MULTILINE)
+_EMPHASIS = re.compile(r"(?<![^\W_])([*_]{1,3})(?=[^\s*_])([^\n]{1,300}?)(?<=[^\s*_])\1(?![^\W_])")
+_INLINE = re.compile(r"\*\*|`+|</?(?:b|i|u|em|strong|code|span|mark)>")
+_BREAK = re.compile(r"<br ?/?>|</?(?:p|li|ul|ol|div)>")
+_MAY_HAVE_MARKUP = re.compile(r"[\[*_`<#>\n^【•]|^[-+] |\(\w+[ :]")
+_SPACE_BEFORE_STOP = re.compile(r" (?=[.,;](?:\s|$))")
+
+_REST = r"[^.!?\n\d]{0,80}"
+_OPENING = re.compile(
+    r"""(?:(?:hi|hello|hey|greetings|dear|good\ (?:morning|afternoon|evening|day))
+            (?:\ (?:there|again|all|everyone|team|customer|colleague))?
+        | (?:many\ )?thanks?(?:\ you)?(?:\ (?:so|very)\ much)?
+            (?:\ for\ [^.!?,\n\d]{1,60})?
+        | (?:(?:that|this|what)(?:['’]s|\ is)?\ an?\ )?
+            (?:great|good|excellent|interesting)\ question
+        | sure(?:\ thing)? | certainly | of\ course | ok(?:ay)? | no\ problem | no\ worries
+        | (?:i(?:['’]m|['’]d\ be|\ am|\ would\ be)\ )?(?:happy|glad)\ to\ (?:help|assist)
+            (?:\ you)?(?:\ with\ (?:that|this))?
+        | i\ can\ help(?:\ you)?\ with\ (?:that|this)
+        | this\ is\ bing
+        | here(?:['’]s|\ is)\ (?:what\ i\ found|the\ answer|your\ answer)
+    )\ ?(?:[,.!:]+(?=\s)|[—–]|-\ )\s*""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_CLOSING = re.compile(
+    rf"""(?:^|(?<=[.!?\n]))\ ?(?:
+        (?:i\ )?hope\ (?:this|that|it)\ (?:\w+\ )?(?:helps|helpful|answers|clarifies|useful)
+        | (?:please\ |just\ )?(?:let\ (?:me|us)\ know|feel\ free\ to\ (?:ask|reach))
+        | (?:please\ )?(?:do\ not|don['’]t)\ hesitate
+        | if\ you\ (?:have|need)\ (?:any(?:thing)?\ )?(?:other|more|further|else|additional)
+            \ ?(?:questions?|help|assistance|information|details)?,
+            \ (?:please\ |just\ )?(?:let|feel|ask|don|do\ not)
+        | is\ there\ (?:any|some)thing\ else | anything\ else\ i\ can
+        | (?:would\ you\ like|do\ you\ (?:want|need|have))\ (?:me\ to|to\ know|to\ learn|more|any)
+        | (?:can|may)\ i\ help | (?:happy|glad)\ to\ help
+        | have\ a\ (?:great|nice|good|wonderful|lovely)\ (?:day|week|evening)
+        | (?:best|kind|warm)\ (?:regards|wishes) | thanks?(?:\ you)?(?=\ for\ |[.!])
+    ){_REST}(?:[.!?]+|$)""",
+    re.IGNORECASE | re.VERBOSE | re.MULTILINE,
+)
+
+
+def plain(text: str) -> str:
+    """`text` without Markdown and citation marks. Line breaks stay, as they end sentences."""
+    stripped = text
+    if _MAY_HAVE_MARKUP.search(text):
+        if "\n" in text.strip():
+            stripped = _NUMBERED.sub("", _SOURCE_LINE.sub("", stripped))
+        stripped = _LINK.sub(r"\1", _CITATION.sub("", stripped))
+        stripped = _EMPHASIS.sub(r"\2", _LINE_MARK.sub("", _BREAK.sub("\n", stripped)))
+        stripped = _SPACE_BEFORE_STOP.sub("", _INLINE.sub("", stripped))
+    return _BARE_CITATION.sub("", stripped).strip()
+
+
+def without_pleasantries(text: str) -> str:
+    """`text` without its greetings, thanks and offers of more help."""
+    start = 0
+    while found := _OPENING.match(text, start):
+        start = found.end()
+    return _CLOSING.sub("", text[start:]).strip()
+
+
+def substance(text: str) -> str:
+    """What `text` says: no Markdown, citation marks or pleasantries."""
+    return without_pleasantries(plain(text))

@@ -1,0 +1,36 @@
+"""Whether English text denies what it speaks of."""
+
+from collections.abc import Sequence
+
+from qa_pipeline.grading.words import words
+
+NEGATIONS = frozenset(
+    {"not", "no", "never", "neither", "nor", "none", "nothing", "nobody", "nowhere"}
+)
+_NOT_DENYING = frozenset(
+    [("not", word) for word in ("only", "just", "merely", "until", "least", "surprisingly")]
+    + [("no", word) for word in ("doubt", "matter", "wonder")]
+    + [("nothing", "but"), ("none", "other")]
+)
+_COMPARATIVES = frozenset({"more", "less", "fewer", "later", "earlier", "sooner", "greater"})
+
+
+def denies(folded: Sequence[str], index: int) -> bool:
+    """Whether this word of `words(text)` negates: not in "not only", "no later than" or "No. 5"."""
+    word = folded[index]
+    if word not in NEGATIONS:
+        return False
+    after = folded[index + 1] if index + 1 < len(folded) else ""
+    return not (
+        (word, after) in _NOT_DENYING
+        or (word == "no" and after.isdigit())
+        or (after in _COMPARATIVES and "than" in folded[index + 2 : index + 3])
+        or (after == "longer" and "than" in folded[index + 2 : index + 3])
+        or (word == "not" and index > 0 and folded[index - 1] == "or")
+    )
+
+
+def is_negated(text: str) -> bool:
+    """Whether `text`, best a single clause, holds a negation."""
+    folded = words(text)
+    return any(denies(folded, index) for index in range(len(folded)))

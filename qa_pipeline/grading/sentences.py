@@ -1,0 +1,28 @@
+"""Splitting text into sentences and clauses."""
+
+import re
+
+import sentencex
+
+# sentencex takes quadratic time on unpaired quotes, so it gets a line, or this much of one.
+_PIECE = re.compile(r"[^\n]{1,4000}$|[^\n]{1,4000}[.!?。]\s|[^\n]{1,4000}\s|[^\n]{1,4000}", re.M)
+_INNER_STOP = re.compile(r"[.!?].")
+_WIDE_STOP = re.compile(r"(?<=[。！？])")
+_CLAUSE_END = re.compile(
+    r"[;，；]|,\s|\s[—–-]\s|—|\s(?=(?:but|whereas|while|although|though|however|because)\s)",
+    re.IGNORECASE,
+)
+
+
+def sentences(text: str) -> list[str]:
+    """The sentences of `text`, stripped. A line break ends one."""
+    found: list[str] = []
+    for piece in _PIECE.findall(text):
+        for part in (piece,) if piece.isascii() else _WIDE_STOP.split(piece):
+            found += sentencex.segment("en", part) if _INNER_STOP.search(part) else (part,)
+    return [stripped for each in found if (stripped := each.strip())]
+
+
+def clauses(sentence: str) -> list[str]:
+    """`sentence` cut at commas, semicolons, dashes and words such as "but"."""
+    return [stripped for each in _CLAUSE_END.split(sentence) if (stripped := each.strip())]
