@@ -32,6 +32,7 @@ class Response(Frozen):
     problem: str | None
     raw_reply: str | None
     flags: tuple[Flag, ...]
+    decline: str | None = None
 
 
 Asker = Callable[[Sequence[str]], list[Response]]
@@ -78,4 +79,5 @@ def _response(release: Release, request: Request, reply: Reply) -> Response:
         problem=record.failure.message if record.failure else problem,
         raw_reply=record.raw_reply,
         flags=record.flags,
+        decline=record.decline,
     )

@@ -9,6 +9,7 @@ from statistics import NormalDist
 
 import yaml
 
+from qa_pipeline.answering.abstention import abstains
 from qa_pipeline.answering.collect import Collector
 from qa_pipeline.answering.log import Mode
 from qa_pipeline.core.errors import QAPipelineError
@@ -127,7 +128,11 @@ def calibrate_predictions(
     items = core + [item for item in _scored(golden_set.reserve) if item.id in predictions]
     null_scores = null_scores_for([item.id for item in items], predictions, null_odds=null_odds)
     guesses = [
-        Guess(item=item, answer=predictions[item.id].answer, null_score=null_scores.get(item.id))
+        Guess(
+            item=item,
+            answer=_answer(item, predictions[item.id].answer),
+            null_score=null_scores.get(item.id),
+        )
         for item in items
     ]
     found, gain = _measure(guesses, golden_set, Thresholds(), wrong_answer_cost)
@@ -149,6 +154,10 @@ def calibrate_predictions(
         not_available=None if found else reason,
         warnings=tuple(warnings),
     )
+
+
+def _answer(item: Item, given: str | None) -> str | None:
+    return None if given and abstains(given, item.passage) else given
 
 
 def write_release(

@@ -1,7 +1,7 @@
 """Answering one question: call, validate, retry once, fall back, and make the record."""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, TypeVar
@@ -64,7 +64,7 @@ def make_record(
     reused: bool = False,
 ) -> RequestRecord:
     """The sealed log record of a reply. Its `answer` is set only if the reply was valid."""
-    spec, last = release.spec, _standing(reply)
+    spec, last = release.spec, _standing(reply.attempts)
     paid = billed(reply.attempts)
     return RequestRecord(
         request_id=uuid.uuid4().hex,
@@ -100,14 +100,21 @@ def make_record(
     ).sealed()
 
 
-def _standing(reply: Reply) -> Attempt:
+def parsed_again(record: RequestRecord, spec: ReleaseSpec, passage: str) -> RequestRecord:
+    """An earlier run's record, with its reply read as a new one would be. It is not sealed anew."""
+    blank = dict.fromkeys(("answer", "decline", "evidence_span", "evidence_start"))
+    result = _result(spec, passage, _standing(record.attempts))
+    return record.model_copy(update=blank | {"abstained": False} | result)
+
+
+def _standing(attempts: Sequence[Attempt]) -> Attempt:
     """The last attempt; or the malformed one, where the release could not take its retry.
 
     A retry is longer and so can overflow the context, which must not hide a schema failure.
     """
-    if (failure := reply.last.failure) and failure.permanent:
-        return next((each for each in reply.attempts if not each.failure), reply.last)
-    return reply.last
+    if (failure := attempts[-1].failure) and failure.permanent:
+        return next((each for each in attempts if not each.failure), attempts[-1])
+    return attempts[-1]
 
 
 def _result(spec: ReleaseSpec, passage: str, attempt: Attempt) -> dict[str, Any]:
@@ -127,6 +134,7 @@ def _result(spec: ReleaseSpec, passage: str, attempt: Attempt) -> dict[str, Any]
         "outcome": "abstained" if answer is None else "answered",
         "abstained": answer is None,
         "answer": answer,
+        "decline": parsed.decline,
         "evidence_span": evidence,
         "evidence_start": start,
         "validation": validation,

@@ -47,6 +47,8 @@ class RequestRecord(Stored):
     outcome: Outcome
     abstained: bool = False
     answer: str | None = None
+    # The words of an abstention that was given in words.
+    decline: str | None = None
     evidence_span: str | None = None
     evidence_start: int | None = None
     raw_reply: str | None = None

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from qa_pipeline.answering.abstention import abstains, wording
 from qa_pipeline.core.records import well_formed
 from qa_pipeline.readers.base import Attempt
 from qa_pipeline.readers.contract import Answer
@@ -19,7 +20,6 @@ EVIDENCE_PROBLEM = "the evidence is not in the passage, character for character"
 
 _FENCE = re.compile(r"```(?:[\w-]*[ \t]*\r?\n|json)?(.*)```", re.DOTALL)
 _ANSWER_QUOTE = re.compile(r"Answer:([^\n]*)\n\s*Quote:([^\n]*)")
-_SENTENCE_END = re.compile(r"[.!\n](?:\s|$)")
 _QUOTATION_MARKS = {('"', '"'), ("'", "'"), ("“", "”"), ("‘", "’")}
 
 _REMINDERS: dict[ReplyFormat, str] = {
@@ -39,6 +39,7 @@ class Parsed:
     answer: Answer | None = None
     problem: str | None = None
     repairs: tuple[str, ...] = ()
+    decline: str | None = None
 
 
 class _Malformed(Exception):
@@ -53,13 +54,14 @@ def parse_reply(spec: ReleaseSpec, passage: str, attempt: Attempt) -> Parsed:
         if reply_format == "plain" and attempt.finish_reason == "length":
             return Parsed(with_evidence(text, passage), repairs=tuple(repairs))
         answer = _PARSERS[reply_format](text, passage, repairs)
-        if answer.answer is not None and _declines(answer.answer, spec.abstain_phrases):
-            answer = Answer(answer=None, evidence_span=None)
+        decline = None
+        if answer.answer is not None and abstains(answer.answer, passage, spec.abstain_phrases):
+            decline, answer = answer.answer, Answer(answer=None, evidence_span=None)
         if answer.evidence_span is not None and answer.evidence_span not in passage:
             raise _Malformed(EVIDENCE_PROBLEM)
         if answer.answer is None and attempt.finish_reason == "length":
             raise _Malformed("the reply was cut off at the token limit")
-        parsed = Parsed(answer)
+        parsed = Parsed(answer, decline=decline)
     except _Malformed as problem:
         parsed = Parsed(problem=str(problem))
     return replace(parsed, repairs=tuple(repairs))
@@ -148,8 +150,8 @@ def _from_answer_quote(text: str, passage: str, repairs: list[str]) -> Answer:
         quote = quote[1:-1]
         repairs.append("quotation_marks")
     return Answer(
-        answer=None if _words(answer) == _words(NOT_STATED) else answer,
-        evidence_span=None if _words(quote) == NO_QUOTE else quote,
+        answer=None if wording(answer) == wording(NOT_STATED) else answer,
+        evidence_span=None if wording(quote) == NO_QUOTE else quote,
     )
 
 
@@ -162,15 +164,3 @@ _PARSERS: dict[ReplyFormat, Callable[[str, str, list[str]], Answer]] = {
     "answer_quote": _from_answer_quote,
     "plain": _from_plain,
 }
-
-
-def _declines(answer: str, phrases: tuple[str, ...]) -> bool:
-    """Whether the answer, or its whole first sentence, is one of the release's phrases."""
-    if not phrases:
-        return False
-    said = {_words(answer), _words(_SENTENCE_END.split(answer, maxsplit=1)[0])}
-    return any(_words(phrase) in said for phrase in phrases)
-
-
-def _words(text: str) -> str:
-    return " ".join(re.findall(r"\w+", text.casefold())) or text

@@ -27,6 +27,8 @@ def show_response(response: Response, passage: str, parameters: Parameters) -> N
         say(f"  {facts}")
     if response.outcome == "schema_failure" and response.raw_reply:
         say(f"  It replied: {one_line(response.raw_reply)}")
+    if response.decline:
+        say(f"  It replied: {one_line(response.decline)}")
     for flag in response.flags:
         if flag in _NOTES:
             say(f"  {_NOTES[flag]}")

@@ -12,7 +12,8 @@ from qa_pipeline.answering.log import Outcome, RequestRecord
 from qa_pipeline.core.hashing import seeded_rank, text_digest
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.monitoring.cells import fits
-from qa_pipeline.service.request_log import read_day, read_passage
+from qa_pipeline.monitoring.requests import requests_of
+from qa_pipeline.service.request_log import read_passage
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def draw_sample(workspace: Workspace, first_day: date, *, size: int, seed: int) 
     whole: dict[str, bool] = {}
     unusable = 0
     for record in chain.from_iterable(
-        read_day(workspace, first_day + timedelta(offset)) for offset in range(7)
+        requests_of(workspace, first_day + timedelta(offset)) for offset in range(7)
     ):
         requests[record.outcome] += 1
         if record.question is not None and record.passage_sha256 not in whole:

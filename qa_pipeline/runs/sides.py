@@ -5,8 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from qa_pipeline.answering.abstention import abstains, as_abstention
 from qa_pipeline.answering.collect import Collector
-from qa_pipeline.answering.engine import make_record
+from qa_pipeline.answering.engine import make_record, parsed_again
 from qa_pipeline.answering.log import RequestRecord, Validation
 from qa_pipeline.answering.parsing import EVIDENCE_PROBLEM, with_evidence
 from qa_pipeline.answering.recordings import read_recording, recording_path, request_hash
@@ -167,7 +168,7 @@ class ImportedSide(Side):
         elif evidence is not None and evidence not in item.passage:
             answer, evidence, problem = None, None, EVIDENCE_PROBLEM
         abstained = answer is None and problem is None
-        return RequestRecord(
+        record = RequestRecord(
             request_id=uuid.uuid4().hex,
             run_id=run_id,
             mode="imported",
@@ -189,7 +190,14 @@ class ImportedSide(Side):
             cost=given.cost,
             latency_ms=given.latency_ms,
             time=self._time,
-        ).sealed()
+        )
+        return _with_decline_read(record, item).sealed()
+
+
+def _with_decline_read(record: RequestRecord, item: Item) -> RequestRecord:
+    """An imported answer that declines is an abstention, whatever its evidence."""
+    said = record.raw_reply
+    return as_abstention(record, said) if said and abstains(said, item.passage) else record
 
 
 class PastSide(Side):
@@ -215,4 +223,10 @@ class PastSide(Side):
         for item in items:
             for record in self._records.get(item.id, ()):
                 fresh = {"request_id": uuid.uuid4().hex, "run_id": run_id, "reused": True}
-                yield record.model_copy(update=fresh).sealed()
+                yield self._read_again(record, item).model_copy(update=fresh).sealed()
+
+    def _read_again(self, record: RequestRecord, item: Item) -> RequestRecord:
+        """Both sides' replies must be read by the same rules, which may be newer than the run."""
+        if self.subject.spec and record.attempts:
+            return parsed_again(record, self.subject.spec, item.passage)
+        return _with_decline_read(record, item)

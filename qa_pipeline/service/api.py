@@ -12,14 +12,22 @@ from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect
 
 from qa_pipeline.readers import base
-from qa_pipeline.service.messages import Answered, Fallback, Health, Question, Readiness, Refused
+from qa_pipeline.service.messages import (
+    Answered,
+    Declined,
+    Fallback,
+    Health,
+    Question,
+    Readiness,
+    Refused,
+)
 from qa_pipeline.service.responder import Refusal, Responder
 
 BODY_SECONDS = 30.0
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 _ANSWER_RESPONSES: dict[int | str, dict[str, Any]] = {
-    200: {"model": Answered, "description": "An answer, or an abstention."},
+    200: {"model": Answered | Declined, "description": "An answer, or an abstention."},
     401: {"model": Refused, "description": "The bearer token is missing or wrong."},
     413: {"model": Refused, "description": "The body is over `service.max_body_bytes`."},
     422: {"model": Refused, "description": "The body is malformed."},
@@ -70,6 +78,8 @@ def create_app(responder: Responder, *, token: str | None) -> FastAPI:
         asked = await _read_question(request, limit=responder.settings.max_body_bytes)
         record = await responder.answer(base.Request(asked.passage, asked.question))
         headers = {"X-Request-ID": record.request_id}
+        if record.decline is not None:
+            return _json(Declined.of(record), 200, headers)
         if record.outcome in ("answered", "abstained"):
             return _json(Answered.of(record), 200, headers)
         return _json(Fallback.of(record), 502, headers)

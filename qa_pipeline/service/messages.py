@@ -42,6 +42,12 @@ class Answered(_Traced, Answer):
         return cls.model_validate({name: getattr(record, name) for name in cls.model_fields})
 
 
+class Declined(Answered):
+    """An abstention that the release gave in its own words."""
+
+    decline: str = Field(description="Those words, to show in place of an answer.")
+
+
 class Fallback(_Traced):
     """No valid reply. This says nothing of whether the passage has an answer."""
 

@@ -32,6 +32,23 @@ def predictions(workspace, name="answers.json", leave_out=()):
     return str(path)
 
 
+def test_declines_in_a_predictions_file_are_abstentions_in_the_gate_and_as_an_earlier_run(small):
+    decline = {"answer": "The documents don't cover that.", "evidence_span": "nowhere"}
+    rows = [{"id": f"a{n}", "answer": f"K{n}"} for n in range(12)]
+    rows += [{"id": f"u{n}", **decline} for n in range(12)]
+    path = small.root / "worded.jsonl"
+    path.write_text("\n".join(map(json.dumps, rows)))
+
+    run = run_gate(small, str(path), baseline=predictions(small))
+    again = run_gate(small, f"run:{run.id}", baseline=predictions(small))
+
+    for each in (run, again):
+        declined = [r for r in each.records("candidate") if r.outcome == "abstained"]
+        assert [r.raw_reply for r in declined] == [decline["answer"]] * 12
+        assert statuses(each)["abstention_recall"] == "pass"
+        verify_run(each)
+
+
 def test_a_baseline_is_asked_once_for_all_its_candidates(small, assistant_server):
     assert run_gate(small, "better", baseline="good").decision.ruling.verdict == "pass"
     run = run_gate(small, "eager", baseline="good")

@@ -191,3 +191,13 @@ def test_the_openapi_page_offers_the_token_for_answers(client):
     assert [document["components"]["securitySchemes"][name]["scheme"] for name in needed] == [
         "bearer"
     ]
+
+
+def test_a_decline_is_an_abstention_whose_words_the_client_gets(endpoint, client):
+    endpoint.script = in_turn(answer("Sorry, the documents don't cover that.", "none"))
+
+    body = client.post("/v1/answer", json=BODY).json()
+
+    assert (body["outcome"], body["answer"]) == ("abstained", None)
+    assert body["decline"] == "Sorry, the documents don't cover that."
+    assert sample(client, "qa_abstentions_total") == 1

@@ -1,0 +1,108 @@
+"""Whether an answer says only that it does not know. The wordings are English."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Literal
+
+from qa_pipeline.grading import decline_wordings as wordings
+from qa_pipeline.grading.markup import substance
+from qa_pipeline.grading.sentences import sentences
+
+_Kind = Literal["decline", "courtesy", "aside", "claim"]
+
+# Every wording of a decline has one of these, and few short answers do.
+_CUE = re.compile(
+    r"(?i)n['’]?t\b|\b(?:no|not|nothing|none|neither|nowhere|never|n/a|no_answer|dunno|lacks?"
+    r"|un(?:able|sure|certain|aware|clear|known|answerable|available)|insufficient|impossible|hard"
+    r"|difficult|silent|fails?|missing|absent|outside|beyond|out of|need more|cannot)\b"
+)
+_CONTRACTIONS = {
+    "cannot": "can not", "can't": "can not", "won't": "will not", "dont": "do not", "n't": " not",
+    "'m": " am", "'re": " are", "'ve": " have", "'d": " would", "'ll": " will", "it's": "it is",
+    "that's": "that is", "there's": "there is",
+}  # fmt: skip
+_CONTRACTION = re.compile("(?:" + "|".join(_CONTRACTIONS) + r")\b")
+# A decline opens its clause, so the rest of a very long one need not be searched.
+_OPENING_CHARACTERS = 400
+
+
+def is_decline(answer: str) -> bool:
+    """Whether the answer says that it does not know, and claims nothing besides.
+
+    A decline followed by a guess is an answer, and so is "No, pets are not allowed".
+    """
+    if not _CUE.search(answer):
+        return False
+    declined = False
+    for sentence in sentences(substance(answer)):
+        for kind, _ in _clauses(sentence):
+            if kind == "claim":
+                return False
+            declined |= kind == "decline"
+    return declined
+
+
+def without_declines(answer: str) -> str:
+    """The answer less its declines and what goes with them; unchanged when it has none."""
+    if not _CUE.search(answer):
+        return answer
+    parts = _parts(answer)
+    if not any(kind == "decline" for own in parts for kind, _ in own):
+        return answer
+    return "\n".join(_kept(parts, {"claim"}))
+
+
+def claims(answer: str) -> list[str]:
+    """The sentences that claim something, in plain text, without declines and courtesies."""
+    parts = _parts(answer)
+    declined = any(kind == "decline" for own in parts for kind, _ in own)
+    return _kept(parts, {"claim"} if declined else {"claim", "aside"})
+
+
+def _parts(answer: str) -> list[list[tuple[_Kind, str]]]:
+    return [list(_clauses(sentence)) for sentence in sentences(substance(answer))]
+
+
+def _kept(parts: list[list[tuple[_Kind, str]]], kinds: set[_Kind]) -> list[str]:
+    kept = ("".join(text for kind, text in own if kind in kinds).strip(" ,;:—–") for own in parts)
+    return [text for text in kept if text]
+
+
+def _clauses(sentence: str) -> Iterator[tuple[_Kind, str]]:
+    """The pieces of a sentence, which join to give it back."""
+    edges = [0, *(turn.start() for turn in wordings.TURN.finditer(sentence)), len(sentence)]
+    for start, end in pairwise(edges):
+        clause = sentence[start:end]
+        kind = _kind(clause)
+        if kind == "decline" and (place := _claim_after_decline(clause)):
+            yield "decline", clause[:place]
+            yield _kind(clause[place:]), clause[place:]
+        elif clause:
+            yield kind, clause
+
+
+def _claim_after_decline(clause: str) -> int | None:
+    """Where "the fee is 42" starts in "While the documents do not say, the fee is 42"."""
+    if concession := wordings.CONCESSION.match(clause):
+        return concession.end()
+    places = (found.start() for found in wordings.NEW_CLAIM.finditer(clause[:_OPENING_CHARACTERS]))
+    return next((place for place in places if _kind(clause[:place]) == "decline"), None)
+
+
+def _kind(clause: str) -> _Kind:
+    text = " ".join(clause[:_OPENING_CHARACTERS].lower().replace("’", "'").split())
+    text = _CONTRACTION.sub(lambda found: _CONTRACTIONS[found[0]], text)
+    lead_in = wordings.LEAD_IN.match(text)
+    body = text[lead_in.end() :] if lead_in else text
+    if _CUE.search(body) and (wordings.LACKS.match(body) or _is_lacking(body)):
+        return "decline"
+    if wordings.COURTESY.match(body) or not (body or any(map(str.isdigit, text))):
+        return "courtesy"
+    return "aside" if wordings.BESIDE_A_DECLINE.match(body) else "claim"
+
+
+def _is_lacking(body: str) -> bool:
+    # "The fee is 42, which is not stated in the passage" has claimed something by then.
+    found = wordings.IS_LACKING.search(body)
+    return found is not None and not wordings.ALREADY_CLAIMED.search(body, 0, found.start())
