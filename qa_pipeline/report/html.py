@@ -1,7 +1,9 @@
 """The gate report: one HTML file that needs no network."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+
+import pandas as pd
 
 from qa_pipeline.gate.cautions import length_explains_f1
 from qa_pipeline.gate.records import Difference, Look, RuleResult, Slice
@@ -10,6 +12,7 @@ from qa_pipeline.report.axes import Axis
 from qa_pipeline.report.pages import write_page
 from qa_pipeline.report.questions import VIEWS, Catalogue, read_catalogue
 from qa_pipeline.runs.archive import Run
+from qa_pipeline.runs.decision import Role
 from qa_pipeline.scoring.grounded import CHECK_COLUMNS
 
 MOST_SLICES = 300
@@ -28,8 +31,9 @@ _BEHIND: dict[str, tuple[str, str | None]] = {
 }
 
 
-def write_report(run: Run) -> Path:
-    decision, catalogue = run.decision, read_catalogue(run)
+def write_report(run: Run, scores: Mapping[Role, pd.DataFrame] | None = None) -> Path:
+    """Without each side's `scores`, the run's logs are scored."""
+    decision, catalogue = run.decision, read_catalogue(run, scores)
     evidence, comparison = decision.evidence, decision.comparison
     slices = comparison.slices[:MOST_SLICES]
     # Without a baseline no slice is compared, but each can still narrow the list of questions.

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -94,8 +95,8 @@ class Catalogue:
     slices: dict[str, list[int]]
 
 
-def read_catalogue(run: Run) -> Catalogue:
-    sides = _sides(run)
+def read_catalogue(run: Run, scores: Mapping[Role, pd.DataFrame] | None = None) -> Catalogue:
+    sides = _sides(run, scores or {role: score_side(run, role) for role in run.evidence.subjects})
     candidate = sides[-1][1]
     baseline = sides[0][1] if len(sides) > 1 else None
     replies = [_replies(run, role, side.scores) for role, side in sides]
@@ -145,14 +146,14 @@ def _slices(candidate: Questions, baseline: Questions | None) -> dict[str, list[
     }
 
 
-def _sides(run: Run) -> list[tuple[Role, Questions]]:
+def _sides(run: Run, tables: Mapping[Role, pd.DataFrame]) -> list[tuple[Role, Questions]]:
     """The baseline, if there is one, and the candidate; each with the log that holds it."""
-    scores = score_side(run, "candidate")
+    scores = tables["candidate"]
     if run.decision.comparison.repeatability:
         return [("candidate", Questions.of(each)) for each in reversed(split_repeats(scores))]
     sides: list[tuple[Role, Questions]] = [("candidate", Questions.of(scores))]
     if run.evidence.baseline:
-        sides.insert(0, ("baseline", Questions.of(score_side(run, "baseline"))))
+        sides.insert(0, ("baseline", Questions.of(tables["baseline"])))
     return sides
 
 

@@ -61,12 +61,17 @@ class Plan:
 
 
 def make_plan(
-    workspace: Workspace, request: GateRequest, *, progress: Progress = no_progress
+    workspace: Workspace,
+    request: GateRequest,
+    *,
+    golden: GoldenSet | None = None,
+    progress: Progress = no_progress,
 ) -> Plan:
+    """`golden` is the request's golden set, from a caller that has loaded it already."""
     if request.fixture and request.refresh:
         raise QAPipelineError("--fixture replays recordings, and --refresh asks afresh; drop one")
     policy = policy_for(workspace, method=request.method, repeats=request.repeats)
-    golden = load_golden_set(workspace, request.golden_set or policy.golden_sets[0])
+    golden = golden or load_golden_set(workspace, request.golden_set or policy.golden_sets[0])
     cap = SpendCap(policy.max_spend)
     command = ("gate", request.candidate, request.baseline)
     refresh = Refresh.of(workspace, *command) if request.refresh else None
