@@ -1,0 +1,71 @@
+"""Write down what a release offers: python -m tests.promises.record FILE.json
+
+Run it on a released commit, into a new file. A record is never edited or remade.
+"""
+
+import importlib
+import inspect
+import json
+import os
+import pkgutil
+import sys
+import tempfile
+from pathlib import Path
+
+from qa_pipeline import api, scoring, stats
+from tests.promises import declared
+from tests.promises.observed import observe
+
+NAMED_IN_DOCS_OR_SETTINGS = (
+    "qa_pipeline.assets",
+    "qa_pipeline.cli.app:main",
+    "qa_pipeline.definitions:defs",
+    "qa_pipeline.readers.contract:Answer",
+    "qa_pipeline.resources",
+    "qa_pipeline.resources.workers:WorkerLauncher",
+)
+
+
+def offered(folder, python_paths):
+    return {
+        "commands": declared.commands(),
+        "python": declared.python_names(python_paths),
+        "files": declared.files(),
+        "environment": {"variables": declared.environment_variables()},
+        "dagster": declared.dagster(),
+        "hashes": declared.hashes(folder / "starter"),
+        **observe(folder),
+    }
+
+
+def public_paths():
+    paths = [*NAMED_IN_DOCS_OR_SETTINGS, *(f"qa_pipeline.api:{name}" for name in api.__all__)]
+    for package in (scoring, stats):
+        for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+            paths += [
+                f"{found.name}:{name}"
+                for name, thing in vars(importlib.import_module(found.name)).items()
+                if name[0] != "_"
+                and (inspect.isclass(thing) or inspect.isfunction(inspect.unwrap(thing)))
+                and thing.__module__ == found.name
+            ]
+    return paths
+
+
+def one_fact_a_line(value, depth=0):
+    if depth == 3 or not isinstance(value, dict) or not value:
+        return json.dumps(value)
+    lines = (
+        f"{' ' * (depth + 1)}{json.dumps(key)}: {one_fact_a_line(inner, depth + 1)}"
+        for key, inner in value.items()
+    )
+    return "{\n" + ",\n".join(lines) + f"\n{' ' * depth}}}"
+
+
+if __name__ == "__main__":
+    for variable in [name for name in os.environ if name.startswith("QA_PIPELINE_")]:
+        del os.environ[variable]
+    with tempfile.TemporaryDirectory() as scratch:
+        text = one_fact_a_line(offered(Path(scratch), public_paths()))
+    with Path(sys.argv[1]).open("x") as file:
+        file.write(text + "\n")
