@@ -12,6 +12,7 @@ MOVED = {
     "cli.services": "launch.processes",
     "gate.operations": "gate.production_settings",
     "gate.sizing": "analysis.power",
+    "monitoring.charts": "report.charts",
     "readers.batching": "readers.local.batching",
     "readers.chat_client": "readers.remote.chat_client",
     "readers.chat_reply": "readers.remote.chat_reply",

@@ -1,7 +1,8 @@
 """The production dashboard: one HTML file that needs no network."""
 
+import math
 from collections.abc import Mapping, Sequence
-from datetime import UTC, date, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
 from qa_pipeline.core.records import now
@@ -9,9 +10,10 @@ from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.monitoring.abstention import HISTORY_DAYS
 from qa_pipeline.monitoring.alerts import Alert, find_alerts
-from qa_pipeline.monitoring.charts import DailyChart, draw
 from qa_pipeline.monitoring.daily import DailyMetrics, days_before
-from qa_pipeline.release.history import read_history
+from qa_pipeline.release.history import HistoryEntry, read_history
+from qa_pipeline.report.axes import Axis
+from qa_pipeline.report.charts import LineChart, Point
 from qa_pipeline.report.figures import NOT_AVAILABLE
 from qa_pipeline.report.pages import write_page
 from qa_pipeline.service.folders import ServiceFolders
@@ -43,7 +45,7 @@ def write_production_page(workspace: Workspace, policy: Policy) -> Path:
         days=shown[::-1],
         alerts=alerts,
         changes=[(entry, entry.when.astimezone(UTC)) for entry in changes],
-        charts=[(each.title, draw(each, days, changes)) for each in _charts(shown, alerts, policy)],
+        charts=_charts(days, shown, alerts, changes, policy) if days else [],
         hypothetical=any(price and price.hypothetical for price in prices),
         min_requests=policy.monitoring.min_requests,
         written=now(),
@@ -51,15 +53,41 @@ def write_production_page(workspace: Workspace, policy: Policy) -> Path:
 
 
 def _charts(
-    shown: Sequence[DailyMetrics], alerts: Mapping[date, Sequence[Alert]], policy: Policy
-) -> list[DailyChart]:
+    days: Sequence[date],
+    shown: Sequence[DailyMetrics],
+    alerts: Mapping[date, Sequence[Alert]],
+    changes: Sequence[HistoryEntry],
+    policy: Policy,
+) -> list[LineChart]:
     budgets, rules = policy.budgets, policy.rules
+    start = datetime.combine(days[0], time(), UTC)
+    noons = {day: number + 0.5 for number, day in enumerate(days)}
+
+    def chart(
+        title: str,
+        series: Mapping[str, Mapping[date, float | None]],
+        limits: Mapping[str, float] | None = None,
+        alert: str | None = None,
+    ) -> LineChart:
+        """The days of the `alert` are ringed on the first series."""
+        alerted = {day for day in alerts if any(each.name == alert for each in alerts[day])}
+        return LineChart(
+            title=title,
+            x=Axis(0, len(days), 1),
+            x_labels={noons[day]: f"{day:%d %b}" for day in days[:: -math.ceil(len(days) / 5)]},
+            series={
+                name: [
+                    Point(noon, values.get(day), flagged=place == 0 and day in alerted)
+                    for day, noon in noons.items()
+                ]
+                for place, (name, values) in enumerate(series.items())
+            },
+            limits=limits or {},
+            markers={str(n): (e.when - start) / timedelta(1) for n, e in enumerate(changes, 1)},
+        )
 
     def figure(name: str) -> dict[date, float | None]:
         return {each.day: getattr(each.total, name) for each in shown}
-
-    def alerted(name: str) -> frozenset[date]:
-        return frozenset(day for day in alerts if any(each.name == name for each in alerts[day]))
 
     def limit(budget: float | None) -> dict[str, float]:
         if budget is None:
@@ -73,40 +101,40 @@ def _charts(
         }
     invalid = 100 - rules.schema_validity.floor
     return [
-        DailyChart(
-            title="Abstention rate, % of valid replies",
-            series={"rate": figure("abstention_rate")},
-            alerted=alerted("abstention_rate"),
+        chart(
+            "Abstention rate, % of valid replies",
+            {"rate": figure("abstention_rate")},
+            alert="abstention_rate",
         ),
-        DailyChart(title="Requests", series={"requests": figure("requests")}),
-        DailyChart(
-            title="Schema failures, % of replies",
-            series={"rate": figure("schema_failure_rate")},
+        chart("Requests", {"requests": figure("requests")}),
+        chart(
+            "Schema failures, % of replies",
+            {"rate": figure("schema_failure_rate")},
             limits={f"limit {invalid:.6g}%": invalid},
-            alerted=alerted("schema_validity"),
+            alert="schema_validity",
         ),
-        DailyChart(
-            title="Errors, % of requests",
-            series={"rate": figure("error_rate")},
+        chart(
+            "Errors, % of requests",
+            {"rate": figure("error_rate")},
             limits={f"transport limit {rules.errors.transport:g}%": rules.errors.transport},
-            alerted=alerted("errors"),
+            alert="errors",
         ),
-        DailyChart(
-            title="Latency, ms",
-            series={"p95": figure("latency_p95_ms"), "p50": figure("latency_p50_ms")},
+        chart(
+            "Latency, ms",
+            {"p95": figure("latency_p95_ms"), "p50": figure("latency_p50_ms")},
             limits=limit(budgets.latency_p95_ms),
-            alerted=alerted("latency_p95"),
+            alert="latency_p95",
         ),
-        DailyChart(
-            title="Tokens",
-            series={"input": figure("input_tokens"), "output": figure("output_tokens")},
+        chart(
+            "Tokens",
+            {"input": figure("input_tokens"), "output": figure("output_tokens")},
         ),
-        DailyChart(title="Spend", series=spend, alerted=alerted("cost")),
-        DailyChart(
-            title="Cost per 1,000 requests",
-            series={"cost": figure("cost_per_1000")},
+        chart("Spend", spend, alert="cost"),
+        chart(
+            "Cost per 1,000 requests",
+            {"cost": figure("cost_per_1000")},
             limits=limit(budgets.cost_per_1000),
-            alerted=alerted("cost"),
+            alert="cost",
         ),
     ]
 

@@ -36,3 +36,11 @@ class Axis:
     def down(self, value: float) -> float:
         """Percent from the top."""
         return round(100 - self.across(value), 2)
+
+
+def tick_label(value: float) -> str:
+    """Short enough for a chart's margin, and never with an exponent."""
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= size:
+            return f"{value / size:g}{suffix}"
+    return f"{value:z.12f}".rstrip("0").rstrip(".")

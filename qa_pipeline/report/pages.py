@@ -14,7 +14,7 @@ from pydantic_core import to_json
 from qa_pipeline.core.files import replacing
 from qa_pipeline.core.text import visible
 from qa_pipeline.report import figures, labels
-from qa_pipeline.report.axes import Axis
+from qa_pipeline.report.axes import Axis, tick_label
 
 
 def write_page(path: Path, template: str, **context: object) -> Path:
@@ -41,6 +41,7 @@ def _environment() -> jinja2.Environment:
         amount=figures.amount,
         counted=labels.count,
         thousands="{:,}".format,
+        tick=tick_label,
         short="{:g}".format,
     )
     environment.globals.update(
