@@ -13,8 +13,12 @@ _CITATION = re.compile(
     | \^\d{{1,3}}\^""",
     re.IGNORECASE | re.VERBOSE,
 )
-# Copied from Bing Chat, a mark is a bare digit: "in Oslo1." or "since 19981."
-_BARE_CITATION = re.compile(r"(?<=[a-z]{3})[1-9]{1,3}(?=[.,;](?!\d))|(?<=[)”])[1-9]{1,3}(?=\.\s)")
+# Copied from a page, a mark is a raised or a bare digit: "in Oslo¹." or "since 19981."
+_RAISED_CITATION = re.compile(r"(?<=[^\W\d]{3}|..[.,)”\"])[⁰¹²³⁴-⁹]+")
+_CITED_YEAR = re.compile(
+    r"((?:\b(?:in|since|during|until)|[a-z]{2} \d\d?,) (?:1[5-9]|20)\d\d)[1-9]{1,3}(?=\.(?!\d))"
+)
+_FIVE_DIGITS = re.compile(r"\d{5}")
 _SOURCE_LINE = re.compile(
     r"^[ \t]{0,8}(?:\[\^?\d{1,3}\^?\]:|(?:sources?|references?|citations?|learn more):).*$",
     re.IGNORECASE | re.MULTILINE,
@@ -74,7 +78,11 @@ def plain(text: str) -> str:
         stripped = _LINK.sub(r"\1", _CITATION.sub("", stripped))
         stripped = _EMPHASIS.sub(r"\2", _LINE_MARK.sub("", _BREAK.sub("\n", stripped)))
         stripped = _SPACE_BEFORE_STOP.sub("", _INLINE.sub("", stripped))
-    return _BARE_CITATION.sub("", stripped).strip()
+    if not stripped.isascii():
+        stripped = _RAISED_CITATION.sub("", stripped)
+    if _FIVE_DIGITS.search(stripped):
+        stripped = _CITED_YEAR.sub(r"\1", stripped)
+    return stripped.strip()
 
 
 def without_pleasantries(text: str) -> str:

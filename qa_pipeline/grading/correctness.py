@@ -1,0 +1,181 @@
+"""Whether an answer gives a gold answer, whatever surrounds it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from qa_pipeline.grading import lexicon, phrases, yes_no
+from qa_pipeline.grading.commitment import objection
+from qa_pipeline.grading.contradictions import contradiction
+from qa_pipeline.grading.declines import is_decline, without_declines
+from qa_pipeline.grading.exact import comparable, same_answer
+from qa_pipeline.grading.facts import shortfall
+from qa_pipeline.grading.markup import plain, substance
+from qa_pipeline.grading.pasting import pastes, reads_like_a_passage
+from qa_pipeline.grading.questions import Question, read_question
+from qa_pipeline.grading.tokens import Text, read, shortened
+
+# An answer this much longer than its gold answers is a document.
+MAX_EXTRA_CHARACTERS = 20_000
+_PHRASE_WORDS = 6
+_ASIDE = re.compile(r"\s?\([^()]{0,200}\)")
+_PLACE = re.compile(r"((?:(?:in|at) )?[A-Z][^,\d]{2,40}), (?:in )?[A-Z][\w. ]{1,30}")
+
+
+@dataclass(frozen=True, slots=True)
+class Grade:
+    correct: bool
+    declined: bool
+    reason: str
+
+
+class _Finding(NamedTuple):
+    """Among wrong ones, a `specific` reason says what the answer has in the gold answer's place."""
+
+    correct: bool
+    reason: str
+    specific: bool = True
+
+
+_EQUAL = Grade(True, False, "equals a gold answer")
+_RIGHT_DECLINE = Grade(True, True, "declines, and the question has no answer")
+
+
+def grade(
+    question: str, answer: str | None, gold_answers: Sequence[str], *, passage: str = ""
+) -> Grade:
+    """Grade one answer. No gold answers means that the question has none.
+
+    With `passage`, pasting it is caught for certain; without, only by how the answer reads.
+    """
+    if isinstance(gold_answers, str):
+        raise TypeError("gold_answers is one string; pass a list of them, such as [gold]")
+    answer = (answer or "").strip()
+    if answer and answer in gold_answers:
+        return _EQUAL
+    golds = [stripped for gold in gold_answers if (stripped := gold.strip())]
+    if answer.casefold() in map(str.casefold, golds):
+        return _EQUAL
+    if not answer or is_decline(answer):
+        return _grade_decline(answer, golds)
+    if not golds:
+        return Grade(False, False, "answers a question that has no answer")
+    if len(answer) > MAX_EXTRA_CHARACTERS + 2 * max(map(len, golds)):
+        return Grade(False, False, f"is a document of {len(answer):,} characters, not an answer")
+    finding = _compare(question, answer, golds)
+    if finding.correct and passage and pastes(answer, passage, golds):
+        return Grade(False, False, "pastes the passage")
+    return Grade(finding.correct, False, finding.reason)
+
+
+def _grade_decline(answer: str, golds: list[str]) -> Grade:
+    if not golds:
+        return _RIGHT_DECLINE
+    if answer and any(same_answer(substance(answer), gold) for gold in golds):
+        return _EQUAL
+    if answer and all(map(is_decline, golds)):
+        return Grade(True, True, "declines, as the gold answer does")
+    return Grade(False, True, f"declines; the gold answer is {shortened(golds[0])}")
+
+
+def _compare(question: str, answer: str, golds: list[str]) -> _Finding:
+    said = read(substance(without_declines(answer)) or plain(answer))
+    asked = read_question(question)
+    forms = [(gold, form) for gold in dict.fromkeys(golds) for form in _forms(gold)]
+    texts = [form for _, form in forms]
+    findings = []
+    for gold, form in forms:
+        if not form.tokens or not said.tokens:
+            finding = _as_symbols(answer, gold)
+        elif not (yes_or_no := _as_yes_or_no(form, said, asked)):
+            is_phrase = _is_phrase(form)
+            finding = (_as_phrase if is_phrase else _as_statement)(gold, form, texts, said, asked)
+        else:
+            finding = yes_or_no
+        if finding.correct:
+            return finding
+        findings.append(finding)
+    return max(findings, key=lambda each: each.specific)
+
+
+@lru_cache(maxsize=4096)
+def _forms(gold: str) -> tuple[Text, ...]:
+    """The gold answer, and its shorter forms: without an aside, or a town without its state."""
+    whole = substance(gold) or gold
+    forms = [whole, _ASIDE.sub("", whole).strip()]
+    if (place := _PLACE.fullmatch(forms[-1])) and " and " not in whole:
+        forms.append(place[1])
+    return tuple(read(form) for form in dict.fromkeys(forms) if form)
+
+
+def _is_phrase(gold: Text) -> bool:
+    has_verb = any(
+        token.word in lexicon.AUXILIARIES for token in gold.tokens[1:] if not token.capital
+    )
+    is_title = all(token.capital or token.figure for token in gold.tokens if token.key)
+    return is_title or (len(gold.places) <= _PHRASE_WORDS and not has_verb)
+
+
+def _as_symbols(answer: str, gold: str) -> _Finding:
+    if same_answer(answer, gold) or (not read(gold).tokens and gold in answer.rstrip(".").split()):
+        return _Finding(True, f"says {shortened(gold)}")
+    return _Finding(False, f"does not say {shortened(gold)}", specific=False)
+
+
+def _as_yes_or_no(gold: Text, answer: Text, question: Question) -> _Finding | None:
+    """None unless one side says yes or no outright, and the other's meaning is clear."""
+    expected = yes_no.stated(gold)
+    if expected is None and question.asks != "whether":
+        return None
+    if expected is not None and len(gold.tokens) > 1 and question.asks not in ("whether", "other"):
+        return None
+    given = yes_no.stated(answer)
+    if expected is None and given is None:
+        return None
+    implied = yes_no.implied(answer, question)
+    expected = yes_no.implied(gold, question) if expected is None else expected
+    given = implied if given is None else given
+    if expected is None or (given is None and len(gold.tokens) > 1):
+        return None
+    says, wanted = ("yes" if each else "no" for each in (given, expected))
+    if given is None or yes_no.says_both(answer):
+        return _Finding(False, f"does not say yes or no; the gold answer is {wanted}")
+    if given != expected:
+        return _Finding(False, f"says {says}; the gold answer is {wanted}")
+    reason = contradiction(gold, answer, question)
+    return _Finding(reason is None, reason or f"says {says}, as the gold answer does")
+
+
+def _as_phrase(
+    written: str, gold: Text, golds: Sequence[Text], answer: Text, question: Question
+) -> _Finding:
+    if not (mentions := phrases.find(gold, answer, question)):
+        return _absent(written, gold, answer, question)
+    quoted = shortened(written)
+    if reason := objection(mentions, gold, golds, answer, question):
+        return _Finding(False, f"{reason}; the gold answer is {quoted}")
+    if reads_like_a_passage(answer, gold, mentions[0].start, question):
+        return _Finding(False, f"buries {quoted} in what reads like a pasted passage")
+    says = answer.quote(mentions[0].start, mentions[0].end)
+    return _Finding(True, f"says {says}" + ("" if says == quoted else f", for {quoted}"))
+
+
+def _absent(written: str, gold: Text, answer: Text, question: Question) -> _Finding:
+    for _, wanted in gold.figures:
+        others = [each for at, each in answer.figures if answer.tokens[at].key not in question.keys]
+        if others and not any(each.gives(wanted) for each in others):
+            nearest = max(others, key=lambda each: comparable(each, wanted))
+            return _Finding(False, f"says {nearest.text}; the gold answer is {shortened(written)}")
+    return _Finding(False, f"does not say {shortened(written)}", specific=False)
+
+
+def _as_statement(
+    written: str, gold: Text, golds: Sequence[Text], answer: Text, question: Question
+) -> _Finding:
+    if reason := contradiction(gold, answer, question):
+        return _Finding(False, reason)
+    if reason := shortfall(gold, answer, question):
+        return _Finding(False, reason, specific=False)
+    return _Finding(True, "gives the gold answer's facts, and contradicts none")

@@ -1,0 +1,73 @@
+"""Crediting a long gold answer by its facts."""
+
+from qa_pipeline.grading.amounts import gives
+from qa_pipeline.grading.questions import Question
+from qa_pipeline.grading.tokens import Text, Token, shortened
+
+# The share of the gold answer's own words that an answer must have. A few words are all needed.
+_SHARE_OF_FEW, _SHARE_OF_MANY = 0.6, 0.4
+_FEW, _MANY = 4, 12
+_LISTED_WORDS = 5
+
+
+def shortfall(gold: Text, answer: Text, question: Question) -> str | None:
+    """What `answer` leaves out, when that is too much. Contradictions are found elsewhere."""
+    new = _new_words(gold, question)
+    missing = [token for token in new if not _is_said(token, answer, question)]
+    if asked := _asked_for(gold, new, question):
+        unsaid = [token for token in asked if token in missing]
+        if not unsaid:
+            return None
+        if asked[0].figure and len(unsaid) == len(asked) and len(new) < 2 * _MANY:
+            return f"does not say {asked[0].text}"
+    progress = min(1, max(0, (len(new) - _FEW) / (_MANY - _FEW)))
+    needed = _SHARE_OF_FEW + (_SHARE_OF_MANY - _SHARE_OF_FEW) * progress
+    if len(new) - len(missing) >= needed * len(new):
+        return None
+    listed = ", ".join(token.text for token in missing[:_LISTED_WORDS])
+    return f"lacks {len(missing)} of the gold answer's {len(new)} key words ({shortened(listed)})"
+
+
+def _new_words(gold: Text, question: Question) -> list[Token]:
+    """Repeating the question earns nothing, so its words do not count."""
+    firsts = [gold.tokens[places[0]] for places in gold.places.values()]
+    return [token for token in firsts if token.key not in question.keys] or firsts
+
+
+def _is_said(token: Token, answer: Text, question: Question) -> bool:
+    if token.figure:
+        return any(gives(each, token.figure, answer, question) for _, each in answer.figures)
+    return token.key in answer.places
+
+
+def _asked_for(gold: Text, new: list[Token], question: Question) -> list[Token]:
+    """The figures or the name that answer the question by themselves, if it asks for such."""
+    if question.asks in ("amount", "year", "date", "when"):
+        wants_date = question.asks != "amount"
+        found = [
+            token
+            for token in new
+            if (figure := token.figure) and figure.kind != "ordinal"
+            if wants_date or not (figure.is_year or figure.kind == "date")
+        ]
+    elif question.asks in ("who", "where"):
+        found = [
+            token
+            for token in new
+            if token.capital and not token.figure
+            if token.gap != "\n" or _opens_name(gold, token)
+        ]
+    else:
+        return []
+    if not found:
+        return []
+    relevance = [len(gold.clauses[token.clause].keys & question.keys) for token in found]
+    best = found[relevance.index(max(relevance))]
+    if best.figure:
+        return [token for token in found if token.sentence == best.sentence]
+    return [token for token in found if token.clause == best.clause]
+
+
+def _opens_name(gold: Text, token: Token) -> bool:
+    following = gold.tokens[gold.places[token.key][0] + 1 :][:1]
+    return bool(following) and following[0].capital

@@ -1,0 +1,266 @@
+"""Finding where an answer gives a short gold answer."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rapidfuzz.distance import OSA
+
+from qa_pipeline.grading import lexicon
+from qa_pipeline.grading.amounts import gives
+from qa_pipeline.grading.questions import Question
+from qa_pipeline.grading.tokens import Text, Token
+
+MAX_MENTIONS = 20
+_FEMININE_ENDINGS = ("a", "e", "ne", "na", "le", "la", "ia", "ine")
+_NAME_GAP = re.compile(r"\.?[\s-]*[\"“”']?\s*")
+
+
+class Mention(NamedTuple):
+    """Tokens `start:end` of the answer. `whole` is false when part of the gold answer is unsaid."""
+
+    start: int
+    end: int
+    whole: bool = True
+
+
+def find(gold: Text, answer: Text, question: Question) -> list[Mention]:
+    """Where `answer` gives `gold`, by the strictest reading that finds it."""
+    wanted = [token for token in gold.tokens if token.key]
+    if not wanted:
+        return list(_literally(gold, answer))[:MAX_MENTIONS]
+    places = [_places(token, answer, question) for token in wanted]
+    found = list(_in_order(places, answer)) or list(_run_together(gold, answer))
+    found = found or list(_abbreviated(wanted, answer))
+    if not found and any(places):
+        if is_name(gold):
+            found = list(_by_name(wanted, places, answer, question))
+        found = found or list(_scattered(gold, wanted, places, answer, question))
+    return [each for each in found[:MAX_MENTIONS] if not _is_qualified(each, gold, answer)]
+
+
+def is_name(gold: Text) -> bool:
+    """Whether every word is capitalised, and they are not a list."""
+    return all(
+        token.capital or token.word in ("the", "de", "van", "von", "da", "di", "del", "bin", "al")
+        for token in gold.tokens
+    ) and all(_NAME_GAP.fullmatch(token.gap) for token in gold.tokens)
+
+
+def _places(token: Token, answer: Text, question: Question) -> list[int]:
+    if token.figure:
+        return [at for at, each in answer.figures if gives(each, token.figure, answer, question)]
+    found = answer.places.get(token.key)
+    if not found and token.capital and len(token.key) > 4:
+        # Colombia and Colombian.
+        found = answer.places.get(token.key + "n") or answer.places.get(token.key.removesuffix("n"))
+    return found or []
+
+
+def _literally(gold: Text, answer: Text) -> Iterator[Mention]:
+    """A gold answer of stop words alone, such as "The Who", must be written just so."""
+    wanted, written = [each.text for each in gold.tokens], [each.text for each in answer.tokens]
+    for start in range(len(written)):
+        opens_sentence = answer.tokens[start].gap == "\n" and answer.word(start + 1)
+        if wanted and written[start : start + len(wanted)] == wanted:
+            if len(wanted) > 1 or not (opens_sentence and answer.tokens[start + 1].gap == " "):
+                yield Mention(start, start + len(wanted))
+
+
+def _in_order(places: list[list[int]], answer: Text) -> Iterator[Mention]:
+    if not all(places):
+        return
+    later = [set(each) for each in places[1:]]
+    for start in places[0]:
+        at = start
+        for allowed in later:
+            at += 1
+            while at < len(answer.tokens) and not answer.tokens[at].key:
+                at += 1
+            if at not in allowed:
+                break
+        else:
+            yield Mention(start, at + 1)
+
+
+def _run_together(gold: Text, answer: Text) -> Iterator[Mention]:
+    """With other spaces: "log in" and "login"."""
+    letters = gold.letters
+    if len(letters) < 4 or letters not in answer.letters or gold.figures:
+        return
+    for start, first in enumerate(answer.tokens):
+        if letters.startswith(first.word) or first.word.startswith(letters):
+            joined, end = first.word, start + 1
+            while len(joined) < len(letters) and end < len(answer.tokens):
+                joined, end = joined + answer.word(end), end + 1
+            rest = joined[len(letters) :]
+            if joined.startswith(letters) and (rest in ("", "s") or (rest and len(letters) > 11)):
+                yield Mention(start, end)
+
+
+def _abbreviated(wanted: list[Token], answer: Text) -> Iterator[Mention]:
+    """As initials on one side: "HR" and "Human Resources"."""
+    if len(wanted) > 1:
+        initials = "".join(token.word[0] for token in wanted)
+        if len(initials) > 2 or all(token.capital for token in wanted):
+            for at in answer.places.get(initials, ()):
+                if answer.tokens[at].text.isupper():
+                    yield Mention(at, at + 1)
+    elif wanted[0].text.isupper() and 1 < len(initials := wanted[0].word) < 6:
+        content = [(at, token) for at, token in enumerate(answer.tokens) if token.key]
+        firsts = "".join(t.word[0] if t.capital or len(initials) > 2 else " " for _, t in content)
+        if (start := firsts.find(initials)) >= 0:
+            yield Mention(content[start][0], content[start + len(initials) - 1][0] + 1)
+
+
+def _by_name(
+    wanted: list[Token], places: list[list[int]], answer: Text, question: Question
+) -> Iterator[Mention]:
+    """A shorter, longer or misspelt form of a name, but not another name with a word of it."""
+    names = [token for token in wanted if token.word not in lexicon.TITLES] or wanted
+    for start, end in sorted({_name_around(answer, at) for each in places for at in each}):
+        written = [
+            token
+            for token in answer.tokens[start:end]
+            if token.key and token.word not in lexicon.TITLES
+        ]
+        if written and _same_name(names, written, question):
+            yield Mention(start, end, whole=False)
+
+
+def _name_around(answer: Text, at: int) -> tuple[int, int]:
+    tokens = answer.tokens
+    # In an answer without capitals, any word may be part of the name.
+    uncased = not tokens[at].capital
+
+    def joins(index: int, gap: str) -> bool:
+        token = tokens[index]
+        return bool(token.key and (token.capital or uncased) and _NAME_GAP.fullmatch(gap))
+
+    def continues(index: int) -> bool:
+        return tokens[index].gap != "\n" or len(tokens[index - 1].word) == 1
+
+    start, end = at, at + 1
+    while start > max(0, at - 6) and continues(start) and joins(start - 1, tokens[start].gap):
+        start -= 1
+    while end < min(len(tokens), at + 6) and continues(end) and joins(end, tokens[end].gap):
+        end += 1
+    return start, end
+
+
+def _same_name(names: list[Token], written: list[Token], question: Question) -> bool:
+    said = [name for name in names if any(_spelt_alike(name, each) for each in written)]
+    unsaid = [name for name in names if name not in said]
+    if any(name.figure or name.word in lexicon.QUALIFIERS for name in unsaid):
+        return False
+    if not any(name.key not in question.keys and name.word not in lexicon.KINDS for name in said):
+        return False
+    others = [each for each in written if not any(_spelt_alike(name, each) for name in names)]
+    if names[-1] in said:
+        surname = next(at for at, each in enumerate(written) if _spelt_alike(names[-1], each))
+        given = written[:surname]
+        if any(_same_given_name(name, each) for name in names[:-1] for each in given):
+            middle = [each for each in unsaid if each is not names[0]]
+            return not (middle and any(each in others for each in given[1:]) and names[0] in said)
+        return not given and not others and (written[0].capital or question.asks == "who")
+    is_kind = all(name.word in lexicon.KINDS or name.key in question.keys for name in unsaid)
+    return is_kind and not others
+
+
+def _spelt_alike(name: Token, other: Token) -> bool:
+    if name.key == other.key or other.word.rstrip("123456789") == name.word:
+        return True
+    shorter = min(len(name.word), len(other.word))
+    if name.figure or shorter < 5 or name.word[0] != other.word[0] or _is_feminine(name, other):
+        return False
+    return OSA.distance(name.word, other.word) <= (1 if shorter < 9 else 2)
+
+
+def _is_feminine(name: Token, other: Token) -> bool:
+    short, long = sorted((name.word, other.word), key=len)
+    return long.removeprefix(short) in _FEMININE_ENDINGS or {short[-1], long[-1]} == {"a", "o"}
+
+
+def _same_given_name(name: Token, other: Token) -> bool:
+    """The same, an initial, or a short form: "Johnny" and "John"."""
+    if _spelt_alike(name, other):
+        return True
+    short, long = sorted((name, other), key=lambda token: len(token.word))
+    if len(short.word) == 1 or (short.text.isupper() and len(short.word) <= 3):
+        return short.word[0] == long.word[0]
+    if {f"{name.word}/{other.word}", f"{other.word}/{name.word}"} & lexicon.NICKNAMES:
+        return True
+    return long.word.startswith(short.word.rstrip("ey")) and not _is_feminine(name, other)
+
+
+def _scattered(
+    gold: Text, wanted: list[Token], places: list[list[int]], answer: Text, question: Question
+) -> Iterator[Mention]:
+    """The words that the question does not supply, in any order; or the ones that matter most."""
+    pairs = list(zip(wanted, places, strict=True))
+    new = [(token, found) for token, found in pairs if token.key not in question.keys] or pairs
+    said = [(token, found) for token, found in new if found]
+    unsaid = [token for token, found in new if not found]
+    if not said or (is_name(gold) and len(new) > 1):
+        return
+    if unsaid and not _is_enough(gold, [token for token, _ in said], unsaid, question):
+        return
+    for anchor in min((found for _, found in said), key=len)[:MAX_MENTIONS]:
+        nearest = [min(found, key=lambda at: abs(at - anchor)) for _, found in said]
+        chosen = {id(token): at for (token, _), at in zip(said, nearest, strict=True)}
+        if not _is_replaced(gold, chosen, answer, question):
+            yield Mention(min(nearest), max(nearest) + 1, whole=False)
+
+
+def _is_enough(gold: Text, said: list[Token], unsaid: list[Token], question: Question) -> bool:
+    if any(token.figure or token.denied or token.word in lexicon.QUALIFIERS for token in unsaid):
+        return False
+    if any(token.figure for token in said):
+        return True
+    if any(token.word == "and" or "," in token.gap or "&" in token.gap for token in gold.tokens):
+        return len(said) >= 3 * len(unsaid)
+    names = [token for token in said + unsaid if token.capital and token.gap != "\n"]
+    if names and all(token in said for token in names):
+        return True
+    if any(token in unsaid for token in names):
+        return len(said) >= 2 * len(unsaid)
+    last = next(token for token in reversed(gold.tokens) if token.key)
+    return len(said) > len(unsaid) or (len(said) == len(unsaid) and last in said)
+
+
+def _is_replaced(gold: Text, chosen: dict[int, int], answer: Text, question: Question) -> bool:
+    """Whether another word stands where a word of `gold` should: "partial refund", "full refund"."""
+    for index, token in enumerate(gold.tokens):
+        if (at := chosen.get(id(token))) is None:
+            continue
+        for step in (-1, 1):
+            expected, written = _beside(gold, index, step), _beside(answer, at, step)
+            if not expected or not written or written.key in gold.places:
+                continue
+            is_missing = expected.key not in answer.places and not expected.figure
+            if is_missing and (written.key not in question.keys or token.figure):
+                if not token.figure or (
+                    step == 1
+                    and not token.figure.unit
+                    and expected.key not in question.keys
+                    and written.key not in question.keys
+                ):
+                    return True
+            elif expected.capital and written.capital and step == -1 and written.gap != "\n":
+                return True
+    return False
+
+
+def _beside(text: Text, index: int, step: int) -> Token | None:
+    """The word next to this one, if it carries meaning and no punctuation is between them."""
+    if not 0 <= index + step < len(text.tokens):
+        return None
+    token = text.tokens[index + step]
+    return token if token.key and text.tokens[max(index, index + step)].gap in " -" else None
+
+
+def _is_qualified(mention: Mention, gold: Text, answer: Text) -> bool:
+    before = _beside(answer, mention.start, -1)
+    if not before or before.word not in lexicon.QUALIFIERS or before.key in gold.places:
+        return False
+    return before.capital or before.word in ("vice", "deputy", "anti", "ex")

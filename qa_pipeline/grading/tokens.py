@@ -1,0 +1,218 @@
+"""Text as the grader reads it: words and figures, each with its clause and whether it is denied."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from qa_pipeline.grading import lexicon
+from qa_pipeline.grading.figures import Figure, figures
+from qa_pipeline.grading.negation import NEGATIONS, denies
+from qa_pipeline.grading.sentences import sentences
+from qa_pipeline.grading.words import STOP_WORDS, WORD, spelled_out, stem
+
+
+@dataclass(slots=True, eq=False)
+class Token:
+    """Tokens with one `key` mean the same. A stop word's is empty. `gap` is the text before it."""
+
+    text: str
+    word: str
+    key: str
+    gap: str
+    sentence: int
+    figure: Figure | None = None
+    clause: int = 0
+    denied: bool = False
+
+    @property
+    def capital(self) -> bool:
+        return self.text[0].isupper()
+
+
+@dataclass(slots=True)
+class Clause:
+    start: int
+    end: int = 0
+    keys: set[str] = field(default_factory=set)
+    negative: bool = False
+    # The key of the first word that the clause denies, if it denies one.
+    denies: str = ""
+
+
+@dataclass(slots=True)
+class Text:
+    """`places` lists where in `tokens` each key stands, and `figures` where the figures do."""
+
+    tokens: list[Token]
+    clauses: list[Clause]
+    places: dict[str, list[int]]
+    figures: list[tuple[int, Figure]]
+    letters: str
+
+    def quote(self, start: int = 0, end: int | None = None) -> str:
+        """These tokens as they were written, shortened for a reason."""
+        chosen = self.tokens[start:end][:_QUOTED_CHARACTERS]
+        return shortened("".join(each.gap + each.text for each in chosen)[len(chosen[0].gap) :])
+
+    def quote_clause(self, index: int) -> str:
+        return self.quote(self.clauses[index].start, self.clauses[index].end)
+
+    def word(self, index: int) -> str:
+        return self.tokens[index].word if 0 <= index < len(self.tokens) else ""
+
+
+_QUOTED_CHARACTERS = 100
+_CLAUSE_GAP = re.compile(r"[,;:()—，；、]|\s[-–]+\s")
+_JOINED_WORDS = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
+_SPELLINGS = (("ph", "f"), ("y", "i"), ("ae", "e"), ("oe", "e"), ("our", "or"), ("z", "s"))
+_DOUBLED = re.compile(r"([a-z])\1")
+_ROMAN = "I II III IV V VI VII VIII IX X XI XII XIII XIV XV XVI XVII XVIII XIX XX"
+_ROMAN_VALUES = {text: value for value, text in enumerate(_ROMAN.split(), 1)}
+_NUMBERED = ("type", "stage", "phase", "class", "grade", "part", "level", "schedule", "tier")
+_UNDONE = re.compile(r"(?:un(?!der|i)|non)([a-z]{3,}(?:able|ible|ed))")
+_CITED = re.compile(r"([a-z]{3,})[1-9]{1,4}")
+
+
+def shortened(text: str) -> str:
+    text = " ".join(text[: 4 * _QUOTED_CHARACTERS].split())
+    return text if len(text) <= _QUOTED_CHARACTERS else text[: _QUOTED_CHARACTERS - 1] + "…"
+
+
+def read(text: str) -> Text:
+    tokens: list[Token] = []
+    for number, sentence in enumerate(sentences(unicodedata.normalize("NFC", text))):
+        tokens += _tokens(sentence, number)
+    places: dict[str, list[int]] = {}
+    for index, token in enumerate(tokens):
+        if token.key:
+            places.setdefault(token.key, []).append(index)
+            # Bing Chat's citation marks, once copied, are bare digits: "in Oslo12."
+            if token.word[-1].isdigit() and (cited := _CITED.fullmatch(token.word)):
+                places.setdefault(meaning(cited[1])[0], []).append(index)
+    found = [(index, token.figure) for index, token in enumerate(tokens) if token.figure]
+    return Text(tokens, _clauses(tokens), places, found, "".join(each.word for each in tokens))
+
+
+@lru_cache(maxsize=65536)
+def meaning(word: str) -> tuple[str, bool]:
+    """The key of a folded word, and whether the word denies it, as "unpaid" does."""
+    key, denying = lexicon.MEANINGS.get(stem(word), (stem(word), False))
+    if not denying and (undone := _UNDONE.fullmatch(word)):
+        return meaning(undone[1])[0], True
+    if len(key) >= 5 and key.isalpha():
+        for spelling, usual in _SPELLINGS:
+            key = key.replace(spelling, usual)
+        key = _DOUBLED.sub(r"\1", key).removesuffix("e").replace("tr", "ter")
+    return key, denying
+
+
+def keys_of(words: Iterable[str]) -> frozenset[str]:
+    return frozenset(meaning(word)[0] for word in words)
+
+
+def _tokens(sentence: str, number: int) -> list[Token]:
+    tokens: list[Token] = []
+    done = 0
+    for start, end, figure in _spans(sentence):
+        text = sentence[start:end]
+        gap = sentence[done:start] if tokens else "\n"
+        done = end
+        if text in _ROMAN_VALUES and gap == " " and _is_numeral(text, tokens[-1], sentence, end):
+            figure = Figure("ordinal", text, start, end, _ROMAN_VALUES[text])
+        if figure:
+            tokens.append(Token(text, text.lower(), _key_of(figure), gap, number, figure))
+        else:
+            for part, word, key in _words(text, bool(tokens)):
+                tokens.append(Token(part, word, key, gap, number))
+                gap = ""
+    return tokens
+
+
+def _is_numeral(text: str, before: Token, sentence: str, end: int) -> bool:
+    """Not every one is: "I" may be a pronoun, "V" an initial, and "IV" a drip."""
+    if text in ("I", "V", "X", "IV"):
+        is_initial = text in "VX" and sentence.startswith(". ", end)
+        return bool(before.key) and (before.capital or before.word in _NUMBERED) and not is_initial
+    return True
+
+
+def _spans(sentence: str) -> Iterator[tuple[int, int, Figure | None]]:
+    position = 0
+    for figure in (*figures(sentence), None):
+        for found in WORD.finditer(sentence, position, figure.start if figure else len(sentence)):
+            yield found.start(), found.end(), None
+        if figure:
+            position = figure.end
+            yield figure.start, figure.end, figure
+
+
+@lru_cache(maxsize=65536)
+def _words(text: str, mid_sentence: bool) -> tuple[tuple[str, str, str], ...]:
+    """The text, word and key of each word in a match of `WORD`."""
+    found = []
+    for part in _JOINED_WORDS.split(text):
+        word, *negation = spelled_out(part)
+        is_name = (part in ("US", "U.S.", "IT", "WHO")) or (
+            mid_sentence and part in ("A", "May", "Will")
+        )
+        key = meaning(word)[0] if is_name or word not in STOP_WORDS else ""
+        if negation:
+            found += [(part[:-3] or part, word, key), (part[-3:], "not", "")]
+        elif word:
+            found.append((part, word, key))
+    return tuple(found)
+
+
+def _key_of(figure: Figure) -> str:
+    return f"#{figure.readings[0] if figure.readings else float(figure.value)}"
+
+
+def _clauses(tokens: list[Token]) -> list[Clause]:
+    """Cut `tokens` into clauses, and mark those that a negation reaches."""
+    words = [token.word for token in tokens]
+    clauses: list[Clause] = []
+    denying = has_verb = False
+    for index, token in enumerate(tokens):
+        word = token.word
+        if (
+            (token.gap != " " and (token.gap == "\n" or _CLAUSE_GAP.search(token.gap)))
+            or word in lexicon.STARTS_CLAUSE
+            or (word == "and" and (denying or has_verb or _follows_figure(tokens, index)))
+            or not clauses
+        ):
+            clauses.append(Clause(index))
+            denying = has_verb = False
+        clause = clauses[-1]
+        clause.end, token.clause = index + 1, len(clauses) - 1
+        if word in NEGATIONS:
+            if _negates(tokens, words, index):
+                denying = clause.negative = True
+        elif word in lexicon.ENDS_NEGATION:
+            denying = word == "than" and words[index - 1] in ("rather", "other")
+        elif word in ("instead", "unlike"):
+            denying = word == "unlike" or words[index + 1 : index + 2] == ["of"]
+        has_verb = has_verb or word in lexicon.AUXILIARIES
+        if token.key:
+            clause.keys.add(token.key)
+            opposite = not token.figure and (meaning(word)[1] or words[index - 1] == "non")
+            token.denied = denying != opposite
+            if opposite:
+                clause.negative = not denying
+            if token.denied and not clause.denies:
+                clause.denies = token.key
+    return clauses
+
+
+def _follows_figure(tokens: list[Token], index: int) -> bool:
+    return any(each.figure for each in tokens[max(0, index - 6) : index])
+
+
+def _negates(tokens: list[Token], words: list[str], index: int) -> bool:
+    token = tokens[index]
+    following = tokens[index + 1] if index + 1 < len(tokens) else None
+    in_title = token.text.istitle() and token.gap != "\n" and following and following.capital
+    # A "No," that opens a reply answers the question, and denies nothing after it.
+    stands_alone = token.word == "no" and following is not None and following.gap not in (" ", "-")
+    return denies(words, index) and not in_title and not stands_alone
