@@ -16,6 +16,7 @@ from qa_pipeline.core.records import now
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.readers.base import Reader, Request
 from qa_pipeline.readers.catalog import READERS, device_of, open_reader
+from qa_pipeline.readers.runtime import DEFAULT_RUNTIME, Runtime
 from qa_pipeline.release.spec import Release
 
 # Called with what is being done, and how many of how many steps have ended.
@@ -46,11 +47,12 @@ class Collector:
         max_age: timedelta | None = None,
         cap: SpendCap | None = None,
         progress: Progress = no_progress,
+        runtime: Runtime = DEFAULT_RUNTIME,
     ) -> None:
         self.release = release
-        self._workspace, self._progress = workspace, progress
+        self._workspace, self._progress, self._runtime = workspace, progress, runtime
         self._cap = cap or SpendCap(None)
-        self._device = device_of(release)
+        self._device = device_of(release, runtime=runtime)
         self._store = _reply_store(workspace, release)
         device = version_of(self._device.name if self._device else None)
         self._timings = ReplyStore(
@@ -108,10 +110,10 @@ class Collector:
             if not (missing := self.missing(requests)) and not self._untimed(sample):
                 return
             self._cap.check([(self.release, missing)])
-            slot = inference_slot(self._workspace, on_wait=self._waiting)
+            slot = inference_slot(self._workspace, on_wait=self._waiting, slots=self._runtime.slots)
             with slot if self._device else nullcontext():
                 self._progress(f"{self.release.name}: loading", 0, 0)
-                reader = open_reader(self._workspace, self.release)
+                reader = open_reader(self._workspace, self.release, runtime=self._runtime)
                 run_blocking(self._use(reader, requests, sample, save))
 
     async def _use(

@@ -17,7 +17,9 @@ POLL_SECONDS = 0.2
 
 
 @contextmanager
-def inference_slot(workspace: Workspace, *, on_wait: Callable[[], None]) -> Iterator[None]:
+def inference_slot(
+    workspace: Workspace, *, on_wait: Callable[[], None], slots: int | None = None
+) -> Iterator[None]:
     """Hold one of this machine's slots.
 
     A slot is a lock of the operating system's, so a killed run frees it at once. A Dagster pool
@@ -26,7 +28,7 @@ def inference_slot(workspace: Workspace, *, on_wait: Callable[[], None]) -> Iter
     folder = workspace.state / "slots"
     folder.mkdir(parents=True, exist_ok=True)
     machine = version_of([socket.gethostname(), os.environ.get("CUDA_VISIBLE_DEVICES")])
-    locks = [FileLock(folder / f"{machine}-{slot}.lock") for slot in range(_slots())]
+    locks = [FileLock(folder / f"{machine}-{slot}.lock") for slot in range(slots or _slots())]
     lock = _first_free(locks, on_wait)
     try:
         yield

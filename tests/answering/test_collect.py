@@ -94,7 +94,9 @@ def test_a_passage_is_never_read_as_a_template(small, assistant_server):
 
 def test_a_reused_reply_keeps_its_figures_and_opens_no_reader(small, monkeypatch):
     first, _ = collect(small)
-    monkeypatch.setattr(collecting, "open_reader", lambda *_: pytest.fail("opened the reader"))
+    monkeypatch.setattr(
+        collecting, "open_reader", lambda *_, **__: pytest.fail("opened the reader")
+    )
     again, _ = collect(small)
     assert [each.reused for each in first + again] == [False] * 10 + [True] * 10
     assert [(each.reply, each.latency_ms) for each in again] == [
@@ -244,7 +246,7 @@ class CountingModel:
 
 def test_a_local_models_latency_comes_only_from_requests_sent_alone(small, monkeypatch):
     model = CountingModel()
-    monkeypatch.setattr(collecting, "open_reader", lambda *_: BatchingReader(model))
+    monkeypatch.setattr(collecting, "open_reader", lambda *_, **__: BatchingReader(model))
     write_release(small, "local", reader="extractive", model="a/b", revision="a" * 40)
     for _ in range(2):
         collector = Collector(small, load_release(small, "local"))
@@ -266,12 +268,12 @@ def test_a_change_to_the_reader_reuses_nothing(small, monkeypatch):
 
 
 def test_a_reply_is_reused_on_another_device_but_not_in_another_precision(small, monkeypatch):
-    monkeypatch.setattr(collecting, "open_reader", lambda *_: BatchingReader(CountingModel()))
+    monkeypatch.setattr(collecting, "open_reader", lambda *_, **__: BatchingReader(CountingModel()))
     write_release(small, "local", reader="extractive", model="a/b", revision="a" * 40)
     here = collecting.device_of(load_release(small, "local"))
 
     def reused(**changes):
-        monkeypatch.setattr(collecting, "device_of", lambda _: replace(here, **changes))
+        monkeypatch.setattr(collecting, "device_of", lambda _, **__: replace(here, **changes))
         return collect(small, REQUESTS[:1], "local")[0][0].reused
 
     assert [reused(), reused(name="another"), reused(dtype="other")] == [False, True, False]

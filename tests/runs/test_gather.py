@@ -278,7 +278,7 @@ def test_a_dry_run_says_that_it_leaves_out_the_judge(small):
 
 def test_a_file_that_a_reader_cannot_open_is_not_blamed_on_the_log(small, monkeypatch):
     monkeypatch.setattr(
-        collect, "open_reader", lambda *_: (small.root / "weights.bin").read_bytes()
+        collect, "open_reader", lambda *_, **__: (small.root / "weights.bin").read_bytes()
     )
     with pytest.raises(QAPipelineError, match=r"could not be asked: .*weights\.bin"):
         run_gate(small, "good")

@@ -59,9 +59,9 @@ def test_its_replies_and_timings_are_reused(stored, monkeypatch):
     run = list_runs(stored)[0]
     device = Device(kind="cpu", name=run.evidence.usage["candidate"].devices[0], dtype="float32")
     monkeypatch.setattr(
-        collect, "device_of", lambda release: device if release.spec.local else None
+        collect, "device_of", lambda release, **_: device if release.spec.local else None
     )
-    monkeypatch.setattr(collect, "open_reader", lambda *_: pytest.fail("it asked again"))
+    monkeypatch.setattr(collect, "open_reader", lambda *_, **__: pytest.fail("it asked again"))
     with stored.policy_file.open("a") as file:
         file.write("max_reply_age: 10000w\n")
     plan = make_plan(stored, GateRequest(candidate="distilbert"))

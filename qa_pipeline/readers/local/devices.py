@@ -31,15 +31,16 @@ class Device:
     dtype: str
 
 
-def pick_device(spec: ReleaseSpec) -> Device:
+def pick_device(spec: ReleaseSpec, device: str | None = None) -> Device:
     """CUDA, else MPS, else the CPU. torch is imported only where there may be an accelerator."""
-    wanted = _wanted()
+    setting = "device" if device else DEVICE_VARIABLE
+    wanted = _wanted(setting, device or os.environ.get(DEVICE_VARIABLE, ""))
     if spec.backend == "onnx-int8":
         return Device(kind="cpu", name=_cpu_name(), dtype="int8")
     kind = "cpu" if wanted == "cpu" else _best_kind()
     if wanted not in (None, kind):
         raise QAPipelineError(
-            f"{DEVICE_VARIABLE} is {wanted}, but torch finds no such device here; unset it, or "
+            f"{setting} is {wanted}, but torch finds no such device here; unset it, or "
             "install a build of torch for that device"
         )
     if kind == "cuda":
@@ -48,13 +49,11 @@ def pick_device(spec: ReleaseSpec) -> Device:
     return Device(kind=kind, name=name, dtype="float32" if spec.dtype == "auto" else spec.dtype)
 
 
-def _wanted() -> DeviceKind | None:
-    if not (word := os.environ.get(DEVICE_VARIABLE, "").strip().lower()):
+def _wanted(setting: str, given: str) -> DeviceKind | None:
+    if not (word := given.strip().lower()):
         return None
     if word not in _KINDS:
-        raise QAPipelineError(
-            f'{DEVICE_VARIABLE}: unknown device "{word}"; {suggest(word, _KINDS)}'
-        )
+        raise QAPipelineError(f'{setting}: unknown device "{word}"; {suggest(word, _KINDS)}')
     return _KINDS[word]
 
 

@@ -31,14 +31,14 @@ _HOPELESS = {"timeout": 2, "rejected": 8, "connection": 64, "unavailable": 64, "
 _SMALLEST_CONTEXT = 500
 
 
-def open_reader(spec: ReleaseSpec) -> Reader:
-    return EndpointReader(spec)
+def open_reader(spec: ReleaseSpec, *, requests_per_minute: float | None = None) -> Reader:
+    return EndpointReader(spec, requests_per_minute)
 
 
 class EndpointReader:
     """An error that it raises is never remembered: the next call tries the server again."""
 
-    def __init__(self, spec: ReleaseSpec) -> None:
+    def __init__(self, spec: ReleaseSpec, requests_per_minute: float | None = None) -> None:
         from qa_pipeline.readers.remote.chat_client import ChatClient, key_of
 
         key = key_of(spec)
@@ -46,7 +46,7 @@ class EndpointReader:
         self._writer = RequestWriter(spec)
         self._replies = ReplyReader(spec, key=key, settings=self._writer.settings)
         self._client = ChatClient(spec, key=key)
-        self._throttle = Throttle(spec.concurrency)
+        self._throttle = Throttle(spec.concurrency, requests_per_minute)
         self._liveness = Liveness(
             url=str(spec.base_url), timeout=spec.timeout_seconds, hangs=self._hangs
         )

@@ -8,7 +8,8 @@ import time
 class Throttle:
     """Gives out turns, to the oldest request first, so that a retry never waits behind new work."""
 
-    def __init__(self, ceiling: int) -> None:
+    def __init__(self, ceiling: int, per_minute: float | None = None) -> None:
+        self._gap = 60 / per_minute if per_minute else 0.0
         self.in_flight = 0
         self._ceiling = self._accepted = self._lowered_to = ceiling
         self._lowered_at = self._resume_at = float("-inf")
@@ -57,11 +58,12 @@ class Throttle:
         if self._alarm:
             self._alarm.cancel()
             self._alarm = None
-        if self._waiting and (pause := self._resume_at - time.monotonic()) > 0:
-            self._alarm = asyncio.get_running_loop().call_later(pause, self._admit)
-            return
         while self._waiting and self.in_flight < self.limit:
+            if (pause := self._resume_at - time.monotonic()) > 0:
+                self._alarm = asyncio.get_running_loop().call_later(pause, self._admit)
+                return
             _, turn = heapq.heappop(self._waiting)
             if not turn.cancelled():
                 self.in_flight += 1
+                self._resume_at = time.monotonic() + self._gap
                 turn.set_result(None)
