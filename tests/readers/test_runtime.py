@@ -9,6 +9,7 @@ from qa_pipeline.readers.catalog import device_of, open_reader
 from qa_pipeline.readers.runtime import Runtime
 from qa_pipeline.release.loading import load_release
 from qa_pipeline.release.spec import Release, ReleaseSpec
+from tests.support.endpoint import answer
 from tests.support.readers import request
 
 
@@ -18,7 +19,8 @@ def test_concurrency_is_a_cap(small, cap, capacity):
     assert reader.capacity == capacity
 
 
-def test_requests_are_spaced_to_the_rate(small):
+def test_requests_are_spaced_to_the_rate(small, assistant_server):
+    assistant_server.script = lambda call: answer("nine")
     runtime, started = Runtime(requests_per_minute=1200), time.monotonic()
     collector = Collector(small, load_release(small, "good"), runtime=runtime)
     collector.collect([request(f"Question {n}?") for n in range(9)])
