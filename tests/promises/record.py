@@ -26,15 +26,15 @@ NAMED_IN_DOCS_OR_SETTINGS = (
 )
 
 
-def offered(folder, python_paths):
+def declarations(folder, python_paths):
+    """Each section is read when it is called, so that one which breaks hides no other."""
     return {
-        "commands": declared.commands(),
-        "python": declared.python_names(python_paths),
-        "files": declared.files(),
-        "environment": {"variables": declared.environment_variables()},
-        "dagster": declared.dagster(),
-        "hashes": declared.hashes(folder / "starter"),
-        **observe(folder),
+        "commands": declared.commands,
+        "python": lambda: declared.python_names(python_paths),
+        "files": declared.files,
+        "environment": lambda: {"variables": declared.environment_variables()},
+        "dagster": declared.dagster,
+        "hashes": lambda: declared.hashes(folder / "starter"),
     }
 
 
@@ -66,6 +66,7 @@ if __name__ == "__main__":
     for variable in [name for name in os.environ if name.startswith("QA_PIPELINE_")]:
         del os.environ[variable]
     with tempfile.TemporaryDirectory() as scratch:
-        text = one_fact_a_line(offered(Path(scratch), public_paths()))
+        sections = declarations(Path(scratch), public_paths())
+        facts = {name: read() for name, read in sections.items()} | observe(Path(scratch))
     with Path(sys.argv[1]).open("x") as file:
-        file.write(text + "\n")
+        file.write(one_fact_a_line(facts) + "\n")

@@ -6,19 +6,22 @@ from pathlib import Path
 import pytest
 
 from tests.promises.facts import Types, json_keys, lost
-from tests.promises.record import offered
+from tests.promises.observed import observe
+from tests.promises.record import declarations
 
 RELEASED = json.loads((Path(__file__).parent / "released-0.1.0.json").read_text())
 
 
 @pytest.fixture(scope="module")
-def today(tmp_path_factory):
-    return offered(tmp_path_factory.mktemp("promises"), RELEASED["python"])
+def observed(tmp_path_factory):
+    return observe(tmp_path_factory.mktemp("promises"))
 
 
 @pytest.mark.parametrize("section", RELEASED)
-def test_nothing_is_lost(section, today):
-    if problems := list(lost(RELEASED[section], today[section], (section,))):
+def test_nothing_is_lost(section, request, tmp_path):
+    read = declarations(tmp_path, RELEASED["python"]).get(section)
+    today = read() if read else request.getfixturevalue("observed")[section]
+    if problems := list(lost(RELEASED[section], today, (section,))):
         pytest.fail("\n".join(["Promises were broken:", *problems]), pytrace=False)
 
 
