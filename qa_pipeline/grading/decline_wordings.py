@@ -136,6 +136,8 @@ COURTESY = re.compile(
     r"[^,]{0,40},? (?:please |just )?(?:let (?:me|us) know|feel free|do not hesitate|ask\W*$|i )"
     r"|(?:how|what else) (?:can|may) i |(?:can|may|shall) i |does (?:that|this) (?:help|answer)"
     r"|(?:would|do) you (?:like|want|need|have)\b.*\?|(?:anything else|good luck|cheers)\W*$"
+    r"|(?:i |we )?hope (?:that|this|it) (?:\w+ )?(?:helps|helpful|answers|clarifies|useful)"
+    r"|(?:here|below) (?:is|are) [^:\d]{0,80}:$"
     r"|i (?:really )?(?:appreciate|understand) (?:your|you|the)"
 )
 
