@@ -6,29 +6,31 @@ from functools import partial
 import dagster as dg
 import pandas as pd
 from pydantic import Field
+from qa_pipeline.resources.runtime import Device, RemoteCalls, runtime_of
+from qa_pipeline.resources.tables import OptionalTable
 
 from qa_pipeline.answering.collect import Progress
 from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.items import GoldenSet
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.gate.records import Comparison
-from qa_pipeline.golden.catalog import load_golden_set
+from qa_pipeline.golden.catalog import load_golden_set, read_manifest
 from qa_pipeline.report.html import write_report
 from qa_pipeline.report.links import report_url
 from qa_pipeline.report.markdown import render_markdown
-from qa_pipeline.runs import tables
+from qa_pipeline.runs import decision_tables, tables
 from qa_pipeline.runs.archive import Run
 from qa_pipeline.runs.conclude import compare_scores, decision_for
 from qa_pipeline.runs.decision import Role
 from qa_pipeline.runs.gather import gather
 from qa_pipeline.runs.partition_keys import read_release_key, release_key
 from qa_pipeline.runs.plan import GateRequest, make_plan
-from qa_pipeline.runs.scores import score_side
+from qa_pipeline.runs.scores import judgements_of, score_replies
 
 from . import suites
-from .lineage import describe, run_behind, stamped
+from .lineage import describe, require_stored, run_behind, stamped
 from .partitions import gates, keys_of
 from .quality import KINDS, TABLE, Events, check_specs, checked_asset, checked_output, counts
-from .sources import golden_set, items_output
+from .sources import items_output
 
 ROLES: tuple[Role, ...] = ("candidate", "baseline")
 VERDICT_TAG = "qa-pipeline/verdict"
@@ -56,13 +58,25 @@ class GateConfig(dg.Config):
 _table = partial(checked_asset, group="gate", partitions=gates)
 
 
-@_table("Whole items with unique ids.", deps=[golden_set])
+# The input is optional, so that a gate can be the first run on a new instance.
+@_table("Whole items with unique ids.", optional=["golden_set"])
 def golden_items(
-    context: dg.AssetExecutionContext, workspace: dg.ResourceParam[Workspace]
+    context: dg.AssetExecutionContext,
+    golden_set: OptionalTable,
+    workspace: dg.ResourceParam[Workspace],
 ) -> Events:
-    """One row a question that this gate asks first."""
-    golden = load_golden_set(workspace, keys_of(context)[0])
-    yield from items_output("golden_items", tables.items_table(golden.items), suites.ITEMS)
+    """One row a question that is asked first, or is in reserve for a sequential gate."""
+    if (table := golden_set()) is None:
+        table = tables.golden_table(load_golden_set(workspace, keys_of(context)[0]))
+    yield from items_output("golden_items", table, suites.ITEMS)
+
+
+def golden_of(
+    context: dg.AssetExecutionContext, workspace: Workspace, golden_items: pd.DataFrame
+) -> GoldenSet:
+    """The set in the table, unless its manifest has gone on to another version."""
+    read_manifest(workspace, keys_of(context)[0])
+    return tables.golden_in(golden_items)
 
 
 @dg.multi_asset(
@@ -70,11 +84,10 @@ def golden_items(
         f"{role}_predictions": dg.AssetOut(
             dagster_type=TABLE,
             kinds=KINDS,
-            description=f"One row a request to the {role}: an item, a repeat and its outcome.",
+            description=f"One row a request to the {role}: its item, record and judgements.",
         )
         for role in ROLES
     },
-    deps=[golden_items],
     group_name="gate",
     partitions_def=gates,
     check_specs=[
@@ -86,8 +99,11 @@ def golden_items(
 def predictions(
     context: dg.AssetExecutionContext,
     config: GateConfig,
+    golden_items: pd.DataFrame,
     workspace: dg.ResourceParam[Workspace],
     progress: dg.ResourceParam[Progress],
+    device: Device,
+    remote_calls: RemoteCalls,
 ) -> Events:
     """Both sides in one step, since a sequential gate advances them together."""
     golden, release = keys_of(context)
@@ -103,7 +119,13 @@ def predictions(
         refresh=config.refresh,
         fresh_since=since and since.astimezone(UTC),
     )
-    plan = make_plan(workspace, request, progress=progress)
+    plan = make_plan(
+        workspace,
+        request,
+        golden=golden_of(context, workspace, golden_items),
+        progress=progress,
+        runtime=runtime_of(device, remote_calls),
+    )
     if (found := release_key(plan.sides["candidate"].subject)) != release:
         raise QAPipelineError(f"{request.candidate} is now {found}, not {release}; gate it again")
     if plan.refresh:
@@ -117,7 +139,8 @@ def predictions(
 
 def _predictions(run: Run, role: Role) -> Events:
     name, subject = f"{role}_predictions", run.evidence.subjects.get(role)
-    table = tables.predictions_table(run.records(role) if subject else ())
+    replies = (run.items, run.records(role), judgements_of(run)) if subject else ((), (), ())
+    table = stamped(tables.predictions_table(*replies), run)
     suite, metadata = suites.NO_BASELINE, describe(run)
     if subject:
         usage = run.evidence.usage[role]
@@ -128,14 +151,16 @@ def _predictions(run: Run, role: Role) -> Events:
             "outcomes": counts(table["outcome"]),
             "request_log": dg.MetadataValue.path(run.log(role)),
         }
-    return checked_output(name, stamped(table, run), suite, metadata, output_name=name)
+    return checked_output(
+        name, table, suite, metadata, output_name=name, rows_checked=tables.requests_in(table)
+    )
 
 
 @_table("Every request has scores between 0 and 1.")
 def candidate_scores(
     candidate_predictions: pd.DataFrame, workspace: dg.ResourceParam[Workspace]
 ) -> Events:
-    """One row a candidate's answer, with its exact match and F1."""
+    """One row a candidate's answer, with its scores."""
     yield from _scores(workspace, candidate_predictions, "candidate")
 
 
@@ -143,17 +168,22 @@ def candidate_scores(
 def baseline_scores(
     baseline_predictions: pd.DataFrame, workspace: dg.ResourceParam[Workspace]
 ) -> Events:
-    """One row a baseline's answer, with its exact match and F1. Empty when there is no baseline."""
+    """One row a baseline's answer, with its scores. Empty when there is no baseline."""
     yield from _scores(workspace, baseline_predictions, "baseline")
 
 
-def _scores(workspace: Workspace, requests: pd.DataFrame, role: Role) -> Events:
-    run = run_behind(workspace, requests)
-    table, suite, metadata = requests, suites.NO_BASELINE, describe(run)
+def _scores(workspace: Workspace, predictions: pd.DataFrame, role: Role) -> Events:
+    run = run_behind(workspace, predictions)
+    table, suite, metadata = predictions, suites.NO_BASELINE, describe(run)
     if role in run.evidence.subjects:
-        table, suite = score_side(run, role), suites.scores(len(requests))
-        metadata["mean_f1_of_all_requests"] = float(100 * table["f1"].mean())
+        table = score_replies(run.evidence, role, *tables.replies_in(predictions))
+        suite = suites.scores(run.evidence.usage[role].requests)
+        metadata |= mean_scores(table)
     return checked_output(f"{role}_scores", stamped(table, run), suite, metadata)
+
+
+def mean_scores(scores: pd.DataFrame) -> dict[str, float]:
+    return {"mean_f1_of_all_requests": float(100 * scores["f1"].mean())}
 
 
 @_table("Figures are in range, and no interval is upside down.")
@@ -163,11 +193,11 @@ def comparison(
     baseline_scores: pd.DataFrame,
     workspace: dg.ResourceParam[Workspace],
 ) -> Events:
-    """One row a measure or slice: the candidate less the baseline, with its interval."""
+    """One row a difference from the baseline, with its interval, or another of the figures."""
     run = run_behind(workspace, candidate_scores, baseline_scores, deciding_in=context.run.run_id)
     baseline = baseline_scores if run.evidence.baseline else None
     result = compare_scores(run.evidence, candidate_scores, baseline)
-    table = stamped(tables.comparison_table(result), run, comparison=result.model_dump_json())
+    table = stamped(decision_tables.comparison_table(result), run)
     changes = {f"{name}_difference": each.difference for name, each in result.differences.items()}
     yield from checked_output("comparison", table, suites.COMPARISON, describe(run) | changes)
 
@@ -181,15 +211,15 @@ def gate_decision(
 ) -> Events:
     """One row a rule of gate.yaml, with its status and its reason."""
     run = run_behind(workspace, comparison, deciding_in=context.run.run_id)
-    figures = Comparison.model_validate_json(comparison.attrs["comparison"])
-    decision = decision_for(run.evidence, figures)
+    decision = decision_for(run.evidence, decision_tables.comparison_in(comparison))
     ruling = decision.ruling
     metadata = {"verdict": ruling.verdict, "headline": ruling.headline}
-    table = stamped(tables.rules_table(ruling), run)
+    table = stamped(decision_tables.rules_table(ruling), run)
     events = checked_output("gate_decision", table, suites.RULES, metadata | describe(run))
     for event in events:
         if isinstance(event, dg.Output):
             run.write_decision(decision)
+            require_stored(run, ruling)
             # A blocked release is still a successful run, so the list of runs needs this.
             context.instance.add_run_tags(context.run.run_id, {VERDICT_TAG: ruling.verdict})
         yield event
@@ -204,15 +234,22 @@ def gate_decision(
 
 
 @_table("The page is whole, and is about this run.")
-def gate_report(gate_decision: pd.DataFrame, workspace: dg.ResourceParam[Workspace]) -> Events:
+def gate_report(
+    gate_decision: pd.DataFrame,
+    candidate_scores: pd.DataFrame,
+    baseline_scores: pd.DataFrame,
+    workspace: dg.ResourceParam[Workspace],
+) -> Events:
     """One row: the self-contained HTML report of the decision."""
-    run = run_behind(workspace, gate_decision)
-    path = write_report(run)
+    run = run_behind(workspace, gate_decision, candidate_scores, baseline_scores)
+    require_stored(run, decision_tables.ruling_in(gate_decision))
+    scores = {"candidate": candidate_scores, "baseline": baseline_scores}
+    path = write_report(run, {role: scores[role] for role in run.evidence.subjects})
     metadata = {
         "verdict": run.decision.ruling.verdict,
         "summary": dg.MetadataValue.md(render_markdown([run], questions=False)),
         "report": dg.MetadataValue.url(report_url(run)),
         "report_file": dg.MetadataValue.path(path),
     }
-    table = stamped(tables.report_table(run, path), run)
+    table = stamped(decision_tables.report_table(run, path), run)
     yield from checked_output("gate_report", table, suites.REPORT, metadata | describe(run))

@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from . import gate, sources
+from . import evaluate, gate, sources
 
 golden_set_job = dg.define_asset_job(
     "prepare_golden_set",
@@ -15,6 +15,14 @@ gate_job = dg.define_asset_job(
     description="Gate one release on one golden set.",
 )
 
+evaluate_job = dg.define_asset_job(
+    "evaluate",
+    selection=dg.AssetSelection.assets(gate.golden_items)
+    | dg.AssetSelection.groups(evaluate.GROUP),
+    description="Evaluate one release on one golden set, alone. Gates reuse its replies.",
+)
+
 defs = dg.Definitions(
-    assets=dg.load_assets_from_modules([sources, gate]), jobs=[golden_set_job, gate_job]
+    assets=dg.load_assets_from_modules([sources, gate, evaluate]),
+    jobs=[golden_set_job, gate_job, evaluate_job],
 )

@@ -6,15 +6,16 @@ import pandas as pd
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.gate.records import Ruling
 from qa_pipeline.runs.archive import Run, run_at
 from qa_pipeline.runs.plan import policy_for
 
 _WHOLE_GATE = "materialise the whole gate, which reuses the stored replies"
 
 
-def stamped(table: pd.DataFrame, run: Run, **attributes: str) -> pd.DataFrame:
+def stamped(table: pd.DataFrame, run: Run) -> pd.DataFrame:
     """Parquet keeps a table's `attrs`, even when it has no rows."""
-    table.attrs.update(attributes, run_id=run.id)
+    table.attrs["run_id"] = run.id
     return table
 
 
@@ -39,6 +40,14 @@ def run_behind(workspace: Workspace, *inputs: pd.DataFrame, deciding_in: str | N
                 f"gate.yaml has changed since the inputs were made; {_WHOLE_GATE}"
             )
     return run
+
+
+def require_stored(run: Run, ruling: Ruling) -> None:
+    """A run's decision is never replaced, so no tag, table or page may tell of another."""
+    if ruling != run.decision.ruling:
+        raise QAPipelineError(
+            f"the inputs do not give the decision that run {run.id[:8]} stored; {_WHOLE_GATE}"
+        )
 
 
 def describe(run: Run) -> dict[str, Any]:

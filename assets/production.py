@@ -22,7 +22,7 @@ from qa_pipeline.service.folders import ServiceFolders
 from qa_pipeline.service.retention import remove_old_text
 
 from . import production_suites as suites
-from .quality import Events, checked_asset, checked_output, counts
+from .quality import Events, checked_asset, checked_output, counts, warning
 
 FIRST_MONDAY = "2026-01-05"
 
@@ -31,15 +31,6 @@ days = dg.DailyPartitionsDefinition(start_date=FIRST_MONDAY, end_offset=1)
 weeks = dg.WeeklyPartitionsDefinition(start_date=FIRST_MONDAY, day_offset=1, end_offset=1)
 
 _daily = partial(checked_asset, group="production", partitions=days)
-
-
-def _warning(check: str, problem: str | None) -> dg.AssetCheckResult:
-    return dg.AssetCheckResult(
-        check_name=check,
-        passed=not problem,
-        description=problem,
-        severity=dg.AssetCheckSeverity.WARN,
-    )
 
 
 @_daily(
@@ -59,7 +50,7 @@ def production_requests(
         "removed_by_retention": dg.MetadataValue.json(asdict(removed)),
     }
     yield from checked_output("production_requests", table, suites.REQUESTS, metadata)
-    yield _warning("whole_lines", f"torn lines left out: {torn:,}" if torn else None)
+    yield warning("whole_lines", f"torn lines left out: {torn:,}" if torn else None)
 
 
 @_daily("Figures in range that account for every request.")
@@ -93,15 +84,13 @@ def production_alerts(
     alerts = alerts_of(workspace, metrics, policy)
     table = pd.DataFrame([each.model_dump() for each in alerts], columns=["name", "reason"])
     yield from checked_output("production_alerts", table.astype("str"), suites.ALERTS)
-    yield _warning("no_alerts", "\n".join(f"{each.name}: {each.reason}" for each in alerts))
-    yield _warning("delivered", send_alerts(workspace, metrics, alerts, policy))
+    yield warning("no_alerts", "\n".join(f"{each.name}: {each.reason}" for each in alerts))
+    yield warning("delivered", send_alerts(workspace, metrics, alerts, policy))
 
 
+# It reads the log, and not `production_requests`, which holds no text.
 @checked_asset(
-    "Distinct traces, no more than were asked for.",
-    group="production",
-    partitions=weeks,
-    deps=[production_requests],
+    "Distinct traces, no more than were asked for.", group="production", partitions=weeks
 )
 def review_sample(
     context: dg.AssetExecutionContext, workspace: dg.ResourceParam[Workspace]

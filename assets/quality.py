@@ -8,6 +8,7 @@ from typing import Any
 
 import dagster as dg
 import pandas as pd
+from qa_pipeline.resources.tables import optional_input
 
 CHECK = "quality"
 KINDS = {"parquet"}
@@ -27,9 +28,12 @@ def checked_asset(
     group: str,
     partitions: dg.PartitionsDefinition[Any] | None = None,
     notices: Mapping[str, str] | None = None,
-    deps: Sequence[dg.AssetsDefinition] = (),
+    optional: Sequence[str] = (),
 ) -> Callable[[Callable[..., Events]], dg.AssetsDefinition]:
-    """An asset that is a table. `quality` describes its blocking check; `notices`, any others."""
+    """An asset that is a table. `quality` describes its blocking check; `notices`, any others.
+
+    The inputs named in `optional` arrive as an `OptionalTable`.
+    """
 
     def decorate(compute: Callable[..., Events]) -> dg.AssetsDefinition:
         return dg.asset(
@@ -37,7 +41,7 @@ def checked_asset(
             kinds=KINDS,
             dagster_type=TABLE,
             partitions_def=partitions,
-            deps=deps,
+            ins={name: optional_input() for name in optional},
             check_specs=check_specs(compute.__name__, quality, partitions, notices),
         )(compute)
 
@@ -64,6 +68,15 @@ def check_specs(
         ]
 
 
+def warning(check: str, problem: str | None) -> dg.AssetCheckResult:
+    return dg.AssetCheckResult(
+        check_name=check,
+        passed=not problem,
+        description=problem,
+        severity=dg.AssetCheckSeverity.WARN,
+    )
+
+
 def counts(column: "pd.Series[Any]") -> dg.JsonMetadataValue:
     return dg.MetadataValue.json({str(key): int(n) for key, n in column.value_counts().items()})
 
@@ -75,12 +88,14 @@ def checked_output(
     metadata: Mapping[str, Any] | None = None,
     *,
     output_name: str = "result",
+    rows_checked: pd.DataFrame | None = None,
 ) -> Events:
     """The table and its passed check; or the failed check, and no table at all.
 
     Dagster would store an output whose blocking check fails, and a later run would read it.
+    The suite is about `rows_checked`, if given, and otherwise about all the rows.
     """
-    failures = unmet(table, suite)
+    failures = unmet(table if rows_checked is None else rows_checked, suite)
     check = dg.AssetCheckResult(
         asset_key=asset,
         check_name=CHECK,
@@ -101,7 +116,10 @@ def unmet(table: pd.DataFrame, suite: Suite) -> list[str]:
     """A line for each expectation that the table does not meet."""
     gx, batches = _great_expectations()
     expectations = [getattr(gx.expectations, f"Expect{kind}")(**options) for kind, options in suite]
-    batch = batches.get_batch(batch_parameters={"dataframe": table})
+    # Great Expectations copies the rows that it checks, with every column that they have.
+    named = {name for _, options in suite for name in _columns(options)}
+    checked = table[[name for name in table if name in named]]
+    batch = batches.get_batch(batch_parameters={"dataframe": checked})
     results = batch.validate(gx.ExpectationSuite(CHECK, expectations=expectations)).results
     return [_describe(result) for result in results if not result.success]
 
@@ -133,6 +151,11 @@ def unique(*columns: str) -> Expectation:
     if len(columns) == 1:
         return "ColumnValuesToBeUnique", {"column": columns[0]}
     return "CompoundColumnsToBeUnique", {"column_list": list(columns)}
+
+
+def _columns(options: Mapping[str, Any]) -> list[str]:
+    single = [options[key] for key in ("column", "column_A", "column_B") if key in options]
+    return [*single, *options.get("column_list", ())]
 
 
 @cache

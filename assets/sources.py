@@ -1,19 +1,25 @@
 """From the SQuAD download and the shipped items to a golden set."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import dagster as dg
 import pandas as pd
+from qa_pipeline.resources.tables import OptionalTable
 
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.items import Item
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.golden.catalog import (
+    assemble_as_built,
+    gather,
     load_golden_set,
     read_injection_fixtures,
+    read_manifest,
     read_synthetic_items,
 )
 from qa_pipeline.golden.manifest import Manifest
-from qa_pipeline.runs.tables import items_table
+from qa_pipeline.runs.tables import golden_table, items_in, items_table
 from qa_pipeline.sources.squad import DevFile, fetch_dev_file, read_dev_items, rows_digest
 
 from . import partitions, suites
@@ -54,17 +60,42 @@ def synthetic_items(workspace: dg.ResourceParam[Workspace]) -> Events:
     yield from items_output("synthetic_items", table, suites.SYNTHETIC_ITEMS)
 
 
-# These are `deps` rather than inputs, as a set needs only the sources that its manifest names.
+# The inputs are optional, as a set needs only the sources that its manifest names.
 @checked_asset(
     "Whole items with unique ids.",
     group=GROUP,
     partitions=partitions.golden_sets,
-    deps=[squad_items, injection_fixtures, synthetic_items],
+    optional=["squad_items", "injection_fixtures", "synthetic_items"],
 )
-def golden_set(context: dg.AssetExecutionContext, workspace: dg.ResourceParam[Workspace]) -> Events:
+def golden_set(
+    context: dg.AssetExecutionContext,
+    squad_items: OptionalTable,
+    injection_fixtures: OptionalTable,
+    synthetic_items: OptionalTable,
+    workspace: dg.ResourceParam[Workspace],
+) -> Events:
     """One row an item of one version of a golden set, or of its reserve, as its manifest says."""
-    golden = load_golden_set(workspace, context.partition_key)
-    yield from items_output("golden_set", items_table(golden.items, golden.reserve), suites.ITEMS)
+    manifest = read_manifest(workspace, context.partition_key)
+
+    def items(name: str, stored: OptionalTable) -> list[Item] | None:
+        table = stored() if dg.AssetKey(name) in assets_behind(manifest) else None
+        return None if table is None else items_in(table)
+
+    squad = items("squad_items", squad_items)
+    golden = load_golden_set(workspace, manifest.key, squad=squad)
+    source = items("synthetic_items", synthetic_items)
+    fixtures = items("injection_fixtures", injection_fixtures)
+    if source or fixtures:
+        files = gather(workspace, manifest.recipe, squad=squad)
+        given = replace(files, source=source or files.source, fixtures=fixtures or files.fixtures)
+        try:
+            assembly = assemble_as_built(manifest, given)
+        except QAPipelineError as error:
+            raise QAPipelineError(
+                f"the sources' tables do not give {manifest.key}; materialise them again"
+            ) from error
+        golden = replace(golden, items=assembly.items, reserve=assembly.reserve)
+    yield from items_output("golden_set", golden_table(golden), suites.ITEMS)
 
 
 def assets_behind(manifest: Manifest) -> list[dg.AssetKey]:
@@ -82,7 +113,7 @@ def assets_behind(manifest: Manifest) -> list[dg.AssetKey]:
 def items_output(asset: str, table: pd.DataFrame, suite: Suite) -> Events:
     metadata = {}
     if not table.empty:
-        asked = table[~table["reserve"]]
+        asked = table.loc[~table["reserve"], ["answerable", "passage", "group"]]
         metadata = {
             "questions": len(asked),
             "unanswerable": int((~asked["answerable"]).sum()),

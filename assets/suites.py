@@ -33,8 +33,9 @@ SYNTHETIC_ITEMS: Suite = [
 ]
 COMPARISON: Suite = [
     rows(1),
-    unique("measure"),
-    *between("candidate", 0, 100),
+    present("field"),
+    present("details"),
+    *between("candidate", 0, 100, gaps=True),
     *between("baseline", 0, 100, gaps=True),
     *between("difference", -100, 100, gaps=True),
     (
@@ -51,6 +52,7 @@ def predictions(requests: int, version: str) -> Suite:
         rows(requests, requests),
         unique("item_id", "repeat"),
         present("request_id"),
+        present("item_question"),
         *one_of("release_version", [version]),
         *one_of("outcome", get_args(Outcome)),
         *one_of("answer_fits_outcome", [True]),

@@ -3,6 +3,7 @@
 import dagster as dg
 
 from qa_pipeline.assets import automation, jobs, production
+from qa_pipeline.resources.runtime import Device, RemoteCalls
 from qa_pipeline.resources.tables import ParquetTables
 from qa_pipeline.resources.workspace import LoggedProgress, WorkspaceResource
 
@@ -16,6 +17,8 @@ defs = dg.Definitions.merge(
         resources={
             "workspace": _workspace,
             "progress": LoggedProgress(),
+            "device": Device.configure_at_launch(),
+            "remote_calls": RemoteCalls.configure_at_launch(),
             "io_manager": ParquetTables(workspace=_workspace),
         },
         # A step costs a fraction of a second here, and several seconds in a process of its own.

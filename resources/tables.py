@@ -1,33 +1,57 @@
 """The IO manager: every asset is a Parquet table, stored under the run that made it."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 import pandas as pd
 
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.core.files import replacing
+from qa_pipeline.core.files import read_text, replacing, write_whole
+from qa_pipeline.core.hashing import file_digest
 from qa_pipeline.core.workspace import Workspace
+
+_OPTIONAL = "qa-pipeline/optional"
+# Reads an optional input when called. It gives `None` if this version has stored no such table.
+OptionalTable = Callable[[], pd.DataFrame | None]
+
+
+def optional_input() -> dg.AssetIn:
+    """An input that arrives as an `OptionalTable`."""
+    return dg.AssetIn(metadata={_OPTIONAL: True}, dagster_type=Any)  # type: ignore[arg-type]
 
 
 class ParquetTables(dg.ConfigurableIOManagerFactory[dg.IOManager]):
-    """An input comes from the same run if that made it, and otherwise from the latest that did."""
+    """An input comes from the same run if that made it, and otherwise from the latest that did.
+
+    A table that has changed since it passed its check is refused.
+    """
 
     workspace: dg.ResourceDependency[Workspace]
 
     def create_io_manager(self, context: dg.InitResourceContext) -> dg.IOManager:
         assert context.run is not None
-        return _Tables(self.workspace.state / "tables", context.run.run_id)
+        return _Tables(self.workspace, context.run.run_id)
+
+
+def is_stored(
+    workspace: Workspace, instance: dg.DagsterInstance, key: dg.AssetKey, partition: str
+) -> bool:
+    """Whether the partition's latest table can be an input."""
+    path = _latest(workspace, instance, key, partition)
+    return path is not None and _problem(path) is None
 
 
 class _Tables(dg.IOManager):
-    def __init__(self, folder: Path, run_id: str) -> None:
-        self._folder, self._run_id = folder, run_id
+    def __init__(self, workspace: Workspace, run_id: str) -> None:
+        self._workspace, self._run_id = workspace, run_id
 
     def handle_output(self, context: dg.OutputContext, obj: pd.DataFrame) -> None:
-        path = self._path(self._run_id, context.asset_key)
+        path = _path(self._workspace, self._run_id, context.asset_key)
         with replacing(path) as file:
-            obj.to_parquet(file, index=False)
+            obj.to_parquet(file, index=False, compression="zstd")
+        write_whole(_checksum_file(path), _checksum(path))
         columns = [dg.TableColumn(str(name), str(kind)) for name, kind in obj.dtypes.items()]
         context.add_output_metadata(
             {
@@ -37,20 +61,55 @@ class _Tables(dg.IOManager):
             }
         )
 
-    def load_input(self, context: dg.InputContext) -> pd.DataFrame:
-        path = self._path(self._run_id, context.asset_key)
-        if not path.is_file():
-            path = self._latest(context)
-        return pd.read_parquet(path)
+    def load_input(self, context: dg.InputContext) -> pd.DataFrame | OptionalTable:
+        key, path = context.asset_key, self._find(context)
+        if (context.definition_metadata or {}).get(_OPTIONAL):
+            return lambda: _read(key, path) if path and _checksum_file(path).is_file() else None
+        if path is None:
+            raise QAPipelineError(
+                f"{key.to_user_string()} has no stored table; materialise it first"
+            )
+        return _read(key, path)
 
-    def _latest(self, context: dg.InputContext) -> Path:
-        key = context.asset_key
-        partitions = [context.asset_partition_key] if context.has_asset_partitions else None
-        wanted = dg.AssetRecordsFilter(asset_key=key, asset_partitions=partitions)
-        for record in context.instance.fetch_materializations(wanted, limit=1).records:
-            if (path := self._path(record.run_id, key)).is_file():
-                return path
-        raise QAPipelineError(f"{key.to_user_string()} has no stored table; materialise it first")
+    def _find(self, context: dg.InputContext) -> Path | None:
+        if (own := _path(self._workspace, self._run_id, context.asset_key)).is_file():
+            return own
+        partition = context.asset_partition_key if context.has_asset_partitions else None
+        return _latest(self._workspace, context.instance, context.asset_key, partition)
 
-    def _path(self, run_id: str, key: dg.AssetKey) -> Path:
-        return self._folder / run_id / f"{key.to_python_identifier()}.parquet"
+
+def _latest(
+    workspace: Workspace, instance: dg.DagsterInstance, key: dg.AssetKey, partition: str | None
+) -> Path | None:
+    wanted = dg.AssetRecordsFilter(key, asset_partitions=[partition] if partition else None)
+    for record in instance.fetch_materializations(wanted, limit=1).records:
+        if (path := _path(workspace, record.run_id, key)).is_file():
+            return path
+    return None
+
+
+def _read(key: dg.AssetKey, path: Path) -> pd.DataFrame:
+    if problem := _problem(path):
+        raise QAPipelineError(f"{path} {problem}; materialise {key.to_user_string()} again")
+    return pd.read_parquet(path)
+
+
+def _problem(path: Path) -> str | None:
+    if not _checksum_file(path).is_file():
+        return "has no checksum, as an earlier version of qa-pipeline stored it"
+    if read_text(_checksum_file(path)) != _checksum(path):
+        return "has changed since it passed its check"
+    return None
+
+
+def _checksum(path: Path) -> str:
+    """As `sha256sum` prints it."""
+    return f"{file_digest(path)}  {path.name}\n"
+
+
+def _checksum_file(path: Path) -> Path:
+    return path.with_suffix(".sha256")
+
+
+def _path(workspace: Workspace, run_id: str, key: dg.AssetKey) -> Path:
+    return workspace.state / "tables" / run_id / f"{key.to_python_identifier()}.parquet"

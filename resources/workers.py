@@ -4,16 +4,15 @@ import os
 import socket
 import threading
 import time
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import dagster as dg
 import redis
+from celery import states
 from celery.signals import task_prerun, worker_ready
-
-# Dagster has no public names for what a launcher takes and returns. Its version is pinned.
-from dagster._core.launcher import CheckRunHealthResult, LaunchRunContext, WorkerStatus
 from dagster_celery.launcher import CeleryRunLauncher
 from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG as TASK_TAG
 from dagster_celery.tasks import create_execute_job_task
@@ -40,41 +39,52 @@ _CELERY_SETTINGS = {
 class WorkerLauncher(CeleryRunLauncher):
     """Judges a run's health by a key in Redis, which the run's own process keeps from expiring.
 
-    CeleryRunLauncher asks for the task's state instead. Only the worker writes that state, so
-    when the whole worker is killed the run stays "started" for ever.
+    CeleryRunLauncher asks for the task's state. Were the worker to write that state, a run would
+    stay "started" for ever once its whole worker was killed. So the state is written here.
     """
 
     def app_args(self) -> dict[str, Any]:
-        return {"broker": self.broker, "config_source": self.config_source | _CELERY_SETTINGS}
+        settings = self.config_source | _CELERY_SETTINGS
+        return {"broker": self.broker, "backend": "cache+memory://", "config_source": settings}
 
-    def launch_run(self, context: LaunchRunContext) -> None:
+    def register_instance(self, instance: dg.DagsterInstance) -> None:
+        super().register_instance(instance)
+        self._dagster: dg.DagsterInstance = weakref.proxy(instance)
+
+    # Dagster has no public names for the types of `context` and of a health check's result.
+    def launch_run(self, context: Any) -> None:
         # One run is one whole gate, and a retry of its last steps could read another gate's tables.
         tags = {"dagster/retry_strategy": "ALL_STEPS"}
-        self._instance.add_run_tags(context.dagster_run.run_id, tags)
+        self._dagster.add_run_tags(context.dagster_run.run_id, tags)
         super().launch_run(context)
 
-    def check_run_worker_health(self, run: dg.DagsterRun) -> CheckRunHealthResult:
+    def check_run_worker_health(self, run: dg.DagsterRun) -> Any:
+        state = states.STARTED
         # A gate from the command line shares the instance, and has no task.
         if task_id := run.tags.get(TASK_TAG):
             with self._redis() as client:
                 if not client.exists(_key(task_id)):
-                    return CheckRunHealthResult(WorkerStatus.FAILED, "its worker has gone silent")
-        return CheckRunHealthResult(WorkerStatus.RUNNING)
+                    state = states.FAILURE
+        self.celery.backend.store_result(run.run_id, None, state)
+        return super().check_run_worker_health(run.with_tags({TASK_TAG: run.run_id}))
 
     def get_run_worker_debug_info(
         self, run: dg.DagsterRun, include_container_logs: bool | None = True
     ) -> str:
-        return "Check that a `qa-pipeline worker` is running, and has memory enough."
+        return (
+            "Its worker has gone silent. Check that a `qa-pipeline worker` is running, and has "
+            "memory enough."
+        )
 
     def terminate(self, run_id: str) -> bool:
         """Marks the run as canceled, or it would be taken for lost and be retried."""
-        run = self._instance.get_run_by_id(run_id)
+        run = self._dagster.get_run_by_id(run_id)
         if run is None or run.is_finished or TASK_TAG not in run.tags:
             return False
-        self._instance.report_run_canceling(run)
+        self._dagster.report_run_canceling(run)
         # Replies are stored as they arrive and locks end with the process, so nothing is lost.
         self.celery.control.revoke(run.tags[TASK_TAG], terminate=True, signal="SIGKILL")
-        self._instance.report_run_canceled(run)
+        self._dagster.report_run_canceled(run)
         return True
 
     def work(self, *, runs: int, on_ready: Callable[[], None]) -> None:
@@ -89,7 +99,7 @@ class WorkerLauncher(CeleryRunLauncher):
         )
 
     def _start_beating(self, task_id: str, **_: object) -> None:
-        interval = self._instance.run_monitoring_poll_interval_seconds
+        interval = self._dagster.run_monitoring_poll_interval_seconds
         client = self._redis()
 
         def beat() -> None:

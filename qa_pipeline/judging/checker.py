@@ -17,6 +17,7 @@ from qa_pipeline.judging.entailment import EntailmentModel
 from qa_pipeline.judging.spec import GroundednessSpec, JudgeSpec
 from qa_pipeline.readers.base import Request
 from qa_pipeline.readers.local.devices import pick_device
+from qa_pipeline.readers.runtime import DEFAULT_RUNTIME, Runtime
 from qa_pipeline.release.pinning import model_folder, pin
 from qa_pipeline.release.spec import Release
 
@@ -55,6 +56,7 @@ class Caller:
     max_age: timedelta | None = None
     run_id: str | None = None
     progress: Progress = no_progress
+    runtime: Runtime = DEFAULT_RUNTIME
     warnings: list[str] = field(default_factory=list)
 
     def call(self, checker: Checker, requests: Sequence[Request]) -> dict[Request, RequestRecord]:
@@ -75,14 +77,19 @@ class Caller:
 
     def _ask_reader(self, release: Release, requests: Sequence[Request]) -> list[Collected]:
         collector = Collector(
-            self.workspace, release, max_age=self.max_age, cap=self.cap, progress=self.progress
+            self.workspace,
+            release,
+            max_age=self.max_age,
+            cap=self.cap,
+            progress=self.progress,
+            runtime=self.runtime,
         )
         collected = collector.collect(requests)
         self.warnings.extend(collector.finish())
         return collected
 
     def _ask_nli_model(self, release: Release, requests: Sequence[Request]) -> list[Collected]:
-        spec, device = release.spec, pick_device(release.spec)
+        spec, device = release.spec, pick_device(release.spec, self.runtime.device)
         store = ReplyStore(self.workspace.state / "replies" / f"nli-{release.version}.jsonl")
         keys = {
             each: digest([each.passage, each.question, device.dtype, BEHAVIOUR])

@@ -14,6 +14,7 @@ from qa_pipeline.definitions import defs
 from qa_pipeline.golden.catalog import read_manifest
 from qa_pipeline.launch.instance import dagster_home
 from qa_pipeline.release.loading import SUFFIXES, find_release
+from qa_pipeline.resources.tables import is_stored
 from qa_pipeline.runs.archive import Run, run_at
 from qa_pipeline.runs.partition_keys import release_key
 from qa_pipeline.runs.plan import Plan, is_predictions_file
@@ -37,7 +38,7 @@ def launch(plan: Plan) -> Run:
         with FileLock(workspace.state / "dagster.lock"):
             instance.add_dynamic_partitions("golden_set", [golden])
             instance.add_dynamic_partitions("release", [release])
-        if golden not in instance.get_materialized_partitions(dg.AssetKey("golden_set")):
+        if not is_stored(workspace, instance, dg.AssetKey("golden_set"), golden):
             assets = assets_behind(read_manifest(workspace, golden))
             _execute(plan, instance, "prepare_golden_set", golden, asset_selection=assets)
         key = gate_key(golden, release)

@@ -32,6 +32,7 @@ class Judging:
             max_age=plan.policy.max_reply_age,
             run_id=run.id,
             progress=plan.progress,
+            runtime=plan.runtime,
         )
 
     @property

@@ -14,6 +14,7 @@ from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import Method, Policy, load_policy
 from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.readers.base import Request
+from qa_pipeline.readers.runtime import DEFAULT_RUNTIME, Runtime
 from qa_pipeline.release.history import production
 from qa_pipeline.release.references import PRODUCTION, resolve_release
 from qa_pipeline.runs.archive import PAST_RUN, open_run
@@ -58,6 +59,7 @@ class Plan:
     refresh: Refresh | None
     cap: SpendCap
     progress: Progress
+    runtime: Runtime = DEFAULT_RUNTIME
 
 
 def make_plan(
@@ -66,6 +68,7 @@ def make_plan(
     *,
     golden: GoldenSet | None = None,
     progress: Progress = no_progress,
+    runtime: Runtime = DEFAULT_RUNTIME,
 ) -> Plan:
     """`golden` is the request's golden set, from a caller that has loaded it already."""
     if request.fixture and request.refresh:
@@ -86,6 +89,7 @@ def make_plan(
             fresh_since=refresh.since if refresh else request.fresh_since,
             cap=cap,
             progress=progress,
+            runtime=runtime,
         )
 
     sides: dict[Role, Side] = {"candidate": side(request.candidate)}
@@ -111,6 +115,7 @@ def make_plan(
         refresh=refresh,
         cap=cap,
         progress=progress,
+        runtime=runtime,
     )
 
 
@@ -147,6 +152,7 @@ def open_side(
     fresh_since: datetime | None = None,
     cap: SpendCap | None = None,
     progress: Progress = no_progress,
+    runtime: Runtime = DEFAULT_RUNTIME,
 ) -> Side:
     """The side for a release, a predictions file or "run:ID". No model is loaded yet."""
     side: Side
@@ -165,6 +171,7 @@ def open_side(
             max_age=policy.max_reply_age,
             cap=cap or SpendCap(policy.max_spend),
             progress=progress,
+            runtime=runtime,
         )
         side = LiveSide(collector, repeats=policy.repeats, timed=latency_sample(golden, policy))
     if (side.subject.mode == "fixture") != fixture:

@@ -1,85 +1,105 @@
-"""A run's records as flat tables, which the asset graph checks and stores."""
+"""Items and replies as the flat tables that the asset graph checks and stores, and back."""
 
-from collections.abc import Iterable
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import pandas as pd
+from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 from qa_pipeline.answering.log import RequestRecord
-from qa_pipeline.core.items import Item
-from qa_pipeline.gate.records import Comparison, Ruling
-from qa_pipeline.runs.archive import Run
-
-_REQUEST_TEXT = ("request_id", "item_id", "release_version", "mode", "outcome", "answer")
-_REQUEST_NUMBERS = ("repeat", "retries", "input_tokens", "output_tokens", "latency_ms", "cost")
-_DIFFERENCE = ("candidate", "baseline", "difference", "low", "high", "margin")
+from qa_pipeline.core.items import GoldenSet, Item
+from qa_pipeline.judging.log import Judgement
+from qa_pipeline.runs.columns import from_table, to_table, unreadable
 
 
 def items_table(items: Iterable[Item], reserve: Iterable[Item] = ()) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "id": item.id,
-            "group": item.group,
-            "reserve": in_reserve,
-            "title": item.title,
-            "passage": item.passage,
-            "question": item.question,
-            "answers": list(item.answers),
-            "tags": list(item.tags),
-            "answerable": item.answerable,
-            "answers_in_passage": all(answer in item.passage for answer in item.answers),
-            "payload_planted": _planted(item),
-        }
-        for in_reserve, part in ((False, items), (True, reserve))
-        for item in part
+    first = list(items)
+    everything = [*first, *reserve]
+    table = to_table(Item, everything)
+    table["reserve"] = table.index >= len(first)
+    table["answerable"] = [item.answerable for item in everything]
+    table["answers_in_passage"] = [_answers_in_passage(item) for item in everything]
+    table["payload_planted"] = [_planted(item) for item in everything]
+    return table.astype({"passage": "category"})
+
+
+def items_in(table: pd.DataFrame) -> list[Item]:
+    return list(from_table(Item, table))
+
+
+def golden_table(golden: GoldenSet) -> pd.DataFrame:
+    """The items and the reserve. Each row has the set's own fields too, in the `set_` columns."""
+    about = to_table(GoldenSet, [golden], without=("items", "reserve")).add_prefix("set_")
+    texts = about.select_dtypes("str").columns
+    about = about.astype(dict.fromkeys(texts, "category"))
+    return items_table(golden.items, golden.reserve).merge(about, how="cross")
+
+
+def golden_in(table: pd.DataFrame) -> GoldenSet:
+    (about,) = from_table(GoldenSet, table[:1], prefix="set_", items=(), reserve=())
+    items, reserve = (items_in(table[table["reserve"] == held]) for held in (False, True))
+    return replace(about, items=tuple(items), reserve=tuple(reserve))
+
+
+def predictions_table(
+    items: Sequence[Item], records: Iterable[RequestRecord], judgements: Iterable[Judgement]
+) -> pd.DataFrame:
+    """One row a request: its record, its item in the `item_` columns, and its judgements.
+
+    An item that this side was not asked, as a predictions file may leave out the injection
+    fixtures, has one row with no record.
+    """
+    requests = to_table(RequestRecord, records)
+    requests["answer_fits_outcome"] = pd.array(
+        requests["answer"].notna() == (requests["outcome"] == "answered"), dtype="boolean"
+    )
+    requests["judgements"] = requests["request_id"].map(_by_request(judgements)).astype("str")
+    about = to_table(Item, items).astype({"passage": "category"}).add_prefix("item_")
+    about["item_order"] = about.index
+    # An outer join keeps the record of an unknown item too, for the checks to find.
+    table = requests.merge(about, on="item_id", how="outer")
+    return table.sort_values(["item_order", "repeat"], ignore_index=True)
+
+
+def requests_in(predictions: pd.DataFrame) -> pd.DataFrame:
+    """The rows that have a record."""
+    asked = predictions["request_id"].notna()
+    return predictions if asked.all() else predictions[asked]
+
+
+def replies_in(
+    predictions: pd.DataFrame,
+) -> tuple[list[Item], Iterator[RequestRecord], Iterator[Judgement]]:
+    """What `predictions_table` was given."""
+    items = predictions.filter(regex="^item_").drop_duplicates("item_id").sort_values("item_order")
+    return (
+        list(from_table(Item, items, prefix="item_")),
+        from_table(RequestRecord, requests_in(predictions)),
+        _judgements_in(predictions["judgements"].dropna()),
     )
 
 
-def predictions_table(records: Iterable[RequestRecord]) -> pd.DataFrame:
-    columns = (*_REQUEST_TEXT, *_REQUEST_NUMBERS, "reused")
-    table = pd.DataFrame(
-        [tuple(getattr(record, name) for name in columns) for record in records],
-        columns=list(columns),
-    ).astype(dict.fromkeys(_REQUEST_TEXT, "string") | dict.fromkeys(_REQUEST_NUMBERS[2:], "float"))
-    table["answer_fits_outcome"] = table["answer"].notna() == (table["outcome"] == "answered")
-    return table
+def _by_request(judgements: Iterable[Judgement]) -> dict[str, str]:
+    found = defaultdict(list)
+    for judgement in judgements:
+        for id_ in judgement.request_ids:
+            found[id_].append(judgement.model_copy(update={"request_ids": (id_,)}))
+    return {id_: to_json(own).decode() for id_, own in found.items()}
 
 
-def comparison_table(comparison: Comparison) -> pd.DataFrame:
-    """The overall F1, which every gate has, and each paired difference."""
-    baseline = comparison.baseline
-    overall = {
-        "candidate": comparison.candidate.sample.f1,
-        "baseline": baseline.sample.f1 if baseline else None,
-    }
-    differences = {
-        **comparison.differences,
-        **{f"hard:{name}": each for name, each in comparison.hard_cases.items()},
-        **{f"slice:{each.name}": each for each in comparison.slices},
-    }
-    table = pd.DataFrame(
-        [
-            {"measure": "overall_f1", **overall},
-            *({"measure": name, **each.model_dump()} for name, each in differences.items()),
-        ],
-        columns=["measure", "questions", *_DIFFERENCE],
-    )
-    return table.astype(dict.fromkeys(_DIFFERENCE, "float"))
+def _judgements_in(texts: Iterable[str]) -> Iterator[Judgement]:
+    adapter = TypeAdapter(list[Judgement])
+    try:
+        for text in texts:
+            yield from adapter.validate_json(text)
+    except ValueError as error:
+        raise unreadable(error) from error
 
 
-def rules_table(ruling: Ruling) -> pd.DataFrame:
-    return pd.DataFrame(rule.model_dump(exclude={"figures"}) for rule in ruling.rules)
-
-
-def report_table(run: Run, path: Path) -> pd.DataFrame:
-    page = path.read_bytes()
-    row = {
-        "path": str(path),
-        "bytes": len(page),
-        "whole": page.rstrip().endswith(b"</html>"),
-        "names_its_run": run.id.encode() in page,
-    }
-    return pd.DataFrame([row])
+def _answers_in_passage(item: Item) -> bool:
+    return all(answer in item.passage for answer in item.answers)
 
 
 def _planted(item: Item) -> bool:

@@ -1,6 +1,5 @@
 import json
 
-import dagster as dg
 import pandas as pd
 import pytest
 from qa_pipeline.assets import gate as gate_assets
@@ -18,6 +17,7 @@ from qa_pipeline.runs import tables
 from qa_pipeline.runs.archive import list_runs
 from qa_pipeline.runs.verify import verify_run
 from tests.support.gates import make_workspace, write_release
+from tests.support.graph import cause, failed_checks, made
 
 GATE_ASSETS = {
     "golden_items",
@@ -29,51 +29,6 @@ GATE_ASSETS = {
     "gate_decision",
     "gate_report",
 }
-
-
-@pytest.fixture
-def instance():
-    with dg.DagsterInstance.ephemeral() as instance:
-        yield instance
-
-
-@pytest.fixture
-def materialise(small, instance):
-    """As the UI does: a partition, a selection of assets and the launchpad's config."""
-
-    def materialise(release, *assets, **config):
-        golden = read_manifest(small, "small").key
-        release = release if "@" in release else load_release(small, release).key
-        instance.add_dynamic_partitions("golden_set", [golden])
-        instance.add_dynamic_partitions("release", [release])
-        return defs.resolve_job_def("gate").execute_in_process(
-            run_config={
-                "resources": {"workspace": {"config": {"folder": str(small.root)}}},
-                "ops": {"predictions": {"config": config}} if config else {},
-            },
-            instance=instance,
-            partition_key=dg.MultiPartitionKey({"golden_set": golden, "release": release}),
-            asset_selection=[dg.AssetKey(name) for name in assets] or None,
-            raise_on_error=False,
-        )
-
-    return materialise
-
-
-def made(result):
-    return {event.asset_key.to_user_string() for event in result.get_asset_materialization_events()}
-
-
-def failed_checks(result):
-    checks = result.get_asset_check_evaluations()
-    return [
-        (each.asset_key.to_user_string(), each.check_name) for each in checks if not each.passed
-    ]
-
-
-def cause(result):
-    (failure,) = result.get_step_failure_events()
-    return failure.step_failure_data.error.to_string()
 
 
 def test_every_asset_has_a_description_and_a_blocking_check():
@@ -101,9 +56,9 @@ def test_a_blocked_release_is_a_finished_run_with_a_failed_verdict_check(small, 
 
 
 def test_bad_scores_are_not_stored_and_stop_everything_after_them(small, materialise, monkeypatch):
-    score_side = gate_assets.score_side
+    score_replies = gate_assets.score_replies
     monkeypatch.setattr(
-        gate_assets, "score_side", lambda *a: score_side(*a).assign(f1=float("nan"))
+        gate_assets, "score_replies", lambda *a: score_replies(*a).assign(f1=float("nan"))
     )
     result = materialise("good")
     assert failed_checks(result) == [("candidate_scores", "quality")]
@@ -116,7 +71,9 @@ def test_bad_items_stop_the_gate_before_a_request_is_paid_for(
     materialise, assistant_server, monkeypatch
 ):
     items_table = tables.items_table
-    monkeypatch.setattr(tables, "items_table", lambda items: items_table([*items, items[0]]))
+    monkeypatch.setattr(
+        tables, "items_table", lambda items, reserve: items_table([*items, items[0]], reserve)
+    )
     result = materialise("good")
     assert (made(result), assistant_server.requests) == (set(), [])
     assert "id: expect column values to be unique" in cause(result)

@@ -93,20 +93,23 @@ class Deployment:
         ]
         return [run for run in runs if tag is None or tag in run["tags"]]
 
-    def backfill(self, *releases, golden_set="small", of_job=False):
+    def backfill(self, *releases, golden_set="small", of_job=False, job="gate"):
         """Launch what the UI's Materialize button does, once the sensor has added the keys."""
         golden = read_manifest(self.workspace, golden_set).key
         keys = [f"{golden}|{load_release(self.workspace, name).key}" for name in releases]
-        query = "{assetNodes {groupName assetKey {path} partitionKeys}}"
+        query = "{assetNodes {jobNames assetKey {path} partitionKeys}}"
 
         def gate_assets():
-            nodes = [node for node in self.graphql(query) if node["groupName"] == "gate"]
+            nodes = [node for node in self.graphql(query) if job in node["jobNames"]]
             return nodes if nodes and set(keys) <= set(nodes[0]["partitionKeys"]) else None
 
         assets = [node["assetKey"] for node in self.until(gate_assets, "the partitions")]
         given = {"assetSelection": assets, "partitionNames": keys}
         if of_job:
-            selector = {"partitionSetName": "gate_partition_set", "repositorySelector": REPOSITORY}
+            selector = {
+                "partitionSetName": f"{job}_partition_set",
+                "repositorySelector": REPOSITORY,
+            }
             given |= {"selector": selector, "fromFailure": False}
         result = self.graphql(
             """mutation ($given: LaunchBackfillParams!) {

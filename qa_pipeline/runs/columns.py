@@ -1,0 +1,120 @@
+"""Records as a table's rows and back, with a column for each field and nothing left out."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from itertools import islice
+from types import NoneType, UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+
+import pandas as pd
+from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic_core import from_json, to_json
+
+from qa_pipeline.core.errors import QAPipelineError
+
+Record = TypeVar("Record")
+# As Python objects, rows take many times the memory that they take in a table.
+BATCH = 10_000
+
+
+@dataclass(frozen=True)
+class _Format:
+    """`write` and `read` convert a value that is not missing."""
+
+    dtype: str
+    write: Callable[[Any], Any] | None = None
+    read: Callable[[Any], Any] | None = None
+
+
+_JSON = _Format("str", lambda value: to_json(value).decode(), from_json)
+_FORMATS: dict[Any, _Format] = {
+    str: _Format("str"),
+    bool: _Format("boolean"),
+    int: _Format("Int64"),
+    float: _Format("float64"),
+    # An endpoint may report a count of any size, and Int64 would overflow.
+    int | None: _Format("float64"),
+    datetime: _Format("str", datetime.isoformat),
+    tuple[str, ...]: _Format("object", list, list),
+}
+
+
+def to_table(
+    model: type[Record], records: Iterable[Record], *, without: Collection[str] = ()
+) -> pd.DataFrame:
+    """`model` is a dataclass or a pydantic model. A nested field becomes JSON text."""
+    formats = {name: each for name, each in _formats(model).items() if name not in without}
+
+    def part(batch: list[Record]) -> pd.DataFrame:
+        columns = {}
+        for name, format_ in formats.items():
+            cells = _converted([getattr(record, name) for record in batch], format_.write)
+            columns[name] = pd.Series(cells, dtype=format_.dtype)
+        return pd.DataFrame(columns)
+
+    rest = iter(records)
+    parts = [part(batch) for batch in iter(lambda: list(islice(rest, BATCH)), [])]
+    return pd.concat(parts or [part([])], ignore_index=True)
+
+
+def from_table(
+    model: type[Record], table: pd.DataFrame, *, prefix: str = "", **given: Any
+) -> Iterator[Record]:
+    """The records in the columns whose names start with `prefix`. `given` fields have none."""
+    formats = {name: each for name, each in _formats(model).items() if name not in given}
+    if absent := [prefix + name for name in formats if prefix + name not in table]:
+        raise unreadable(f"it has no column {absent[0]}")
+    adapter = TypeAdapter(model)
+    try:
+        for start in range(0, len(table), BATCH):
+            rows = table.iloc[start : start + BATCH]
+            columns = [
+                _converted(cells(rows[prefix + name]), format_.read)
+                for name, format_ in formats.items()
+            ]
+            for row in zip(*columns, strict=True):
+                yield adapter.validate_python(dict(zip(formats, row, strict=True), **given))
+    except ValueError as error:
+        raise unreadable(error) from error
+
+
+def cells(column: "pd.Series[Any]") -> list[Any]:
+    """Plain values, with `None` for a missing one. Equal texts are one object."""
+    if column.dtype == object:
+        return column.tolist()
+    places, distinct = pd.factorize(column)
+    values = [*distinct.tolist(), None]
+    return [values[place] for place in places.tolist()]
+
+
+def unreadable(cause: object) -> QAPipelineError:
+    if isinstance(cause, ValidationError):
+        first = cause.errors()[0]
+        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+    return QAPipelineError(f"an input's table cannot be read ({cause}); materialise it again")
+
+
+def _converted(values: list[Any], convert: Callable[[Any], Any] | None) -> list[Any]:
+    return [None if each is None else convert(each) for each in values] if convert else values
+
+
+def _formats(model: type) -> dict[str, _Format]:
+    if issubclass(model, BaseModel):
+        hints = {name: field.annotation for name, field in model.model_fields.items()}
+    else:
+        hints = get_type_hints(model)
+    return {name: _format(hint) for name, hint in hints.items()}
+
+
+@cache
+def _format(hint: Any) -> _Format:
+    if hint in _FORMATS:
+        return _FORMATS[hint]
+    options = set(get_args(hint)) - {NoneType}
+    if get_origin(hint) is Literal and all(isinstance(each, str) for each in options):
+        return _FORMATS[str]
+    if get_origin(hint) in (Union, UnionType) and len(options) == 1:
+        return _format(options.pop())
+    return _JSON
