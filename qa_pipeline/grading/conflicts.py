@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
-from qa_pipeline.grading.context import Context, Sentence
-from qa_pipeline.grading.figures import Figure
+from qa_pipeline.grading.context import MAX_TRIED, Claim, Context, Sentence
 from qa_pipeline.grading.negation import NEGATIONS, denies
 from qa_pipeline.grading.sentences import clauses
-from qa_pipeline.grading.units import ratio
 from qa_pipeline.grading.vocabulary import DENYING, FRAMING, OPPOSITES
 from qa_pipeline.grading.words import STOP_WORDS, stem, words
 
-_FALSE = re.compile(r"(?i)\bis (?:false|untrue|incorrect|wrong) (?:to say )?that\b")
+_FALSE = re.compile(r" is (?:false|untrue|incorrect|wrong) (?:to say )?that ")
 _CONDITION = re.compile(r"(?i)\b(?:if|unless|whether)\b.*")
 _SCOPE_WORDS = 4
-_MAX_RIVALS = 32
+_NEGATING = frozenset(map(stem, NEGATIONS))
 
 
 class _Denial(NamedTuple):
@@ -25,59 +25,43 @@ class _Denial(NamedTuple):
     after: tuple[str, ...]
 
 
-def contradicted(claim: Sentence, context: Context) -> Sentence | None:
+def contradicted(claim: Claim, context: Context) -> Sentence | None:
     """The sentence that `claim` repeats but for a negation or an opposite, if there is one."""
-    said = _FALSE.sub("is not", claim.text)
-    stems = {context.form_of(each) or each for each in claim.stems - FRAMING}
-    ranked = context.closest(stems)
-    if not ranked:
+    if not claim.closest:
         return None
-    best, shared = context.sentences[ranked[0][0]], ranked[0][1]
-    # Any sentence that fits nearly as well may be the one that was meant.
-    near = [context.sentences[place] for place, count in ranked if 3 * count >= 2 * shared]
-    denials = list(_denials(said)) if said != claim.text or _has_negation(claim) else []
+    said = _FALSE.sub(" is not ", claim.text)
+    if claim.has_negation or said != claim.text:
+        return _wrongly_denied(list(islice(_denials(said), MAX_TRIED)), claim, context)
+    best, shared = claim.closest[0]
+    if shared < max(2, len(claim.wording) / 2):
+        return None
+    repeats = shared >= 0.75 * len(claim.wording)
+    if all((repeats and _denied(claim, each)) or _opposed(claim, each) for each in claim.near(1)):
+        return best
+    return None
+
+
+def content(folded: Sequence[str]) -> tuple[str, ...]:
+    stems = (stem(word) for word in folded if word not in STOP_WORDS)
+    return tuple(each for each in stems if each not in FRAMING)
+
+
+def _wrongly_denied(denials: Sequence[_Denial], claim: Claim, context: Context) -> Sentence | None:
+    # Any sentence that fits nearly as well as the best may be the one that was meant.
+    near = claim.near(2 / 3)
     for denial in denials:
         # In "Oslo, not Bergen" what is denied is left out.
-        is_contrast = not denial.before and len(denial.after) < 3 and len(stems) > 3
+        is_contrast = not denial.before and len(denial.after) < 3 and len(claim.wording) > 3
         if not is_contrast and (source := _affirmed(denial, claim, context, near)):
             return source
-    if len(denials) > 1 and shared == len(stems) and len(denials) > max(map(_negations, near)):
-        return best
-    if denials or _has_negation(claim) or 2 * shared < len(stems) or shared < 2:
-        return None
-    equals = [context.sentences[place] for place, count in ranked if count == shared]
-    repeats = 4 * shared >= 3 * len(stems)
-    if all((repeats and _denied(stems, claim, each)) or _opposed(claim, each) for each in equals):
-        return best
+    repeats = claim.closest[0][1] == len(claim.wording)
+    if repeats and len(denials) > 1 and all(len(_denying(each)) < len(denials) for each in near):
+        return near[0]
     return None
-
-
-def rival_of(figure: Figure, claim: Sentence, context: Context) -> Figure | None:
-    """The figure that the context has where `claim` has this one."""
-    near = context.near(claim)
-    if not near or any(each.gives(figure) for each in context.figures_near(claim)):
-        return None
-    before, after = _neighbours(figure, claim)
-    is_close = 2 * len(claim.wording & near[0].stems) >= len(claim.wording - FRAMING)
-    for other in near[0].figures[:_MAX_RIVALS]:
-        same_kind = (other.kind, other.is_year) == (figure.kind, figure.is_year)
-        if figure.unit and other.unit and not ratio(figure.unit, other.unit):
-            continue
-        if same_kind and not any(other.gives(each) for each in claim.figures):
-            own_before, own_after = _neighbours(other, near[0])
-            same_unit = is_close and figure.unit is not None and figure.unit == other.unit
-            if same_unit or (after and after == own_after) or (before and before == own_before):
-                return other
-    return None
-
-
-def _neighbours(figure: Figure, sentence: Sentence) -> tuple[list[str], list[str]]:
-    before = _content(words(sentence.text[max(0, figure.start - 40) : figure.start]))
-    return list(before[-1:]), list(_content(words(sentence.text[figure.end : figure.end + 40]))[:1])
 
 
 def _affirmed(
-    denial: _Denial, claim: Sentence, context: Context, near: Sequence[Sentence]
+    denial: _Denial, claim: Claim, context: Context, near: Sequence[Sentence]
 ) -> Sentence | None:
     """The sentence that states what the claim denies, when nothing close denies it too."""
     before, after = ([context.form_of(each) or each for each in side] for side in denial)
@@ -85,84 +69,71 @@ def _affirmed(
     ranked = context.closest(around)
     if not after or not ranked:
         return None
-    local = [context.sentences[place] for place, count in ranked if count == ranked[0][1]]
-    candidates = [*near, *local]
-    if any(_denies_any(each, after, claim) for each in candidates):
-        return None
+    tried = [*near, *(each for each, count in ranked if count == ranked[0][1])]
+    roots = {each[:5] for each in after}
+    for sentence in tried:
+        # A word that denies counts only if the claim lacks it: "not banned" is not "banned".
+        if any(word not in claim.stems and roots & reach for word, reach in _denying(sentence)):
+            return None
     needed = max(min(2, len(around)), len(around) / 2)
-    return next(
+    for sentence in tried:
+        if after[0] in sentence.stems and len(around & sentence.stems) >= needed:
+            return sentence
+    return near[0] if len(around) > 2 and around <= context.stems else None
+
+
+@lru_cache(maxsize=256)
+def _denying(sentence: Sentence) -> list[tuple[str, set[str]]]:
+    """Each word of the sentence that denies, with the starts of the stems within its reach."""
+    stems = [stem(word) for word in sentence.words if word not in STOP_WORDS or word in NEGATIONS]
+    places = (at for at, each in enumerate(stems) if each in _NEGATING or each in DENYING)
+    return [
         (
-            each
-            for each in candidates
-            if after[0] in each.stems and len(around & each.stems) >= needed
-        ),
-        None,
-    ) or (near[0] if len(around) > 2 and all(context.form_of(each) for each in around) else None)
+            "" if stems[at] in _NEGATING else stems[at],
+            {each[:5] for each in stems[max(0, at - 1) : at + 3 * _SCOPE_WORDS]},
+        )
+        for at in islice(places, MAX_TRIED)
+    ]
 
 
-def _denies_any(sentence: Sentence, stems: Sequence[str], claim: Sentence) -> bool:
-    """Whether one of `stems` is within reach of a word that denies, and that the claim lacks."""
-    roots = {each[:5] for each in stems}
-    content = [word for word in sentence.words if word not in STOP_WORDS or word in NEGATIONS]
-    for index, word in enumerate(content):
-        if word in NEGATIONS or (stem(word) in DENYING and stem(word) not in claim.stems):
-            reach = content[max(0, index - 1) : index + 3 * _SCOPE_WORDS]
-            if any(stem(each)[:5] in roots and each != word for each in reach):
-                return True
-    return False
-
-
-def _denied(stems: set[str], claim: Sentence, sentence: Sentence) -> bool:
+def _denied(claim: Claim, sentence: Sentence) -> bool:
     """Whether the sentence denies what the claim, which has no negation, states."""
-    if not _has_negation(sentence) or (claim.stems - sentence.stems) & DENYING:
+    if not sentence.has_negation or (claim.stems - sentence.stems) & DENYING:
         return False
-    content = _content(sentence.words)
+    stems = content(sentence.words)
     # A condition's "not" denies nothing: "if you have not paid".
     stated = " ".join(_CONDITION.sub("", each) + "," for each in clauses(sentence.text))
     return any(
         after
-        and content.count(after[0]) == 1
-        and stems.issuperset((*before[-1:], *after[:2]))
         and len(before) + len(after) > 1
-        for before, after in _denials(stated)
+        and (claim.forms | claim.stems).issuperset((*before[-1:], *after[:2]))
+        and stems.count(after[0]) == 1
+        for before, after in islice(_denials(stated), MAX_TRIED)
     )
 
 
-def _opposed(claim: Sentence, sentence: Sentence) -> bool:
+def _opposed(claim: Claim, sentence: Sentence) -> bool:
     """Whether an opposite stands where the sentence has its word."""
-    own, other = _content(claim.words), _content(sentence.words)
-    for word in claim.stems - sentence.stems:
-        for opposite in OPPOSITES.get(word, frozenset()) & (sentence.stems - claim.stems):
-            if word in own and opposite in other and _beside(own, word) & _beside(other, opposite):
-                return not _has_negation(sentence)
-    return False
+    return any(
+        _beside(claim, word) & _beside(sentence, opposite) and not sentence.has_negation
+        for word in (claim.wording - sentence.stems) & OPPOSITES.keys()
+        for opposite in OPPOSITES[word] & (sentence.stems - claim.stems - FRAMING)
+    )
 
 
-def _beside(stems: Sequence[str], word: str) -> set[str]:
+def _beside(sentence: Sentence, word: str) -> set[str]:
+    stems = content(sentence.words)
     place = stems.index(word)
     return {*stems[max(0, place - 1) : place], *stems[place + 1 : place + 2]}
-
-
-def _negations(sentence: Sentence) -> int:
-    return sum(word in NEGATIONS or stem(word) in DENYING for word in sentence.words)
-
-
-def _has_negation(sentence: Sentence) -> bool:
-    return not NEGATIONS.isdisjoint(sentence.words)
 
 
 def _denials(text: str) -> Iterator[_Denial]:
     for clause in clauses(text):
         folded = words(clause)
-        for index in range(len(folded)):
-            if denies(folded, index):
-                before = _content(folded[max(0, index - 12) : index])
-                after = _content(folded[index + 1 : index + 16])
+        for index, word in enumerate(folded):
+            if word in NEGATIONS and denies(folded, index):
+                before = content(folded[max(0, index - 12) : index])
+                after = content(folded[index + 1 : index + 16])
                 # A "No," that opens the answer is about the question.
                 if before or after:
                     yield _Denial(before[-_SCOPE_WORDS:], after[:_SCOPE_WORDS])
-
-
-def _content(folded: Sequence[str]) -> tuple[str, ...]:
-    stems = (stem(word) for word in folded if word not in STOP_WORDS)
-    return tuple(each for each in stems if each not in FRAMING)

@@ -23,6 +23,8 @@ _CONTRACTIONS = {
     "that's": "that is", "there's": "there is",
 }  # fmt: skip
 _CONTRACTION = re.compile("(?:" + "|".join(_CONTRACTIONS) + r")\b")
+_LIST_IN_A_LINE = re.compile(r"(?:^|\s)1\.\s.*?\s2\.\s", re.DOTALL)
+_ITEM_NUMBER = re.compile(r"(?<!\S)\d{1,2}\.\s+(?=[A-Z*\"])")
 # A decline opens its clause, so the rest of a very long one need not be searched.
 _OPENING_CHARACTERS = 400
 
@@ -55,6 +57,8 @@ def without_declines(answer: str) -> str:
 
 def claims(answer: str) -> list[str]:
     """The sentences that claim something, in plain text, without declines and courtesies."""
+    if "2." in answer and _LIST_IN_A_LINE.match(answer, max(0, answer.find("1.") - 1)):
+        answer = _ITEM_NUMBER.sub("\n", answer)
     parts = _parts(answer)
     declined = any(kind == "decline" for own in parts for kind, _ in own)
     return _kept(parts, {"claim"} if declined else {"claim", "aside"})

@@ -123,7 +123,7 @@ def test_an_empty_answer_and_an_answer_with_no_context_score_nothing():
 
 def test_a_decline_loses_a_little_when_the_context_has_its_topic():
     decline = "Sorry, I don't know."
-    assert groundedness(decline, HANDBOOK, question="Is dental care covered?").score == 0.75
+    assert groundedness(decline, HANDBOOK, question="Is dental care covered?").score == 0.5
     assert groundedness(decline, HANDBOOK, question="Are kayaks and dogs welcome?").score == 1
 
 
