@@ -9,6 +9,7 @@ import pandas as pd
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.core.items import F1Unit, Item
 from qa_pipeline.core.records import Frozen
+from qa_pipeline.grading.form import is_sentence
 from qa_pipeline.judging.checker import Caller, Checker
 from qa_pipeline.judging.equivalence import Case, judge_cases
 from qa_pipeline.judging.evidence import evidence_of
@@ -54,11 +55,16 @@ def judge_answers(
     if task == "equivalence":
         cases = [(case, record) for case, (_, record) in inexact(answers, unit)]
         return _naming_requests(judge_cases(caller, checker, dict(cases)), cases)
-    claims = [
-        (Claim(item.question, record.answer or "", evidence_of(item, record)), record)
-        for item, record in answers
-    ]
+    claims = [(_claim(item, record), record) for item, record in answers]
     return _naming_requests(check_claims(caller, checker, dict(claims)), claims)
+
+
+def _claim(item: Item, record: RequestRecord) -> Claim:
+    answer = record.answer or ""
+    extracted = bool(record.attempts and record.attempts[-1].spans)
+    if is_sentence(answer, item.passage) and not extracted:
+        return Claim(item.question, answer, None, (item.passage,))
+    return Claim(item.question, answer, evidence_of(item, record))
 
 
 def add_verdicts(

@@ -21,6 +21,8 @@ class Judgement(Stored):
     answer: str
     gold_answers: tuple[str, ...] = ()
     evidence: str | None = None
+    # The sentences that the evidence does not support.
+    unsupported: tuple[str, ...] = ()
     verdict: Verdict
     # From an NLI model: the verdict is yes at or above the threshold.
     score: float | None = None
