@@ -4,7 +4,6 @@ import codecs
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from itertools import pairwise
 from typing import Literal
 
 from filelock import FileLock
@@ -12,8 +11,10 @@ from pydantic_core import to_json
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.files import read_bytes, write_whole
+from qa_pipeline.core.hashing import version_of
 from qa_pipeline.core.records import DamagedRecord, Frozen, Stored
 from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.release.changes import changes
 from qa_pipeline.release.spec import Release
 
 
@@ -41,6 +42,19 @@ class HistoryEntry(Stored):
     reason: str | None = None
     who: str
     when: datetime
+    # The `id` of the line that this one replaced, or "" for none. The first lines lacked it.
+    follows: str | None = None
+    # The last lines of the other branches of a fork, which this promotion ended.
+    merges: tuple[str, ...] = ()
+    # By golden set: how many times this version had been gated, whatever the verdicts.
+    tries: dict[str, int] = {}  # noqa: RUF012 (pydantic copies defaults)
+    # The runs that had held this version back, and were overruled or lifted.
+    blocks: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def id(self) -> str:
+        return version_of([self.action, self.release.key, self.when.isoformat()])
 
 
 def read_history(workspace: Workspace) -> list[HistoryEntry]:
@@ -61,23 +75,91 @@ def production(workspace: Workspace) -> Release | None:
 
 
 def standing_promotions(history: Sequence[HistoryEntry]) -> list[HistoryEntry]:
-    """The promotions that no rollback has undone. The last is production's."""
-    standing: list[HistoryEntry] = []
-    for entry in history:
-        if entry.action == "promote":
-            standing.append(entry)
-        else:
-            standing = standing[:-1]
-    return standing
+    """The promotions that led to the last line, less those undone. The last is production's."""
+    return _Branches(history).standing[-1] if history else []
 
 
 def last_withdrawal(history: Sequence[HistoryEntry], version: str) -> HistoryEntry | None:
     """The latest rollback that removed this version. Decisions from before it are void."""
     found = None
-    for before, entry in pairwise(history):
-        if entry.action == "rollback" and before.release.version == version:
+    for entry, parent in zip(history, _Branches(history).parents, strict=True):
+        removed = None if parent is None else history[parent].release.version
+        if entry.action == "rollback" and removed == version:
             found = entry
     return found
+
+
+def heads(history: Sequence[HistoryEntry]) -> list[HistoryEntry]:
+    """The lines that nothing has replaced. There are several after git has merged two branches."""
+    replaced = set(_Branches(history).parents)
+    merged = {id_ for entry in history for id_ in entry.merges}
+    return [
+        entry
+        for place, entry in enumerate(history)
+        if place not in replaced
+        and entry.id not in merged
+        # Two branches that chose the same release do not disagree.
+        and all(changes(entry.release.spec, later.release.spec) for later in history[place + 1 :])
+    ]
+
+
+def rivals(history: Sequence[HistoryEntry], release: Release) -> list[HistoryEntry]:
+    """What `release` would replace: production, or in a fork each head that is not itself."""
+    found = heads(history)
+    return [each for each in found if len(found) == 1 or changes(each.release.spec, release.spec)]
+
+
+def fork(history: Sequence[HistoryEntry]) -> str | None:
+    """If the history is forked: what happened, and the fix."""
+    if len(found := heads(history)) < 2:
+        return None
+    *others, last = (each.release.key for each in found)
+    gates = ", ".join(f"`qa-pipeline gate {last} --baseline {other}`" for other in others)
+    return (
+        f"releases/history.jsonl has a fork: {', '.join(others)} and {last} were each put into "
+        "production on a different branch, and not compared with each other. Gate the one to "
+        f"keep against the other, and promote it again: {gates}, then "
+        f"`qa-pipeline release promote {last}`"
+    )
+
+
+class _Branches:
+    """For each line: the place of the line that it replaced, and the promotions then standing."""
+
+    def __init__(self, history: Sequence[HistoryEntry]) -> None:
+        self._history = history
+        self._places: dict[str, int] = {}
+        self.parents: list[int | None] = []
+        self.standing: list[list[HistoryEntry]] = []
+        for place, entry in enumerate(history):
+            parent = self._parent(entry, place) if place else None
+            before = [] if parent is None else self.standing[parent]
+            if entry.action == "rollback":
+                standing = before[:-1] or [entry]
+            elif before and before[-1].release.spec == entry.release.spec:
+                standing = [*before[:-1], entry]
+            else:
+                standing = [*before, entry]
+            self._places[entry.id] = place
+            self.parents.append(parent)
+            self.standing.append(standing)
+
+    def _parent(self, entry: HistoryEntry, place: int) -> int | None:
+        if entry.follows is not None:
+            return self._places.get(entry.follows, place - 1) if entry.follows else None
+        # A line that does not say shows it by what it went back to, or was gated against.
+        earlier = reversed(range(place))
+        if entry.action == "rollback":
+            restoring = (
+                each
+                for each in earlier
+                if [before.release for before in self.standing[each][-2:-1]] == [entry.release]
+            )
+            return next(restoring, place - 1)
+        if not entry.approvals:
+            return place - 1
+        version = (entry.approvals[0].baseline or "").rpartition("@")[2]
+        return next((i for i in earlier if self._history[i].release.version == version), None)
 
 
 @contextmanager
@@ -89,8 +171,11 @@ def changing_history(workspace: Workspace) -> Iterator[list[HistoryEntry]]:
 
 
 def append_history(workspace: Workspace, entry: HistoryEntry) -> None:
+    lines = list(_lines(workspace))
+    if entry.follows is None:
+        entry = entry.model_copy(update={"follows": lines[-1][1].id if lines else ""})
     # Written whole, so that a running service never reads half a line.
-    earlier = b"".join(line.rstrip(b"\n") + b"\n" for line, _ in _lines(workspace))
+    earlier = b"".join(line.rstrip(b"\n") + b"\n" for line, _ in lines)
     content = entry.model_dump(mode="json")
     # Without defaults, so that a key added later does not stop an older qa-pipeline reading it.
     content["release"]["spec"] = entry.release.spec.model_dump(mode="json", exclude_defaults=True)

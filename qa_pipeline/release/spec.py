@@ -139,6 +139,11 @@ class ReleaseSpec(Frozen):
         """Whether this process runs the model, in batches."""
         return self.reader in ("extractive", "generative")
 
+    @property
+    def call_limits(self) -> tuple[float, int]:
+        """They are in no version, and still decide which requests get an answer."""
+        return self.timeout_seconds, self.max_attempts
+
     def content(self) -> dict[str, Any]:
         """What the version covers. A model folder counts by its files, not by its path."""
         content = self.model_dump(mode="json", exclude_defaults=True, exclude=set(NOT_HASHED))

@@ -14,6 +14,7 @@ from qa_pipeline.core.items import Item
 from qa_pipeline.core.records import Stored
 from qa_pipeline.core.workspace import Workspace, checked_name, is_name
 from qa_pipeline.runs.decision import Decision, Evidence, Role
+from qa_pipeline.runs.tries import Try, keep_tries
 
 EVIDENCE = "evidence.json"
 DECISION = "decision.json"
@@ -96,6 +97,11 @@ class Run:
     def write_decision(self, decision: Decision) -> None:
         """Store the decision, which holds the evidence from now on. It is never replaced."""
         if not self.decided:
+            if (
+                self.folder.parent
+                == (workspace := Workspace(self.folder.parent.parent.parent)).runs
+            ):
+                keep_tries(workspace, filter(None, [Try.of(decision)]))
             write_whole(self.folder / DECISION, decision.model_dump_json(indent=1))
             (self.folder / EVIDENCE).unlink(missing_ok=True)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.release.history import production
+from qa_pipeline.release.history import fork, production, read_history
 from qa_pipeline.release.spec import Release
 from qa_pipeline.service.changes import FileWatch
 from qa_pipeline.service.loaded import LoadedRelease
@@ -39,6 +39,8 @@ class Production:
             return
         what = "the production release"
         try:
+            if forked := fork(read_history(self._workspace)):
+                raise QAPipelineError(forked)
             wanted = required_production(self._workspace)
             what = wanted.key
             if wanted != self.current.release:

@@ -19,7 +19,8 @@ from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.archive import PAST_RUN, Run
 from qa_pipeline.runs.partition_keys import FIXTURE
 from qa_pipeline.runs.plan import GateRequest
-from qa_pipeline.shipping.standing import Standings, is_live
+from qa_pipeline.runs.tries import is_live
+from qa_pipeline.shipping.standing import Standings
 
 
 @dataclass(frozen=True)

@@ -13,24 +13,28 @@ from typing import IO
 from qa_pipeline.answering.collect import adopt
 from qa_pipeline.answering.engine import Reply
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.core.files import replacing
+from qa_pipeline.core.files import read_bytes, replacing
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.readers.base import Request
 from qa_pipeline.runs.archive import DECISION, Run, run_at
+from qa_pipeline.runs.tries import Try, is_live, keep_tries
 from qa_pipeline.runs.verify import verify_run
-from qa_pipeline.shipping.standing import is_live
 
 BUNDLE = "decision-bundle.zip"
 MAX_UNPACKED_BYTES = 4 * 1024**3
 
+_TRIES = "tries"
 _MEMBER = re.compile(r"[A-Za-z0-9][\w-]*/\w[\w.-]*", re.ASCII)
 
 
-def write_bundle(path: Path, runs: Sequence[Run]) -> None:
+def write_bundle(path: Path, runs: Sequence[Run], earlier: Sequence[Try] = ()) -> None:
+    """`earlier` are the other tries of the same versions, so that their blocks travel too."""
     with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for run in runs:
             for name in (DECISION, *run.evidence.files):
                 archive.write(run.folder / name, f"{run.id}/{name}")
+        for each in earlier:
+            archive.writestr(f"{_TRIES}/{each.run_id}.json", each.model_dump_json())
 
 
 def keep_bundle(workspace: Workspace, path: Path) -> list[Run]:
@@ -49,8 +53,13 @@ def keep_bundle(workspace: Workspace, path: Path) -> list[Run]:
         try:
             for run in found:
                 verify_run(run)
+            earlier = [
+                Try.parse(read_bytes(each), source=str(each))
+                for each in Path(scratch).glob(f"{_TRIES}/*.json")
+            ]
         except QAPipelineError as error:
             raise QAPipelineError(str(error).replace(scratch, str(path))) from error
+        keep_tries(workspace, filter(None, [*(Try.of(run.decision) for run in found), *earlier]))
         kept = [run_at(workspace, run.id) for run in found]
         for run, own in zip(found, kept, strict=True):
             if not own.decided:

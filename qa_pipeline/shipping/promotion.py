@@ -1,6 +1,7 @@
 """Putting a release into production, and taking it out again."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from qa_pipeline.core import git
@@ -18,11 +19,15 @@ from qa_pipeline.release.history import (
     HistoryEntry,
     append_history,
     changing_history,
+    fork,
+    heads,
     last_withdrawal,
+    rivals,
     standing_promotions,
 )
 from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.archive import DECISION, Run
+from qa_pipeline.runs.blocks import explain
 from qa_pipeline.runs.verify import verify_run
 from qa_pipeline.shipping.standing import Standing, Standings
 
@@ -48,21 +53,21 @@ def promote(
         raise QAPipelineError('--force is recorded with its cause; add --reason "..."')
     with changing_history(workspace):
         standings = Standings(workspace)
+        current = None if standings.fork else standings.production
         # A new price or timeout keeps the version, and still has to reach production.
-        if standings.production and not changes(standings.production.spec, release.spec):
+        if current and not changes(current.spec, release.spec):
             raise QAPipelineError(f"{release.key} is in production already; nothing was changed")
         results = standings.of(release)
-        gaps = [_gap(each) for each in results if not each.passed]
-        if gaps and not force:
-            raise QAPipelineError(
-                f"{release.key} cannot be promoted: {'; '.join(gaps)}. It needs a pass from "
-                f'`qa-pipeline gate {release.name}`; or override with --force --reason "..."'
-            )
         runs = [each.run for each in results if each.run and each.passed]
-        for run in runs:
-            _verify_against_set(workspace, run)
+        gaps = _gaps(standings, release, results)
+        if force or len(runs) == len(results):
+            for run in runs:
+                _verify_against_set(workspace, run)
+        if gaps and not force:
+            raise QAPipelineError(_refusal(standings, release, gaps))
         if release.spec.reader == "python" and release.commit is None:
             release = release.model_copy(update={"commit": commit_of(release.spec, workspace.root)})
+        follows, merges = _place(standings.history, release, forced=bool(gaps))
         entry = HistoryEntry(
             release=release,
             approvals=tuple(map(_approval, runs)),
@@ -70,22 +75,27 @@ def promote(
             reason=reason,
             who=git.user(workspace.root),
             when=now(),
+            follows=follows,
+            merges=merges,
+            tries=Counter(each.golden_set.name for each in standings.blocks.tries(release)),
+            blocks=tuple(each.run_id for each in standings.blocks.raised(release)),
+            warnings=(
+                *(f"forced past the gate: {gap}" for gap in gaps),
+                *_warnings(standings, release, results),
+            ),
         )
         append_history(workspace, entry)
-    warnings = [f"forced past the gate: {gap}" for gap in gaps]
-    if damaged := [run.id[:8] for run in standings.damaged]:
-        warnings.append(
-            f"damaged decisions were passed over ({first_few(damaged)}); run `qa-pipeline verify`"
-        )
-    if withdrawal := last_withdrawal(standings.history, release.version):
-        why = f" ({withdrawal.reason})" if withdrawal.reason else ""
-        warnings.append(f"this version was rolled back on {withdrawal.when:%Y-%m-%d}{why}")
-    return Promotion(entry, _proposed_budgets(standings.policy.budgets, runs), tuple(warnings))
+    return Promotion(entry, _proposed_budgets(standings.policy.budgets, runs), entry.warnings)
 
 
 def roll_back(workspace: Workspace, *, reason: str | None = None) -> tuple[Release, HistoryEntry]:
     """Restore the release before this one, from the history alone. Also returns the removed one."""
     with changing_history(workspace) as history:
+        if problem := fork(history):
+            raise QAPipelineError(
+                f"{problem}. Until then there is no one release to go back to; if it cannot wait, "
+                'run `qa-pipeline release promote NAME@VERSION --force --reason "..."`'
+            )
         standing = standing_promotions(history)
         if len(standing) < 2:
             state = f"{history[-1].release.key} is the earliest" if history else "there is no"
@@ -99,15 +109,73 @@ def roll_back(workspace: Workspace, *, reason: str | None = None) -> tuple[Relea
                 "reason": reason,
                 "who": git.user(workspace.root),
                 "when": now(),
+                "follows": history[-1].id,
+                "merges": (),
             }
         )
         append_history(workspace, entry)
     return history[-1].release, entry
 
 
-def _gap(standing: Standing) -> str:
-    latest = "the decision that counts is " if standing.run else ""
-    return f"on {standing.golden_set.name}, {latest}{standing.note.rstrip('.')}"
+def _gaps(standings: Standings, release: Release, results: Sequence[Standing]) -> list[str]:
+    """Each reason that the release may not be promoted."""
+    failed = [each for each in results if not each.passed]
+    named = {each.run.id for each in failed if each.run}
+    held = [each for each in standings.blocks.standing(release) if each.run_id not in named]
+    return [
+        *(
+            f"on {each.golden_set.name}, {'the decision that counts is ' if each.run else ''}"
+            + each.note.rstrip(".")
+            for each in failed
+        ),
+        *map(explain, held[:1]),
+        *(
+            f"run {run.id[:8]} of it is damaged, and may have been a block"
+            for run in standings.blocks.unreadable(release)
+        ),
+    ]
+
+
+def _refusal(standings: Standings, release: Release, gaps: Sequence[str]) -> str:
+    fix = f"It needs a pass from `qa-pipeline gate {release.name}`"
+    if standings.blocks.standing(release) or standings.blocks.unreadable(release):
+        fix = "Asking again does not clear that. Mend the release, or the limit if that is wrong"
+    refusal = (
+        f"{release.key} cannot be promoted: {'; '.join(gaps)}. {fix}; or override with --force "
+        '--reason "..."'
+    )
+    return f"{refusal}. {standings.fork}" if standings.fork else refusal
+
+
+def _warnings(standings: Standings, release: Release, results: Sequence[Standing]) -> Iterator[str]:
+    blocks = standings.blocks
+    for each in results:
+        for warning in each.run.decision.warnings if each.run else ():
+            yield f"on {each.golden_set.name}: {warning}"
+    tries, standing = blocks.tries(release), blocks.standing(release)
+    if failed := sum(each.verdict != "pass" for each in tries):
+        yield f"{failed} of this version's {len(tries)} tries did not pass"
+    for lifted in (each for each in blocks.raised(release) if each not in standing):
+        yield f"run {lifted.run_id[:8]} no longer holds it back: {lifted.headline}"
+    if damaged := [run.id[:8] for run in standings.damaged]:
+        yield f"damaged decisions were passed over ({first_few(damaged)}); run `qa-pipeline verify`"
+    if withdrawal := last_withdrawal(standings.history, release.version):
+        why = f" ({withdrawal.reason})" if withdrawal.reason else ""
+        yield f"this version was rolled back on {withdrawal.when:%Y-%m-%d}{why}"
+    if standings.fork:
+        replaced = ", ".join(each.release.key for each in rivals(standings.history, release))
+        yield f"this ends a fork in the history, in place of {replaced}"
+
+
+def _place(
+    history: Sequence[HistoryEntry], release: Release, *, forced: bool
+) -> tuple[str, tuple[str, ...]]:
+    """The line that a promotion follows, which is where a rollback goes, and those it merges."""
+    found, replaced = heads(history), rivals(history, release)
+    own = [each for each in found if each not in replaced]
+    # A head that is kept by force was never compared with the other, so it keeps its own past.
+    follows = next((each.id for each in reversed(own if forced and own else replaced)), "")
+    return follows, tuple(each.id for each in found if each.id != follows)
 
 
 def _verify_against_set(workspace: Workspace, run: Run) -> None:

@@ -8,8 +8,9 @@ from qa_pipeline.core.text import one_line
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import load_policy
 from qa_pipeline.golden.verification import verify_golden_sets
-from qa_pipeline.release.history import read_history
+from qa_pipeline.release.history import fork, read_history
 from qa_pipeline.release.loading import ReleaseFile, list_releases
+from qa_pipeline.release.spec import Release, ReleaseSpec
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class ChangeUnderReview:
     workspace: Workspace
     candidates: tuple[str, ...]
     notes: tuple[str, ...] = ()
+    # What the change puts into production by force, so that a person answers for its blocks.
+    forced: Release | None = None
 
 
 def review(workspace: Workspace, base: str) -> ChangeUnderReview:
@@ -44,7 +47,14 @@ def review(workspace: Workspace, base: str) -> ChangeUnderReview:
     if promoted := _promoted(workspace, before, files, notes):
         changed[promoted.name] = promoted
     candidates = tuple(str(file.path) for file in changed.values())
-    return ChangeUnderReview(replace(workspace, base=before.root), candidates, tuple(notes))
+    history = read_history(workspace)
+    added = history[len(read_history(before)) :]
+    if problem := fork(history):
+        if candidates or added:
+            raise QAPipelineError(problem)
+        notes.append(problem)
+    forced = next((e.release for e in added[-1:] if e.forced and e.action == "promote"), None)
+    return ChangeUnderReview(replace(workspace, base=before.root), candidates, tuple(notes), forced)
 
 
 def _check_own_rules(workspace: Workspace) -> None:
@@ -79,9 +89,13 @@ def _checkout(workspace: Workspace, base: str) -> Workspace:
 
 
 def _identity(file: ReleaseFile) -> object:
-    """A new price keeps a release's version, and can still break its budget."""
     spec = file.release.spec if file.release else file.spec
-    return spec and (spec.content(), spec.price)
+    return spec and _gated_part(spec)
+
+
+def _gated_part(spec: ReleaseSpec) -> object:
+    """A new price or timeout keeps a release's version, and can still change its verdict."""
+    return spec.content(), spec.price, spec.call_limits
 
 
 def _promoted(
@@ -90,9 +104,10 @@ def _promoted(
     """The release that the change puts into production, unless a person answers for that."""
     history, earlier = read_history(workspace), read_history(before)
     if history[: len(earlier)] != earlier:
+        forked = " has a fork, and" if fork(history) else ""
         raise QAPipelineError(
-            "releases/history.jsonl does not continue the base branch's; take that one, then "
-            "promote or roll back again"
+            f"releases/history.jsonl{forked} does not continue the base branch's; take that one, "
+            "then promote or roll back again"
         )
     if len(history) == len(earlier):
         return None
@@ -105,7 +120,7 @@ def _promoted(
         notes.append(f"This change forces {entry.release.key} into production: {reason}")
         return None
     for file in files:
-        if _identity(file) == (entry.release.spec.content(), entry.release.spec.price):
+        if _identity(file) == _gated_part(entry.release.spec):
             return file
     raise QAPipelineError(
         f"this change promotes {entry.release.key}, which no file in releases/ gives; restore "

@@ -6,15 +6,17 @@ from functools import cached_property
 
 from qa_pipeline.core.records import DamagedRecord
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.gate.policy import Policy, load_policy
+from qa_pipeline.gate.policy import load_policy
 from qa_pipeline.golden.catalog import read_manifest
 from qa_pipeline.golden.manifest import Manifest
 from qa_pipeline.judging.validation import stored_validation
 from qa_pipeline.release.changes import changes
-from qa_pipeline.release.history import last_withdrawal, read_history
+from qa_pipeline.release.history import fork, last_withdrawal, read_history, rivals
 from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.archive import Run, list_runs
+from qa_pipeline.runs.blocks import Blocks
 from qa_pipeline.runs.decision import Evidence, Subject
+from qa_pipeline.runs.tries import is_live
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ class Standings:
         self.policy = load_policy(workspace.policy_file)
         self.history = read_history(workspace)
         self.production = self.history[-1].release if self.history else None
+        self.fork = fork(self.history)
+
+    @cached_property
+    def blocks(self) -> Blocks:
+        return Blocks(self._workspace, self.policy, self.history)
 
     @cached_property
     def golden_sets(self) -> list[Manifest]:
@@ -45,7 +52,7 @@ class Standings:
 
     @cached_property
     def runs(self) -> list[Run]:
-        """Latest first. A damaged decision counts for nothing, and `verify` names it."""
+        """Latest first. A damaged decision allows nothing, and `verify` names it."""
         return [run for run in self._listed if _readable(run)]
 
     @property
@@ -57,7 +64,13 @@ class Standings:
         return list_runs(self._workspace)
 
     def of(self, release: Release) -> list[Standing]:
-        return [self.on(release, manifest) for manifest in self.golden_sets]
+        """One for each golden set; in a fork, for each release that it would replace too."""
+        against: list[Release | None] = [each.release for each in rivals(self.history, release)]
+        return [
+            self.on(release, manifest, baseline)
+            for baseline in against or [None]
+            for manifest in self.golden_sets
+        ]
 
     def labels(self, release: Release) -> list[str]:
         """A few words on the release's place, such as "candidate" and "ready to promote"."""
@@ -66,6 +79,8 @@ class Standings:
             return ["production" if production.name == release.name else "same as production"]
         results = self.of(release)
         verdicts = {each.run.decision.ruling.verdict for each in results if each.run}
+        if held := self.blocks.standing(release):
+            verdicts |= {each.verdict for each in held}
         withdrawn = last_withdrawal(self.history, release.version) is not None
         promoted = any(entry.release.version == release.version for entry in self.history)
         answering = production and production.version == release.version
@@ -74,13 +89,16 @@ class Standings:
             "rolled back": withdrawn,
             "earlier production": promoted and not withdrawn and not answering,
             "candidate": release.spec.candidate,
-            "ready to promote": all(each.passed for each in results),
+            "ready to promote": all(each.passed for each in results) and not held,
             "blocked": "block" in verdicts,
             "inconclusive": "inconclusive" in verdicts,
         }
         return [label for label, holds in holding.items() if holds]
 
-    def on(self, release: Release, golden_set: Manifest) -> Standing:
+    def on(
+        self, release: Release, golden_set: Manifest, baseline: Release | None = None
+    ) -> Standing:
+        """Against `baseline`, or else production. An earlier block may stand all the same."""
         runs = [
             run
             for run in self.runs
@@ -92,42 +110,17 @@ class Standings:
         ]
         note = "it has not been gated"
         # Each condition narrows the runs, so the note names the nearest miss.
-        for holds, otherwise in self._conditions(release, golden_set):
+        for holds, otherwise in self._conditions(release, golden_set, baseline):
             if runs and not (runs := [run for run in runs if holds(run.evidence)]):
                 note = otherwise
         if not runs:
             return Standing(golden_set, None, note)
-        if block := self._stricter_block(release, runs[0]):
-            used = block.evidence.policy
-            only = f"Only a pass with --policy {used.policy} --repeats {used.repeats} clears it"
-            return Standing(golden_set, block, f"{block.decision.ruling.headline} {only}.")
         return Standing(golden_set, runs[0], runs[0].decision.ruling.headline)
 
-    def _stricter_block(self, release: Release, counted: Run) -> Run | None:
-        """A weak pass advises `--policy sequential`, and must not outrank the block from that.
-
-        Their order does not matter, as stored replies give the weak pass again at no cost.
-        """
-        own = {"policy": self.policy.policy, "repeats": self.policy.repeats}
-        cleared = set()
-        for run in self.runs:
-            found, verdict = run.evidence, run.decision.ruling.verdict
-            if (
-                _matchup(found) == _matchup(counted.evidence)
-                and _effort(found.policy) > _effort(self.policy)
-                and found.policy.model_copy(update=own).version == self.policy.version
-                and self._priced_as(found, release)
-            ):
-                if verdict == "pass":
-                    cleared.add(found.policy_version)
-                elif verdict == "block" and found.policy_version not in cleared:
-                    return run
-        return None
-
     def _conditions(
-        self, release: Release, golden_set: Manifest
+        self, release: Release, golden_set: Manifest, baseline: Release | None
     ) -> Sequence[tuple[Callable[[Evidence], bool], str]]:
-        production, policy = self.production, self.policy
+        production, policy = baseline or self.production, self.policy
         withdrawal = last_withdrawal(self.history, release.version)
         against = production.key if production else ""
         return [
@@ -144,9 +137,9 @@ class Standings:
                 "it was gated on another version of the golden set",
             ),
             (
-                lambda found: production is None or _is(found.baseline, production),
+                lambda found: production is None or _against(found, production),
                 "it is in production, and has not been gated against itself"
-                if production and production.version == release.version
+                if production and not changes(production.spec, release.spec)
                 else f"it was not gated against the production release, {against}",
             ),
             (
@@ -157,6 +150,10 @@ class Standings:
             (
                 lambda found: self._priced_as(found, release),
                 "its price has changed since it was gated",
+            ),
+            (
+                lambda found: _limited_as(found.candidate, release),
+                "its timeout_seconds or max_attempts has changed since it was gated",
             ),
             (
                 lambda found: withdrawal is None or found.time > withdrawal.when,
@@ -179,22 +176,20 @@ class Standings:
         return (then and then.judge) == (present and present.judge)
 
 
-def is_live(subject: Subject) -> bool:
-    """Whether the release itself answered, rather than a recording, a file or an earlier run."""
-    return subject.mode == "real" and subject.from_run is None
+def _against(evidence: Evidence, production: Release) -> bool:
+    """Only a release that is in production already may be set against its own earlier run."""
+    baseline = evidence.baseline
+    return (
+        baseline is not None
+        and (is_live(baseline) or evidence.kind == "drift")
+        and baseline.version == production.version
+        and _limited_as(baseline, production)
+        and (is_live(baseline) or _limited_as(evidence.candidate, production))
+    )
 
 
-def _matchup(evidence: Evidence) -> object:
-    sides = [(each.version, is_live(each)) for each in evidence.subjects.values()]
-    return evidence.golden_set.version, sides
-
-
-def _is(subject: Subject | None, release: Release) -> bool:
-    return subject is not None and is_live(subject) and subject.version == release.version
-
-
-def _effort(policy: Policy) -> tuple[bool, int]:
-    return policy.policy == "sequential", policy.repeats
+def _limited_as(subject: Subject, release: Release) -> bool:
+    return subject.spec is not None and subject.spec.call_limits == release.spec.call_limits
 
 
 def _readable(run: Run) -> bool:

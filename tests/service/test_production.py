@@ -3,7 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from qa_pipeline.release.history import production
+from qa_pipeline.core.records import now
+from qa_pipeline.release.history import HistoryEntry, append_history, production
 from qa_pipeline.release.spec import Release, ReleaseSpec
 from qa_pipeline.service import production as following
 from qa_pipeline.service.loaded import TRIAL
@@ -81,6 +82,16 @@ def test_a_release_that_will_not_load_leaves_the_old_one_and_says_so(
 
     monkeypatch.setenv("SECOND_KEY", "now it is set")
     eventually(lambda: in_service(client) == "second" and problem(client) is None)
+
+
+def test_a_fork_in_the_history_changes_nothing_and_is_logged(workspace, endpoint, client, caplog):
+    other = endpoint_release(endpoint.url, "second")
+    append_history(workspace, HistoryEntry(release=other, who="a test", when=now(), follows=""))
+
+    said = eventually(lambda: problem(client))
+    assert "has a fork: first@" in said
+    assert said in caplog.messages
+    assert in_service(client) == "first"
 
 
 def test_a_release_that_its_endpoint_refuses_never_serves(workspace, endpoint, client):

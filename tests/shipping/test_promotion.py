@@ -20,29 +20,7 @@ from tests.support.cli import invoke
 from tests.support.endpoint import ScriptedEndpoint, answer
 from tests.support.gates import run_gate, write_release, write_small_set
 from tests.support.judged_gates import write_labels
-
-
-def release(workspace, *arguments):
-    return invoke("release", *arguments, workspace=workspace)
-
-
-def ship(workspace, name):
-    run = run_gate(workspace, name)
-    release(workspace, "promote", name)
-    return run
-
-
-def refused(workspace, name, *arguments, because):
-    before = workspace.history_file.read_bytes()
-    with pytest.raises(QAPipelineError, match=because):
-        release(workspace, "promote", name, *arguments)
-    assert workspace.history_file.read_bytes() == before
-
-
-@pytest.fixture
-def live(small):
-    ship(small, "good")
-    return small
+from tests.support.shipping import refused, release, ship
 
 
 def test_a_promotion_appends_the_whole_release_and_its_decision(live):
@@ -277,17 +255,17 @@ def test_a_damaged_or_edited_bundle_is_refused_and_nothing_of_it_is_kept(live, e
     assert not (elsewhere.state / "replies").exists()
 
 
-def test_a_block_that_asked_more_stands_until_the_same_gate_passes(live, assistant_server):
+def test_a_block_that_asked_more_stands_even_after_the_same_gate_passes(live, assistant_server):
     run_gate(live, "better")
     good = assistant_server.script
     assistant_server.script = lambda c: answer(None) if c.body["model"] == "better" else good(c)
     run_gate(live, "better", repeats=4)
     refused(live, "better", because="BLOCK f1")
     assert run_gate(live, "better").decision.ruling.verdict == "pass"
-    refused(live, "better", because="Only a pass with --policy fixed --repeats 4 clears it")
+    refused(live, "better", because="still stands, which said BLOCK f1")
     assistant_server.script = good
     run_gate(live, "better", repeats=4, refresh=True)
-    assert release(live, "promote", "better").exit_code == 0
+    refused(live, "better", because="still stands, which said BLOCK f1")
 
 
 def test_a_block_for_another_price_does_not_stop_a_promotion(live):

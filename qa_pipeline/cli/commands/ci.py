@@ -40,12 +40,15 @@ def ci(
     from qa_pipeline.cli.progress import progress_bar
     from qa_pipeline.core.files import write_whole
     from qa_pipeline.core.workspace import Workspace
-    from qa_pipeline.launch.gates import plan_gates, run_gates, worst
+    from qa_pipeline.gate.records import WORST_FIRST
+    from qa_pipeline.launch.gates import plan_gates, run_gates
     from qa_pipeline.report.markdown import escape, render_markdown
     from qa_pipeline.report.summary import summary
+    from qa_pipeline.runs.blocks import explain
     from qa_pipeline.runs.plan import GateRequest
     from qa_pipeline.shipping.bundle import BUNDLE, write_bundle
     from qa_pipeline.shipping.pull_request import review
+    from qa_pipeline.shipping.standing import Standings
 
     change = review(Workspace.current(), base)
     with progress_bar() as progress:
@@ -55,22 +58,31 @@ def ci(
             for plan in plan_gates(change.workspace, GateRequest(candidate=name), progress=progress)
         ]
         runs = run_gates(plans) if plans else []
-    notes = change.notes if runs else (*change.notes, NOTHING_CHANGED)
+    blocks = Standings(change.workspace).blocks
+    held = blocks.behind(runs, unless=change.forced)
+    notes = (
+        *change.notes,
+        *(f"{each.release.key} may not ship: {explain(each)}." for each in held),
+    )
+    notes = notes if runs else (*notes, NOTHING_CHANGED)
+    verdicts = [run.decision.ruling.verdict for run in runs] + [each.verdict for each in held]
+    verdict = min(verdicts, key=WORST_FIRST.index, default="pass")
 
     if json:
-        verdict = worst(runs).decision.ruling.verdict if runs else "pass"
         print_json({"verdict": verdict, "notes": notes, "gates": [summary(run) for run in runs]})
     else:
         for note in notes:
             say(note)
         gating.print_decisions(runs)
+        if held:
+            say(f"\nWith the earlier tries: {verdict.upper()}")
     if output:
-        preface = "".join(f"{escape(note, limit=300)}\n\n" for note in notes)
+        preface = "".join(f"{escape(note, limit=600)}\n\n" for note in notes)
         write_whole(output / "summary.md", preface + (render_markdown(runs) if runs else ""))
     if output and runs:
         gating.write_ci_files(runs, junit=output / "junit.xml", markdown=None)
-        write_bundle(output / BUNDLE, runs)
+        write_bundle(output / BUNDLE, runs, blocks.other_tries(runs))
         for run in runs:
             name = f"{run.evidence.candidate.name}+{run.evidence.golden_set.name}.html"
             write_whole(output / name, run.report.read_bytes())
-    raise typer.Exit(gating.exit_code(runs) if runs else 0)
+    raise typer.Exit(gating.EXIT_CODES[verdict])

@@ -42,6 +42,8 @@ def list_(json: options.Json = False) -> None:
     workspace = Workspace.current()
     standings = Standings(workspace)
     production, files = standings.production, list_releases(workspace)
+    if standings.fork:
+        warn(standings.fork)
     rows = []
     if production and production.key not in [file.release.key for file in files if file.release]:
         rows.append(_row(production, standings))
@@ -81,10 +83,15 @@ def show(release: options.ReleaseArgument, json: options.Json = False) -> None:
     for gate in row["gates"]:
         run = f" (run {gate['run_id'][:8]})" if gate["run_id"] else ""
         say(f"On {gate['golden_set'].name}: {gate['note']}{run}")
+    for block in row["blocks"]:
+        if block["run_id"] not in [gate["run_id"] for gate in row["gates"]]:
+            say(f"Held back: {block['note']}.")
     for entry in history:
         action = "Restored" if entry.action == "rollback" else "Promoted"
         how = " by force" if entry.forced and entry.action == "promote" else ""
         why = f": {entry.reason}" if entry.reason else ""
+        most = max(entry.tries.values(), default=0) if entry.action == "promote" else 0
+        how += f" after {most} tries" if most > 1 else ""
         say(f"{action}{how} on {entry.when:%Y-%m-%d %H:%M} UTC by {entry.who}{why}")
 
 
@@ -186,10 +193,13 @@ def _unresolved_row(file: "ReleaseFile") -> dict[str, Any]:
         "status": ["broken" if file.problem else "unpinned"],
         "problem": file.problem,
         "gates": [],
+        "blocks": [],
     }
 
 
 def _row(release: "Release", standings: "Standings") -> dict[str, Any]:
+    from qa_pipeline.runs.blocks import explain
+
     results = standings.of(release)
     return {
         "name": release.name,
@@ -206,5 +216,9 @@ def _row(release: "Release", standings: "Standings") -> dict[str, Any]:
                 "note": each.note,
             }
             for each in results
+        ],
+        "blocks": [
+            {"run_id": each.run_id, "verdict": each.verdict, "note": explain(each)}
+            for each in standings.blocks.standing(release)
         ],
     }

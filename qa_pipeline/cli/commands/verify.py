@@ -8,6 +8,7 @@ import typer
 from qa_pipeline.cli import options
 from qa_pipeline.cli.output import print_json, print_table, say
 from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.workspace import Workspace
 
 
 def register(app: typer.Typer) -> None:
@@ -20,10 +21,9 @@ def verify(json: options.Json = False) -> None:
     Exits with 2 if anything fails.
     """
     from qa_pipeline.answering.recordings import read_recording, recording_paths
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.golden.verification import verify_golden_sets
     from qa_pipeline.runs.archive import list_runs
-    from qa_pipeline.runs.verify import verify_history, verify_run
+    from qa_pipeline.runs.verify import verify_run
 
     workspace = Workspace.current()
     results = [
@@ -42,7 +42,7 @@ def verify(json: options.Json = False) -> None:
     ]
     if (history := workspace.history_file).exists():
         intact = "its releases and decisions match their hashes"
-        results.append(_result("history", history.name, intact, partial(verify_history, workspace)))
+        results.append(_result("history", history.name, intact, partial(_history, workspace)))
     failed = sum(result["status"] == "failed" for result in results)
     if json:
         print_json({"ok": not failed, "results": results})
@@ -53,6 +53,15 @@ def verify(json: options.Json = False) -> None:
         say(f"\n{len(results) - failed - skipped} verified, {failed} failed, {skipped} skipped.")
     if failed:
         raise QAPipelineError(f"{failed} of {len(results)} checks failed; each names its fix")
+
+
+def _history(workspace: Workspace) -> None:
+    from qa_pipeline.release.history import fork, read_history
+    from qa_pipeline.runs.verify import verify_history
+
+    verify_history(workspace)
+    if problem := fork(read_history(workspace)):
+        raise QAPipelineError(problem)
 
 
 def _result(kind: str, name: str, success: str, check: Callable[[], object]) -> dict[str, str]:

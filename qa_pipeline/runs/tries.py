@@ -1,0 +1,136 @@
+"""A short record of each gate of a release, which outlives the run's folder."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from typing import Self
+
+from qa_pipeline.core.files import read_bytes, write_whole
+from qa_pipeline.core.hashing import version_of
+from qa_pipeline.core.records import DamagedRecord, Stored, Versioned
+from qa_pipeline.core.workspace import Workspace, checked_name
+from qa_pipeline.gate.limits import exceeds
+from qa_pipeline.gate.policy import Policy
+from qa_pipeline.gate.records import RuleResult, Verdict
+from qa_pipeline.release.spec import Price
+from qa_pipeline.runs.decision import Decision, Evidence, Subject
+
+# The parts of gate.yaml that say what is good enough. The others say how it is measured.
+_LIMITS = ("rules", "budgets", "slices")
+
+
+class Try(Stored):
+    """One run in which a release itself answered as the candidate."""
+
+    run_id: str
+    time: datetime
+    release: Versioned
+    price: Price | None
+    call_limits: tuple[float, int]
+    golden_set: Versioned
+    # Whether gate.yaml listed that set.
+    listed: bool
+    # The baseline's version.
+    baseline: str | None
+    verdict: Verdict
+    headline: str
+    # The rules that blocked; or, in an inconclusive run, those that measured too large a fall.
+    causes: tuple[str, ...]
+    # Whether one of them holds whatever the baseline is.
+    absolute: bool
+    requests: int
+    # A hash of what was asked of whom and how, and of the time of each side's first reply.
+    setup: str
+    last_reply: datetime
+    # A hash of the rules, the budgets and the slices.
+    limits: str
+
+    @classmethod
+    def of(cls, decision: Decision) -> Self | None:
+        evidence, candidate = decision.evidence, decision.evidence.candidate
+        if candidate.spec is None or not is_live(candidate):
+            return None
+        causes = _causes(decision)
+        return cls(
+            run_id=evidence.run_id,
+            time=evidence.time,
+            release=Versioned(name=candidate.name, version=candidate.version),
+            price=candidate.spec.price,
+            call_limits=candidate.spec.call_limits,
+            golden_set=Versioned(
+                name=evidence.golden_set.name, version=evidence.golden_set.version
+            ),
+            listed=evidence.golden_set.name in evidence.policy.golden_sets,
+            baseline=evidence.baseline.version if evidence.baseline else None,
+            verdict=decision.ruling.verdict,
+            headline=decision.ruling.headline,
+            causes=tuple(rule.name for rule in causes),
+            absolute=any(map(_is_absolute, causes)),
+            requests=decision.comparison.candidate.requests,
+            setup=_setup(evidence),
+            last_reply=max(
+                (each.last_reply for each in evidence.usage.values()), default=evidence.time
+            ),
+            limits=limits_of(evidence.policy),
+        )
+
+
+def is_live(subject: Subject) -> bool:
+    """Whether the release itself answered, rather than a recording, a file or an earlier run."""
+    return subject.mode == "real" and subject.from_run is None
+
+
+def limits_of(policy: Policy) -> str:
+    return version_of(policy.model_dump(mode="json", exclude_defaults=True, include=set(_LIMITS)))
+
+
+def keep_tries(workspace: Workspace, tries: Iterable[Try]) -> None:
+    """A try is written once, so that no later edit of its decision changes it."""
+    for each in tries:
+        path = workspace.tries / f"{checked_name(each.run_id, kind='run')}.json"
+        if not path.exists():
+            write_whole(path, each.model_dump_json())
+
+
+def kept_tries(workspace: Workspace) -> dict[str, Try]:
+    """By run id. A damaged record is left out, as its run's folder may still tell."""
+    found = {}
+    for path in workspace.tries.glob("[!.]*.json"):
+        with suppress(DamagedRecord):
+            found[path.stem] = Try.parse(read_bytes(path), source=str(path))
+    return found
+
+
+def _causes(decision: Decision) -> list[RuleResult]:
+    rules, verdict = decision.ruling.rules, decision.ruling.verdict
+    if verdict == "block":
+        return [rule for rule in rules if rule.status == "block"]
+    lost = decision.comparison.candidate.transport_errors
+    if lost or any(rule.name == "errors" and rule.status != "pass" for rule in rules):
+        return []
+    return [rule for rule in rules if rule.status == "inconclusive" and _fell(rule)]
+
+
+def _fell(rule: RuleResult) -> bool:
+    difference, margin = rule.figures.get("difference"), rule.figures.get("margin")
+    return difference is not None and margin is not None and exceeds(-difference, margin)
+
+
+def _is_absolute(rule: RuleResult) -> bool:
+    figure, floor = rule.figures.get("candidate"), rule.figures.get("floor")
+    under = figure is not None and floor is not None and exceeds(floor, figure)
+    return under or not _fell(rule)
+
+
+def _setup(evidence: Evidence) -> str:
+    policy, defaults = evidence.policy, Policy()
+    method = policy.model_copy(update={name: getattr(defaults, name) for name in _LIMITS})
+    return version_of(
+        [
+            evidence.golden_set.version,
+            method.version,
+            policy.max_questions,
+            [[each.version, each.from_run] for each in evidence.subjects.values()],
+            [each.first_reply.isoformat() for each in evidence.usage.values()],
+        ]
+    )
