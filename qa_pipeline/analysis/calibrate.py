@@ -75,7 +75,7 @@ def calibrate_release(
 ) -> Calibration:
     """Sweep over the first repeat of every stored reply. No model is loaded."""
     release = resolve_release(workspace, reference)
-    if release.spec.reader != "extractive":
+    if not release.spec.reader_type.scores_spans:
         reason = f"the {release.spec.reader} reader gives no null scores; extractive readers do"
         return Calibration(
             release=release.versioned,

@@ -175,7 +175,7 @@ def _questions_per_second(scores: pd.DataFrame) -> float | None:
 def _sweep(
     subject: Subject, golden: GoldenSet, records: Sequence[RequestRecord], sample: set[str]
 ) -> tuple[Point, ...]:
-    if subject.spec and subject.spec.reader != "extractive":
+    if subject.spec and not subject.spec.reader_type.scores_spans:
         return ()
     items = {item.id: item for item in golden.items if item.id in sample}
     guesses = [

@@ -15,7 +15,7 @@ from qa_pipeline.core.hashing import digest, text_digest, version_of
 from qa_pipeline.core.records import now
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.readers.base import Reader, Request
-from qa_pipeline.readers.catalog import READERS, device_of, open_reader
+from qa_pipeline.readers.catalog import device_of, open_reader
 from qa_pipeline.readers.runtime import DEFAULT_RUNTIME, Runtime
 from qa_pipeline.release.spec import Release
 
@@ -187,7 +187,7 @@ def _reply_store(workspace: Workspace, release: Release) -> ReplyStore:
 
 def _reply_key(release: Release, request: Request, dtype: str | None) -> str:
     asked = [text_digest(request.passage), request.question, request.repeat]
-    return digest([release.version, *asked, dtype, READERS[release.spec.reader].behaviour])
+    return digest([release.version, *asked, dtype, release.spec.reader_type.behaviour])
 
 
 def _ask_again(reply: Reply) -> bool:

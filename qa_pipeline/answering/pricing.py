@@ -41,7 +41,7 @@ def estimate_cost(spec: ReleaseSpec, request: Request) -> float | None:
         sent = "".join(each["content"] for each in render(spec.prompt, request, passage=passage))
     else:
         sent = passage + request.question
-    output = 0 if spec.reader == "extractive" else spec.parameters.max_output_tokens
+    output = 0 if spec.reader_type.scores_spans else spec.parameters.max_output_tokens
     return _cost(
         spec.price,
         len(sent.encode()) // BYTES_PER_TOKEN + 1,

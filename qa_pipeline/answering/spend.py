@@ -16,7 +16,8 @@ class SpendCapReached(QAPipelineError):
 
 def is_paid(spec: ReleaseSpec) -> bool:
     """Whether asking spends money. A local model's price only serves comparisons."""
-    return spec.reader == "endpoint" or (spec.reader == "python" and spec.price is not None)
+    paid = spec.reader_type.paid
+    return spec.price is not None if paid == "if_priced" else paid != "never"
 
 
 class SpendCap:

@@ -1,13 +1,10 @@
 """Telling people through a Slack-compatible webhook."""
 
-import json
 import os
 import re
 import threading
-from http.client import HTTPException
-from urllib.error import HTTPError
-from urllib.request import HTTPRedirectHandler, Request, build_opener
 
+from qa_pipeline.core.records import well_formed
 from qa_pipeline.core.text import visible
 
 TIMEOUT_SECONDS = 10.0
@@ -16,13 +13,6 @@ MAX_CHARACTERS = 3_500
 # Slack mentions need angle brackets; Mattermost and Discord act on a bare "@here".
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _MENTION = re.compile(r"(?<![A-Za-z0-9])@|@(?=everyone|here|channel|all)")
-
-
-class _NoRedirects(HTTPRedirectHandler):
-    """A redirected POST turns into a GET, whose success would hide that nothing was delivered."""
-
-    def redirect_request(self, *_: object, **__: object) -> None:
-        return None
 
 
 def post(variable: str | None, text: str) -> str | None:
@@ -46,17 +36,15 @@ def post(variable: str | None, text: str) -> str | None:
 
 
 def _send(url: str, text: str) -> str | None:
+    import httpx2
+
     shown = visible(text)
     if len(shown) > MAX_CHARACTERS:
         shown = shown[:MAX_CHARACTERS] + "…"
-    body = json.dumps({"text": _MENTION.sub("@\u200b", shown).translate(_ESCAPES)}).encode()
+    body = {"text": _MENTION.sub("@\u200b", well_formed(shown)).translate(_ESCAPES)}
     try:
-        request = Request(url, body, {"Content-Type": "application/json"})
-        build_opener(_NoRedirects).open(request, timeout=2 * TIMEOUT_SECONDS).close()
-    except HTTPError as error:
-        error.close()
-        return f"answered with status {error.code}"
-    except (OSError, HTTPException, ValueError) as error:
-        cause = getattr(error, "reason", error)
-        return f"could not be reached ({type(cause).__name__})"
-    return None
+        # The body of the response is never read, and a redirect is not followed.
+        with httpx2.stream("POST", url, json=body, timeout=2 * TIMEOUT_SECONDS) as response:
+            return None if response.is_success else f"answered with status {response.status_code}"
+    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, ImportError) as error:
+        return f"could not be reached ({type(error).__name__})"

@@ -10,6 +10,10 @@ from qa_pipeline.core.hashing import text_digest
 from qa_pipeline.core.records import Frozen, well_formed
 from qa_pipeline.release.spec import ReleaseSpec
 
+MAX_REPLY_BYTES = 10_000_000
+# This many requests lost in a row are an outage.
+OUTAGE_REQUESTS = 8
+
 OutsideText = Annotated[
     str, BeforeValidator(lambda text: well_formed(text) if isinstance(text, str) else text)
 ]
@@ -79,6 +83,19 @@ class Attempt(Frozen):
     served_revision: OutsideText | None = None
 
 
+TOO_LARGE = Failure(
+    kind="release",
+    code="reply_too_large",
+    message=f"the reply is over the limit of {MAX_REPLY_BYTES / 1e6:g} MB; have it send less",
+    permanent=True,
+)
+
+
+def timed_out(seconds: float) -> Attempt:
+    failure = Failure(kind="transport", code="timeout", message=f"no reply in {seconds:g} s")
+    return Attempt(failure=failure, latency_ms=1000 * seconds)
+
+
 class Reader(Protocol):
     """An open reader. It is called, and closed, on one event loop."""
 
@@ -104,7 +121,7 @@ class BatchModel(Protocol):
 
 def request_seed(spec: ReleaseSpec, request: Request) -> int | None:
     """The seed of one request. A local model's is the same in any batch and after any resume."""
-    if spec.reader != "generative":
+    if not (spec.local and "seed" in spec.reader_type.takes):
         return spec.parameters.seed
     parts = (spec.parameters.seed or 0, request.repeat, text_digest(request.passage))
     return int(text_digest(f"{parts}:{request.question}")[:12], 16)

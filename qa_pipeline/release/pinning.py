@@ -56,7 +56,7 @@ def _digest_once(path: Path, unchanged_since: Stamp | None) -> str:
 
 
 def _pin_without_hub(spec: ReleaseSpec, root: Path) -> ReleaseSpec | None:
-    if spec.reader == "python":
+    if spec.reader_type.runs_code:
         from qa_pipeline.release.code import code_digest
 
         return _with_revision(spec, FOLDER_REVISION + code_digest(spec, root))

@@ -10,10 +10,11 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
+from qa_pipeline.core.errors import suggest
 from qa_pipeline.core.hashing import version_of
 from qa_pipeline.core.records import Frozen, VariableName, Versioned
+from qa_pipeline.release.reader_types import READERS, ReaderType
 
-ReaderKind = Literal["extractive", "generative", "endpoint", "python"]
 ReplyFormat = Literal["json", "answer_quote", "plain"]
 Text = Annotated[str, Field(coerce_numbers_to_str=True, min_length=1)]
 Count = Annotated[int, Field(ge=1, le=10_000_000)]
@@ -81,24 +82,6 @@ class Price(Frozen):
     hypothetical: bool = False
 
 
-_LOCAL = {"model", "revision", "dtype"}
-_PROMPTED = {"prompt", "reply_format", "abstain_phrases", "context_budget"}
-_SAMPLING = {"temperature", "top_p", "top_k", "max_output_tokens", "seed"}
-_SPANS = {"window", "overlap", "max_question_tokens", "max_answer_tokens", "top_spans"}
-_REMOTE = {"base_url", "api_key_env", "tokenizer", "structured_output", "max_tokens_name"}
-
-# For each reader: the keys that it needs, and the others that it takes.
-_KEYS: dict[str, tuple[set[str], set[str]]] = {
-    "extractive": (
-        {"model"},
-        _LOCAL | _SPANS | {"backend", "null_threshold", "confidence_threshold"},
-    ),
-    "generative": ({"model", "prompt"}, _LOCAL | _PROMPTED | _SAMPLING),
-    "endpoint": ({"model", "prompt", "base_url"}, _PROMPTED | _SAMPLING | _REMOTE | {"extra_body"}),
-    "python": ({"target"}, {"files", "revision", "abstain_phrases"}),
-}
-
-
 class ReleaseSpec(Frozen):
     """A release file, after `extends` has been merged."""
 
@@ -106,7 +89,7 @@ class ReleaseSpec(Frozen):
     name: Text | None = None
     description: str = ""
     candidate: bool = False
-    reader: ReaderKind
+    reader: str
 
     model: Text | None = None
     # A hub commit; or, once resolved, "sha256:" and the digest of a model folder or of the code.
@@ -135,9 +118,12 @@ class ReleaseSpec(Frozen):
     max_attempts: int = Field(default=5, ge=1, le=20)
 
     @property
+    def reader_type(self) -> ReaderType:
+        return READERS[self.reader]
+
+    @property
     def local(self) -> bool:
-        """Whether this process runs the model, in batches."""
-        return self.reader in ("extractive", "generative")
+        return self.reader_type.local
 
     @property
     def call_limits(self) -> tuple[float, int]:
@@ -150,6 +136,13 @@ class ReleaseSpec(Frozen):
         if (self.revision or "").startswith(FOLDER_REVISION):
             content.pop("model", None)
         return content
+
+    @field_validator("reader")
+    @classmethod
+    def _in_the_table(cls, reader: str) -> str:
+        if reader not in READERS:
+            raise ValueError(f'there is no reader "{reader}"; {suggest(reader, READERS)}')
+        return reader
 
     @field_validator("base_url")
     @classmethod
@@ -172,14 +165,14 @@ class ReleaseSpec(Frozen):
 
     @model_validator(mode="after")
     def _fits_its_reader(self) -> Self:
-        needed, optional = _KEYS[self.reader]
+        needed, optional = self.reader_type.needs, self.reader_type.takes
         given = self.model_dump(exclude_defaults=True, exclude={"reader", *NOT_HASHED})
         keys = set(given.pop("parameters", {})) | set(given)
         if missing := sorted(needed - keys):
             raise ValueError(f'the {self.reader} reader needs "{missing[0]}"; add it')
         if unused := sorted(keys - needed - optional):
             raise ValueError(f'the {self.reader} reader does not use "{unused[0]}"; remove it')
-        if self.reader == "endpoint" and self.context_budget and not self.tokenizer:
+        if "tokenizer" in optional and self.context_budget and not self.tokenizer:
             raise ValueError('"context_budget" counts tokens, so an endpoint needs a "tokenizer"')
         if self.structured_output and self.reply_format != "json":
             raise ValueError('"structured_output" needs "reply_format: json"')

@@ -142,7 +142,7 @@ async def responding(workspace: Workspace, policy: Policy) -> AsyncIterator[Resp
         tasks = [asyncio.create_task(duty()) for duty in duties]
         try:
             # An endpoint that is down may come back; a model or code that cannot run will not.
-            if release.spec.reader != "endpoint":
+            if not release.spec.reader_type.remote:
                 await first.try_out(timeout_seconds=policy.service.timeout_seconds)
             yield responder
         finally:

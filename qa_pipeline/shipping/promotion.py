@@ -65,7 +65,7 @@ def promote(
                 _verify_against_set(workspace, run)
         if gaps and not force:
             raise QAPipelineError(_refusal(standings, release, gaps))
-        if release.spec.reader == "python" and release.commit is None:
+        if release.spec.reader_type.runs_code and release.commit is None:
             release = release.model_copy(update={"commit": commit_of(release.spec, workspace.root)})
         follows, merges = _place(standings.history, release, forced=bool(gaps))
         entry = HistoryEntry(

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.readers.remote.chat_reply import ReplyReader, retry_after
+from qa_pipeline.readers.remote.chat_reply import ReplyReader
+from qa_pipeline.readers.remote.failures import retry_after
 from tests.support.readers import endpoint_spec
 
 SPEC = endpoint_spec("http://127.0.0.1/v1", api_key_env="MY_KEY")

@@ -34,6 +34,14 @@ def test_another_architecture_or_precision_is_left_alone(device, architecture):
     assert linear_layers(model) == 1
 
 
+@pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="needs x86")
+def test_torch_still_has_the_private_operators():
+    """Without them `speed_up` does nothing, in silence, and local models run at half the speed."""
+    linear, inputs = torch.nn.Linear(8, 8), torch.ones(2, 3, 8)
+    with torch.inference_mode():
+        torch.testing.assert_close(cpu_kernels._PackedLinear(linear)(inputs), linear(inputs))
+
+
 def test_a_torch_without_the_operators_is_left_alone(monkeypatch):
     monkeypatch.setattr(torch.ops, "mkldnn", object())
     model = torch.nn.Sequential(torch.nn.Linear(2, 2))

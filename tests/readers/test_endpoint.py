@@ -4,9 +4,7 @@ import time
 import pytest
 
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.readers.remote import endpoint as endpoint_module
-from qa_pipeline.readers.remote import liveness
-from qa_pipeline.readers.remote.chat_client import ChatClient
+from qa_pipeline.readers.remote import circuit_breaker, transport
 from qa_pipeline.readers.remote.endpoint import open_reader
 from tests.support.endpoint import Reply, ScriptedEndpoint, error, in_turn
 from tests.support.readers import ask_all, call_all, closing, codes, endpoint_spec, request
@@ -22,7 +20,7 @@ def server():
 
 @pytest.fixture(autouse=True)
 def short_backoff(monkeypatch):
-    monkeypatch.setattr(endpoint_module, "FIRST_BACKOFF_SECONDS", 0.002)
+    monkeypatch.setattr(transport, "FIRST_BACKOFF_SECONDS", 0.002)
 
 
 def reader_of(server, **fields):
@@ -193,7 +191,7 @@ def test_a_server_whose_completions_all_hang_stops_the_run(server):
 
 
 def test_a_server_that_only_ever_throttles_stops_the_run(server, monkeypatch):
-    monkeypatch.setattr(endpoint_module, "LONGEST_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(transport, "LONGEST_WAIT_SECONDS", 0.1)
     server.script = in_turn(error(429))
     with pytest.raises(QAPipelineError, match="refused every request"):
         ask_all(reader_of(server), many(1000))
@@ -205,8 +203,8 @@ def test_a_server_that_only_ever_throttles_stops_the_run(server, monkeypatch):
 def test_a_server_that_dies_in_mid_run_stops_it_and_is_used_again_once_back(
     server, monkeypatch, die, message
 ):
-    monkeypatch.setattr(liveness, "LEAST_PATIENCE_SECONDS", 0.2)
-    monkeypatch.setattr(liveness, "PATIENCE_SHARE", 0)
+    monkeypatch.setattr(circuit_breaker, "MIN_SILENCE_SECONDS", 0.2)
+    monkeypatch.setattr(circuit_breaker, "SILENCE_SHARE", 0)
 
     async def session():
         async with closing(reader_of(server, timeout_seconds=600)) as reader:
@@ -223,8 +221,8 @@ def test_a_server_that_dies_in_mid_run_stops_it_and_is_used_again_once_back(
 
 
 def test_a_slow_server_that_shows_life_is_waited_for(server, monkeypatch):
-    monkeypatch.setattr(liveness, "LEAST_PATIENCE_SECONDS", 1.0)
-    monkeypatch.setattr(liveness, "PATIENCE_SHARE", 0)
+    monkeypatch.setattr(circuit_breaker, "MIN_SILENCE_SECONDS", 1.0)
+    monkeypatch.setattr(circuit_breaker, "SILENCE_SHARE", 0)
     server.script = in_turn(Reply("nine", delay=1.3))
     assert codes(ask(server)) == [None]
 
@@ -245,15 +243,15 @@ def test_a_cancelled_call_gives_its_place_back(server):
 
 
 def test_the_first_call_of_a_burst_is_sent_before_the_last_is_prepared(server, monkeypatch):
-    steps, complete = [], ChatClient.complete
+    steps, fetch = [], transport.Transport._fetch
 
     async def traced(client, body, *, seconds):
         steps.append("prepared")
         for _ in range(2):  # As the HTTP client does before the headers and before the body.
             await asyncio.sleep(0)
         steps.append("sent")
-        return await complete(client, body, seconds=seconds)
+        return await fetch(client, body, seconds=seconds)
 
-    monkeypatch.setattr(ChatClient, "complete", traced)
+    monkeypatch.setattr(transport.Transport, "_fetch", traced)
     ask_all(reader_of(server, concurrency=8), many(8))
     assert "sent" in steps[:3]

@@ -10,8 +10,8 @@ import pytest
 
 from qa_pipeline.answering.parsing import parse_reply
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.readers import python as python_module
 from qa_pipeline.readers.python import open_reader
+from qa_pipeline.readers.python import reader as python_module
 from tests.support.readers import PASSAGE, ask_all, closing, codes, request
 from tests.support.servers import wait_for
 from tests.support.user_code import commit_all, git, python_spec, returning, write

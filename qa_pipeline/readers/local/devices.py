@@ -77,7 +77,7 @@ def _cuda_device(spec: ReleaseSpec) -> Device:
     import torch
 
     dtype: str = spec.dtype
-    if dtype == "auto" and spec.reader == "extractive":
+    if dtype == "auto" and spec.reader_type.scores_spans:
         # Span scores are compared closely, and float16 has three more bits than bfloat16.
         dtype = "float16"
     elif dtype == "auto":

@@ -1,18 +1,13 @@
 """What a server's response means: a reply, a failure of this request, or a reason to stop."""
 
-import html
 import json
-import math
 import re
-import time
 from collections.abc import Collection, Mapping
-from email.utils import mktime_tz, parsedate_tz
 from typing import Any
-from urllib.parse import quote
 
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.core.records import well_formed
 from qa_pipeline.readers.base import Attempt, Failure
+from qa_pipeline.readers.remote.failures import Redactor, status_failure
 from qa_pipeline.release.spec import ReleaseSpec
 
 REVISION_HEADERS = ("x-model-revision", "x-model-version", "x-revision", "x-repo-commit")
@@ -38,13 +33,7 @@ class ReplyReader:
 
     def __init__(self, spec: ReleaseSpec, *, key: str | None, settings: Collection[str]) -> None:
         self._spec, self._settings = spec, settings
-        spellings = {key, json.dumps(key)[1:-1], html.escape(key)} if key else set()
-        spellings |= {quote(each, safe="") for each in spellings}
-        spellings |= {each.replace("/", r"\/") for each in spellings}
-        pattern = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-        # A placeholder such as "ollama" is no secret, and may well be a word of an answer.
-        self._key = re.compile(pattern) if key and len(key) >= 8 else None
-        self._short_key = re.compile(rf"(?<!\w)(?:{pattern})(?!\w)") if key else None
+        self.redactor = Redactor(key)
 
     def read(
         self, status: int, headers: Mapping[str, str], content: bytes, *, latency_ms: float
@@ -73,24 +62,14 @@ class ReplyReader:
             **_tokens(body),
         )
 
-    def quotable(self, text: str) -> str:
-        """A server's words as one short line, without the key or control characters."""
-        if pattern := self._key or self._short_key:
-            text = pattern.sub("[key]", text)
-        words = "".join(c if c.isprintable() else " " for c in well_formed(text[:2000])).split()
-        line = " ".join(words)
-        return line if len(line) <= 300 else f"{line[:300]}..."
-
     def _text(self, value: Any) -> str | None:
-        if not isinstance(value, str):
-            return None
-        return self._key.sub("[key]", value) if self._key else value
+        return self.redactor.reply(value) if isinstance(value, str) else None
 
     def _failure(self, status: int, error: Any, content: bytes) -> Failure:
         words = error if isinstance(error, str) else _at(error, "message") or _at(error, "detail")
         if not isinstance(words, str):
             words = content.decode(errors="replace")
-        said = f"HTTP {status}: {self.quotable(words) or 'no message'}"
+        said = f"HTTP {status}: {self.redactor.message(words) or 'no message'}"
         labels = [str(_at(error, name) or "") for name in ("code", "type", "param")]
         # A success that is no completion may hold anything, the passage included.
         explained = status != 200 or any(labels) or isinstance(error, str) or _at(error, "message")
@@ -106,14 +85,10 @@ class ReplyReader:
             raise QAPipelineError(
                 f"{self._spec.base_url} {problem}, then run the same command again"
             )
-        if status == 429:
+        if status == 429 and "request too large" in clues:
             # OpenAI's answer to one request that is over the whole limit; waiting cannot help.
-            code = "rejected" if "request too large" in clues else "rate_limited"
-        elif status in (408, 409, 425, 502, 503, 504, 529):
-            code = "unavailable"
-        else:
-            code = {4: "rejected", 5: "server_error"}.get(status // 100, "bad_response")
-        return Failure(kind="transport", code=code, message=said)
+            return Failure(kind="transport", code="rejected", message=said)
+        return status_failure(status, said)
 
     def _lasting_problem(self, status: int, clues: str, said: str) -> str | None:
         spec, refused = self._spec, status in (200, 400, 404, 422)
@@ -139,20 +114,6 @@ class ReplyReader:
         if status in (400, 422) and _PARAMETER.search(clues):
             return f"rejected a parameter ({said}); change it in the release"
         return None
-
-
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that a server asked us to wait, given as a number or as a date."""
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-        value = headers.get(name, "")
-        try:
-            date = parsedate_tz(value)
-            seconds = mktime_tz(date) - time.time() if date else float(value) * unit
-        except (ValueError, OverflowError):
-            continue
-        if math.isfinite(seconds):
-            return max(0.0, seconds)
-    return None
 
 
 def _parameter_fix(name: str) -> str:

@@ -1,4 +1,4 @@
-"""How many calls an endpoint gets at once: fewer after a 429, and more again as it answers."""
+"""How many calls a server gets at once: fewer after a 429, and more again as it answers."""
 
 import asyncio
 import heapq
@@ -15,7 +15,7 @@ class Throttle:
         self._lowered_at = self._resume_at = float("-inf")
         self._replies = 0
         self._waiting: list[tuple[int, asyncio.Future[None]]] = []
-        self._alarm: asyncio.TimerHandle | None = None
+        self._timer: asyncio.TimerHandle | None = None
 
     @property
     def limit(self) -> int:
@@ -25,9 +25,9 @@ class Throttle:
         limit = self._accepted + max(1, self._accepted - self._lowered_to) * progress**3
         return min(self._ceiling, max(self._lowered_to, int(limit)))
 
-    async def take_turn(self, ticket: int) -> None:
+    async def take_turn(self, number: int) -> None:
         turn = asyncio.get_running_loop().create_future()
-        heapq.heappush(self._waiting, (ticket, turn))
+        heapq.heappush(self._waiting, (number, turn))
         self._admit()
         try:
             await turn
@@ -55,12 +55,12 @@ class Throttle:
         self._resume_at = max(self._resume_at, now + pause)
 
     def _admit(self) -> None:
-        if self._alarm:
-            self._alarm.cancel()
-            self._alarm = None
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
         while self._waiting and self.in_flight < self.limit:
             if (pause := self._resume_at - time.monotonic()) > 0:
-                self._alarm = asyncio.get_running_loop().call_later(pause, self._admit)
+                self._timer = asyncio.get_running_loop().call_later(pause, self._admit)
                 return
             _, turn = heapq.heappop(self._waiting)
             if not turn.cancelled():

@@ -1,0 +1,167 @@
+"""The reader for a user's own function, which runs in a worker process.
+
+A process of its own is what lets two versions of one module run in one gate, whatever this
+interpreter has imported, and what lets a hung or crashing function be survived.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.git import repository_of
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.readers.base import Attempt, Failure, Reader, Request, timed_out
+from qa_pipeline.readers.python.process import Worker, WorkerEnded
+from qa_pipeline.readers.runtime import Runtime
+from qa_pipeline.release.code import Code, find_code
+from qa_pipeline.release.spec import FOLDER_REVISION, Release, ReleaseSpec
+
+# How long a worker has to acknowledge a cancellation before it counts as frozen.
+FROZEN_SECONDS = 2.0
+_RESTARTS_FOR_EDITS = 3
+
+
+def open_release(workspace: Workspace, release: Release, runtime: Runtime) -> Reader:
+    return PythonReader(
+        release.spec,
+        root=workspace.root,
+        cache=workspace.state / "code",
+        commit=release.commit,
+        requests_per_minute=runtime.requests_per_minute,
+    )
+
+
+def open_reader(spec: ReleaseSpec, *, root: Path, cache: Path, commit: str | None = None) -> Reader:
+    """`root` is the workspace. If its code is not `spec.revision`, `commit` is exported."""
+    return PythonReader(spec, root=root, cache=cache, commit=commit)
+
+
+class PythonReader:
+    def __init__(
+        self,
+        spec: ReleaseSpec,
+        *,
+        root: Path,
+        cache: Path,
+        commit: str | None,
+        requests_per_minute: float | None = None,
+    ) -> None:
+        self._root, self._cache, self._commit = root.resolve(), cache, commit
+        self._code = find_code(spec, root, cache=cache, commit=commit)
+        self._spec = spec.model_copy(update={"revision": FOLDER_REVISION + self._code.digest})
+        self._workers: list[Worker] = []
+        self._starting: asyncio.Task[Worker] | None = None
+        self._slots, self._slots_lock = asyncio.Semaphore(spec.concurrency), asyncio.Lock()
+        self._seconds_apart = 60 / requests_per_minute if requests_per_minute else 0.0
+        self._next_start = 0.0
+
+    @property
+    def capacity(self) -> int:
+        return self._spec.concurrency
+
+    async def call(self, request: Request) -> list[Attempt]:
+        async with self._turn(slots=1):
+            attempt, worker_lost = await self._attempt(request)
+        if not worker_lost or self.capacity == 1:
+            return [attempt]
+        # Any call that was under way may have brought the worker down. Alone, each shows if it did.
+        async with self._turn(slots=self.capacity):
+            return [attempt, (await self._attempt(request))[0]]
+
+    async def close(self) -> None:
+        if self._starting:
+            self._starting.cancel()
+            await asyncio.wait([self._starting])
+        await asyncio.gather(*(worker.close() for worker in self._workers))
+
+    @asynccontextmanager
+    async def _turn(self, *, slots: int) -> AsyncIterator[None]:
+        async with AsyncExitStack() as held:
+            async with self._slots_lock:
+                for _ in range(slots):
+                    await held.enter_async_context(self._slots)
+            yield
+
+    async def _keep_rate(self) -> None:
+        wait = max(0.0, self._next_start - time.monotonic())
+        self._next_start = time.monotonic() + wait + self._seconds_apart
+        await asyncio.sleep(wait)
+
+    async def _attempt(self, request: Request) -> tuple[Attempt, bool]:
+        """Run the request on files that nobody wrote to meanwhile. Any other result is dropped."""
+        for _ in range(_RESTARTS_FOR_EDITS):
+            await self._keep_rate()
+            worker = await self._worker()
+            try:
+                result = await self._run(worker, request)
+            except QAPipelineError:
+                if not worker.code.touched():
+                    raise
+            else:
+                if not worker.code.touched():
+                    return result
+        raise QAPipelineError(
+            f"the files of {self._spec.target} keep being written while it runs; if it writes "
+            "them itself, have git ignore them or leave them out of `files`"
+        )
+
+    async def _run(self, worker: Worker, request: Request) -> tuple[Attempt, bool]:
+        """The attempt, and whether the worker was lost during it."""
+        seconds, started = self._spec.timeout_seconds, time.perf_counter()
+        number, answer = worker.send(passage=request.passage, question=request.question)
+        try:
+            reply = await worker.receive(answer, seconds=seconds)
+        except WorkerEnded as ended:
+            failure = Failure(kind="release", code="crash", message=str(ended))
+            return Attempt(failure=failure, latency_ms=1000 * (time.perf_counter() - started)), True
+        except TimeoutError:
+            return timed_out(seconds), not await _cancel(worker, number)
+        finally:
+            answer.cancel()
+        if "error" in reply:
+            failure = Failure(kind="release", code="exception", message=reply["error"])
+            return Attempt(failure=failure, latency_ms=reply["latency_ms"]), False
+        return Attempt(**{name: value for name, value in reply.items() if name != "id"}), False
+
+    async def _worker(self) -> Worker:
+        while True:
+            if self._workers and not (worker := self._workers[-1]).retired:
+                if not worker.code.touched():
+                    return worker
+                worker.retire()
+            if self._starting is None or self._starting.done():
+                self._starting = asyncio.create_task(self._start())
+            # One caller's cancellation must not stop the start that the others are waiting for.
+            worker = await asyncio.shield(self._starting)
+            if not worker.retired or worker.ended:
+                return worker
+
+    async def _start(self) -> Worker:
+        while True:
+            code = self._code = await asyncio.to_thread(self._current_code)
+            try:
+                worker = await Worker.start(self._spec, code, working_top=repository_of(self._root))
+            except QAPipelineError:
+                # An edit during the import can break it. If the files differ now, so will the code.
+                if (await asyncio.to_thread(self._current_code)).top == code.top:
+                    raise
+            else:
+                self._workers = [*(each for each in self._workers if not each.ended), worker]
+                return worker
+
+    def _current_code(self) -> Code:
+        return find_code(self._spec, self._root, cache=self._cache, commit=self._commit)
+
+
+async def _cancel(worker: Worker, number: int) -> bool:
+    """Stop a call that has timed out. False if the whole worker turns out to be frozen or dead."""
+    with suppress(TimeoutError, WorkerEnded):
+        _, answer = worker.send(cancel=number)
+        if not (await worker.receive(answer, seconds=FROZEN_SECONDS))["cancelled"]:
+            worker.retire()  # A thread cannot be stopped, so later calls get a new process.
+        return True
+    await worker.kill()
+    return False

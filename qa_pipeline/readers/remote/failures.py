@@ -1,0 +1,71 @@
+"""What any server's error means, and how its words are quoted."""
+
+import html
+import json
+import math
+import re
+import time
+from collections.abc import Mapping
+from email.utils import mktime_tz, parsedate_tz
+from urllib.parse import quote
+
+from qa_pipeline.core.records import well_formed
+from qa_pipeline.readers.base import Failure
+
+# A placeholder such as "ollama" is no secret, and may well be a word of an answer.
+_SHORTEST_SECRET = 8
+
+
+def status_failure(status: int, message: str) -> Failure:
+    """The failure for a response that is no reply, by its status alone."""
+    if status == 429:
+        code = "rate_limited"
+    elif status in (408, 409, 425, 502, 503, 504, 529):
+        code = "unavailable"
+    else:
+        code = {4: "rejected", 5: "server_error"}.get(status // 100, "bad_response")
+    return Failure(kind="transport", code=code, message=message)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a server asked us to wait, given as a number or as a date."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        value = headers.get(name, "")
+        try:
+            date = parsedate_tz(value)
+            seconds = mktime_tz(date) - time.time() if date else float(value) * unit
+        except (ValueError, OverflowError):
+            continue
+        if math.isfinite(seconds):
+            return max(0.0, seconds)
+    return None
+
+
+class Redactor:
+    """Takes keys out of what a server says, however it has escaped them."""
+
+    def __init__(self, *keys: str | None) -> None:
+        given = sorted(filter(None, keys), key=len, reverse=True)
+        self._long = [re.compile(_spellings(k)) for k in given if len(k) >= _SHORTEST_SECRET]
+        self._short = [re.compile(rf"(?<!\w)(?:{_spellings(k)})(?!\w)") for k in given]
+
+    def reply(self, text: str) -> str:
+        for pattern in self._long:
+            text = pattern.sub("[key]", text)
+        return text
+
+    def message(self, text: str) -> str:
+        """One short line, without placeholder keys or control characters either."""
+        text = self.reply(text)
+        for pattern in self._short:
+            text = pattern.sub("[key]", text)
+        words = "".join(c if c.isprintable() else " " for c in well_formed(text[:2000])).split()
+        line = " ".join(words)
+        return line if len(line) <= 300 else f"{line[:300]}..."
+
+
+def _spellings(key: str) -> str:
+    spellings = {key, json.dumps(key)[1:-1], html.escape(key)}
+    spellings |= {quote(each, safe="") for each in spellings}
+    spellings |= {each.replace("/", r"\/") for each in spellings}
+    return "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))

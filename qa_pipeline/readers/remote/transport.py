@@ -1,0 +1,267 @@
+"""Every remote reader's calls: one HTTP client, retry policy, throttle and size limit."""
+
+import asyncio
+import itertools
+import random
+import time
+from collections.abc import Mapping
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Protocol
+from urllib.parse import urlsplit
+
+import httpx2
+from tenacity import AsyncRetrying, retry_if_result
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.readers.base import (
+    MAX_REPLY_BYTES,
+    TOO_LARGE,
+    Attempt,
+    Failure,
+    timed_out,
+)
+from qa_pipeline.readers.remote.circuit_breaker import CircuitBreaker
+from qa_pipeline.readers.remote.failures import Redactor, retry_after
+from qa_pipeline.readers.remote.throttle import Throttle
+from qa_pipeline.readers.runtime import Runtime
+from qa_pipeline.release.spec import ReleaseSpec
+
+CONNECT_SECONDS = 5.0
+FIRST_BACKOFF_SECONDS = 0.25
+LONGEST_BACKOFF_SECONDS = 30.0
+LONGEST_WAIT_SECONDS = 120.0
+# How long connections may fail, as while a server restarts, before it is probed.
+RECONNECT_SECONDS = 2.0
+
+# Halving finds any limit below the highest ceiling in this many steps.
+_MAX_UNCOUNTED_429S = 10
+# Each call is timed as a whole, which a trickle of bytes cannot prolong.
+_TIMEOUTS = {"timeout": httpx2.Timeout(None, connect=CONNECT_SECONDS).as_dict()}
+_parsed = lru_cache(httpx2.URL)
+
+
+class ReadResponse(Protocol):
+    def __call__(
+        self, status: int, headers: Mapping[str, str], content: bytes, *, latency_ms: float
+    ) -> Attempt:
+        """Raises `QAPipelineError` when the response shows that no request can succeed."""
+
+
+@dataclass
+class _Call:
+    request: httpx2.Request
+    read: ReadResponse
+    number: int
+    began: float = field(default_factory=time.monotonic)
+    attempts: list[Attempt] = field(default_factory=list)
+    uncounted: int = 0
+    wait: float = 0.0
+
+    @property
+    def tries(self) -> int:
+        return len(self.attempts) - self.uncounted
+
+
+class Transport:
+    """Calls to the server at `url`, within the release's limits. Only `headers` are sent.
+
+    A GET of `probe_url` must cost nothing; a response of any status shows that the server is up.
+    """
+
+    def __init__(
+        self,
+        spec: ReleaseSpec,
+        runtime: Runtime,
+        *,
+        url: str,
+        probe_url: str,
+        headers: Mapping[str, str],
+        redactor: Redactor,
+    ) -> None:
+        self._spec, self._url, self._probe_url, self._redactor = spec, url, probe_url, redactor
+        self._headers = {"Accept": "application/json", "User-Agent": "qa-pipeline", **headers}
+        self._client = _client_for(url)
+        self._throttle = Throttle(spec.concurrency, runtime.requests_per_minute)
+        self._breaker = CircuitBreaker(
+            url, timeout=spec.timeout_seconds, concurrency=spec.concurrency, probe=self._probe
+        )
+        self._numbers, self._start_lock = itertools.count(), asyncio.Lock()
+        # The pauses since the last reply for 429s that came with no other call under way.
+        self._pauses: list[float] = []
+
+    async def send(self, method: str, url: str, body: object, read: ReadResponse) -> list[Attempt]:
+        """Every attempt at one request, whose `body` is sent as JSON unless it is `None`."""
+        # Calls that come together start in turn. Otherwise the HTTP client's pauses interleave
+        # them, and none is sent until all have been prepared.
+        async with self._start_lock:
+            await asyncio.sleep(0)
+        call = _Call(self._request(method, url, body), read, next(self._numbers))
+        retrying = AsyncRetrying(
+            retry=retry_if_result(bool), wait=lambda _: call.wait, sleep=self._sleep
+        )
+        await retrying(self._try, call)
+        return call.attempts
+
+    async def close(self) -> None:
+        await self._breaker.close()
+        await self._client.aclose()
+
+    async def _sleep(self, seconds: float) -> None:
+        if seconds:
+            async with self._breaker.guard(sent=False):
+                await asyncio.sleep(seconds)
+
+    async def _try(self, call: _Call) -> bool:
+        """Make one attempt, and say whether another should follow."""
+        async with self._breaker.guard(sent=False):
+            await self._throttle.take_turn(call.number)
+        try:
+            sent_at, crowded = time.monotonic(), self._throttle.in_flight > 1
+            attempt, asked = await self._attempt(call)
+            call.attempts.append(attempt)
+            if (failure := attempt.failure) is None or failure.kind == "release":
+                self._throttle.answered()
+                self._breaker.failures.clear()
+                self._pauses.clear()
+                return False
+            if failure.code == "rate_limited":
+                crowded = crowded or self._throttle.in_flight > 1
+                # Such a 429 may be our own doing, so it does not count against the request.
+                call.uncounted += crowded and call.uncounted < _MAX_UNCOUNTED_429S
+                self._slow_down(failure, sent_at, asked, crowded=crowded)
+                call.wait = 0.0
+            else:
+                call.wait = max(asked or 0.0, _backoff(call.tries - 1))
+        finally:
+            self._throttle.end_turn()
+        again = self._worth_retrying(failure, call)
+        silence = time.monotonic() - max(call.began, self._breaker.responded_at)
+        if failure.code == "connection" and (not again or silence >= RECONNECT_SECONDS):
+            await self._require_reachable()
+        if not again:
+            self._breaker.failed(failure)
+        return again
+
+    async def _attempt(self, call: _Call) -> tuple[Attempt, float | None]:
+        """What came back, and the wait that the server asked for after it."""
+        seconds, started = self._spec.timeout_seconds, time.perf_counter()
+        try:
+            async with self._breaker.guard(sent=True):
+                response, content = await self._fetch(call.request, seconds=seconds)
+        except TimeoutError:
+            return timed_out(seconds), None
+        except ConnectionError as error:
+            failure = Failure(kind="transport", code="connection", message=str(error))
+            return Attempt(failure=failure, latency_ms=_ms_since(started, seconds)), None
+        latency_ms = _ms_since(started, seconds)
+        self._breaker.responded(after=latency_ms / 1000)
+        if len(content) > MAX_REPLY_BYTES and response.is_success:
+            return Attempt(failure=TOO_LARGE, latency_ms=latency_ms), None
+        attempt = call.read(response.status_code, response.headers, content, latency_ms=latency_ms)
+        asked = retry_after(response.headers) if attempt.failure else None
+        if attempt.failure and asked and asked > LONGEST_WAIT_SECONDS:
+            raise self._breaker.trip(
+                f"{self._url} asks for a wait of {asked:,.0f} s "
+                f"({attempt.failure.message}); run the same command again after that"
+            )
+        return attempt, asked
+
+    def _request(self, method: str, url: str, body: object = None) -> httpx2.Request:
+        return httpx2.Request(
+            method, _parsed(url), json=body, headers=self._headers, extensions=_TIMEOUTS
+        )
+
+    async def _fetch(
+        self, request: httpx2.Request, *, seconds: float
+    ) -> tuple[httpx2.Response, bytes]:
+        """Reading stops just past the size limit. httpx2 decompresses a chunk at a time."""
+        content = bytearray()
+        try:
+            async with asyncio.timeout(seconds):
+                response = await self._client.send(request, stream=True)
+                async with aclosing(response), aclosing(response.aiter_bytes()) as chunks:
+                    async for chunk in chunks:
+                        content += chunk
+                        if len(content) > MAX_REPLY_BYTES:
+                            break
+        except TimeoutError:
+            raise
+        except (httpx2.HTTPError, OSError) as error:
+            cause = self._redactor.message(str(error)) or type(error).__name__
+            failed = (
+                _ConnectTimeout if isinstance(error, httpx2.ConnectTimeout) else ConnectionError
+            )
+            raise failed(cause) from None
+        return response, bytes(content)
+
+    def _slow_down(
+        self, failure: Failure, sent_at: float, asked: float | None, *, crowded: bool
+    ) -> None:
+        pause = _backoff(0 if crowded else len(self._pauses) + 1) if asked is None else asked
+        if not crowded:
+            if (waited := sum(self._pauses)) >= LONGEST_WAIT_SECONDS:
+                self._pauses.clear()
+                raise self._breaker.trip(
+                    f"{self._url} has refused every request for {waited:.0f} s "
+                    f"({failure.message}); check its rate limits, then run the same command again"
+                )
+            self._pauses.append(pause)
+        self._throttle.refused(sent_at=sent_at, pause=pause)
+
+    def _worth_retrying(self, failure: Failure, call: _Call) -> bool:
+        if failure.code == "rejected" or call.tries >= self._spec.max_attempts:
+            return False
+        breaker = self._breaker
+        silent = failure.code == "timeout" and call.tries >= 2 and breaker.responded_at < call.began
+        if silent and (self._throttle.in_flight or breaker.failures["timeout"]):
+            return False  # Other requests must get their turn, to show whether all of them hang.
+        return call.tries == 0 or not breaker.in_outage  # Retries only prolong an outage.
+
+    async def _require_reachable(self) -> None:
+        async with self._breaker.guard(sent=False):
+            error = await self._probe(self._spec.timeout_seconds)
+        if error:
+            raise self._breaker.trip(
+                f"cannot reach {self._url} ({str(error) or 'timed out'}); start the server or "
+                "correct its URL in the release, then run the same command again"
+            )
+
+    async def _probe(self, seconds: float) -> OSError | None:
+        try:
+            await self._fetch(self._request("GET", self._probe_url), seconds=seconds)
+        except _ConnectTimeout:
+            return TimeoutError()
+        except OSError as error:
+            return error
+        return None
+
+
+class _ConnectTimeout(ConnectionError):
+    """For a call, a failure to connect; for a probe, silence."""
+
+
+def _client_for(url: str) -> httpx2.AsyncClient:
+    parts = urlsplit(url)
+    # A proxy's loopback is not ours.
+    loopback = parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")
+    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
+    try:
+        _parsed(url)
+        return httpx2.AsyncClient(limits=limits, trust_env=not loopback)
+    except (ValueError, OSError, ImportError, httpx2.InvalidURL) as error:
+        raise QAPipelineError(
+            f"cannot set up a connection to {url} ({type(error).__name__}); check that URL, and "
+            "the proxy and certificate variables"
+        ) from None
+
+
+def _backoff(step: int) -> float:
+    longest = min(LONGEST_BACKOFF_SECONDS, FIRST_BACKOFF_SECONDS * 2.0 ** min(step, 20))
+    return longest * random.uniform(0.75, 1.0)
+
+
+def _ms_since(started: float, limit: float) -> float:
+    """A busy event loop must not make a call that was in time look late."""
+    return 1000 * min(time.perf_counter() - started, limit)
