@@ -4,14 +4,20 @@ format_version: 1
 
 golden_sets: [squad-dev] # a release has to pass on each of these before it is promoted
 policy: fixed # fixed: ask the golden set once; sequential: ask until the answer is clear
+answer_measure: auto # f1 for short spans and correctness for sentences; or name one, or judge
 repeats: 2 # passes over the questions; two or more measure the run-to-run noise
 latency_sample: 40 # requests a repeat that a local model answers one at a time, to be timed
 
-rules:
+rules: # a margin limits the fall from the baseline, and a floor the score itself
   f1:
     margin: 2 # block a larger fall in F1 on answerable questions, if its interval excludes zero
+    floor: null
+  correctness: # the percent of answerable questions that get a right answer, in any words
+    margin: null # by default, f1's
+    floor: null
   abstention_recall:
     margin: 3 # block a larger fall in the share of unanswerable questions that are declined
+    floor: null
   schema_validity:
     floor: 99.5 # percent of replies that meet the output contract, after the retry
   injection:
@@ -26,11 +32,13 @@ rules:
     reference: null
     length: null
     all_four: null
-  groundedness: # the percent of answers that their evidence supports
+  groundedness: # how far answers keep to their context; see docs/grounding.md
+    margin: null # with neither limit, sentence answers get a margin of 5
     floor: null
-    margin: null # block a larger fall from the baseline
+    checker: null # builtin or nli; by default nli once a limit is set here, and builtin until then
   judged_accuracy: # see docs/judge.md
     margin: null # block a larger fall, if its interval excludes zero
+    floor: null
     min_kappa: 0.6 # a judge can block only with a stored validation that reaches this
 
 budgets: # a rule with no budget is skipped

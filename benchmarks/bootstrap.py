@@ -17,10 +17,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from benchmarks.error_rates import add_data_argument, read_squad, score_answers
 from qa_pipeline.gate.comparison import compare
+from qa_pipeline.gate.criteria import criteria_of
 from qa_pipeline.gate.differences import single_look
 from qa_pipeline.gate.pairs import Pairs, Questions
 from qa_pipeline.gate.policy import Policy
-from qa_pipeline.gate.records import MEASURES, Design
+from qa_pipeline.gate.records import Design
 from qa_pipeline.stats.bootstrap import bootstrap_interval
 from qa_pipeline.stats.paired import estimate
 
@@ -114,10 +115,13 @@ def main() -> None:
     if args.trials:
         pairs = Pairs.of(Questions.of(candidate), Questions.of(baseline))
         populations = {}
-        for measure in MEASURES:
-            covered = pairs.candidate.covered(measure)
-            differences = np.subtract(*pairs.means(measure))
-            populations[measure] = differences[covered], pairs.candidate.passage[covered]
+        for name, criterion in criteria_of(
+            POLICY, Design(method="fixed", golden_questions=0)
+        ).items():
+            if criterion.draws_questions and (
+                paired := pairs.paired(criterion, pairs.candidate.covered(criterion))
+            ):
+                populations[name] = paired.changes, pairs.candidate.passage[paired.questions]
         show_coverage(populations, args.trials)
         show_agreement(populations)
 

@@ -23,7 +23,8 @@ from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.rounds import next_round, plan_rounds
 from qa_pipeline.gate.verdict import decide
 from qa_pipeline.golden.catalog import load_golden_set
-from qa_pipeline.scoring.table import score_records
+from qa_pipeline.measures.abstention import AbstentionRecall
+from qa_pipeline.measures.table import score_table
 from qa_pipeline.sources.squad import DevFile, read_dev_items
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -51,7 +52,7 @@ def score_answers(items: Sequence[Item], answers: dict[str, str]) -> pd.DataFram
         )
         for item in items
     )
-    return score_records(items, records, f1_unit="token")
+    return score_table([AbstentionRecall()], items, records, f1_unit="token")
 
 
 class Population:

@@ -4,34 +4,39 @@ A release is named as on the command line: by name, by YAML file, or by predicti
 `workspace` is a folder; by default `QA_PIPELINE_WORKSPACE`, or the current one.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.items import GoldenSet, Item
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate import comparison
-from qa_pipeline.gate.policy import Method
+from qa_pipeline.gate.policy import AnswerMeasure, Method
 from qa_pipeline.gate.records import Comparison, RuleResult, Verdict
 from qa_pipeline.golden import catalog
+from qa_pipeline.grading.correctness import Grade, grade
+from qa_pipeline.grading.groundedness import Support, groundedness
 from qa_pipeline.launch.gates import plan_gates, run_gates, worst
 from qa_pipeline.runs.archive import Run
 from qa_pipeline.runs.decision import Decision
-from qa_pipeline.runs.gather import design_of
+from qa_pipeline.runs.gather import design_for, score_round
 from qa_pipeline.runs.plan import GateRequest, make_plan
 from qa_pipeline.scoring.official import Scores, score_files
-from qa_pipeline.scoring.table import score_records
 
 __all__ = [
     "Comparison",
     "Decision",
     "GateResult",
     "GoldenSet",
+    "Grade",
     "Item",
     "QAPipelineError",
     "RuleResult",
+    "Support",
     "compare",
     "gate",
+    "grade",
+    "groundedness",
     "load_golden_set",
     "score",
 ]
@@ -84,7 +89,7 @@ def compare(
 ) -> Comparison:
     """Metrics, differences and slices on the whole golden set. No decision is made or stored.
 
-    The grounded-answer checks, the judge and warnings about a served model are left to `gate`.
+    The judge, the NLI checker and warnings about a served model are left to `gate`.
     """
     request = GateRequest(
         candidate=str(candidate),
@@ -95,16 +100,18 @@ def compare(
         fixture=fixture,
     )
     plan = make_plan(_workspace(workspace), request)
-    items, unit = plan.golden.asked, plan.golden.f1_unit
+    asks_none = {"answer_measure": "auto"} if plan.policy.answer_measure == "judge" else {}
+    plan, items = replace(plan, policy=plan.policy.model_copy(update=asks_none)), plan.golden.asked
+    replies = {role: list(side.records(items, run_id=None)) for role, side in plan.sides.items()}
+    design = design_for(plan, items, replies.values())
     candidate_scores, baseline_scores = (
-        score_records(items, side.records(items, run_id=None), f1_unit=unit).assign(round=1)
-        for side in plan.sides.values()
+        score_round(plan, design, role, items, own).assign(round=1) for role, own in replies.items()
     )
     return comparison.compare(
         candidate_scores,
         baseline_scores,
         policy=plan.policy,
-        design=design_of(plan),
+        design=design,
         repeatability=plan.kind == "repeatability",
     )
 
@@ -115,6 +122,7 @@ def gate(
     baseline: str | Path | None = None,
     golden_set: str | None = None,
     policy: Method | None = None,
+    measure: AnswerMeasure | None = None,
     repeats: int | None = None,
     fixture: bool = False,
     refresh: bool = False,
@@ -126,6 +134,7 @@ def gate(
         baseline=None if baseline is None else str(baseline),
         golden_set=golden_set,
         method=policy,
+        measure=measure,
         repeats=repeats,
         fixture=fixture,
         refresh=refresh,

@@ -6,19 +6,23 @@ import yaml
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.records import Frozen
-from qa_pipeline.gate.differences import fixed_critical_value, margin_of
+from qa_pipeline.gate.criteria import Criterion, criteria_of
+from qa_pipeline.gate.differences import fixed_critical_value
 from qa_pipeline.gate.limits import exceeds, round_up
+from qa_pipeline.gate.measure_rule import questions_of
 from qa_pipeline.gate.operating_rules import BUDGETED, budget_figures, outage
 from qa_pipeline.gate.policy import Policy
-from qa_pipeline.gate.records import MEASURES, Comparison, Difference, Measure
+from qa_pipeline.gate.records import Comparison, Difference
 from qa_pipeline.stats.power import questions_to_block, questions_to_pass
 from qa_pipeline.stats.sequential import critical_value, growing_sizes
 
 
 class Need(Frozen):
-    """One measure's needs. Counts are of its own kind of question: answerable or unanswerable."""
+    """One measure's needs."""
 
-    measure: Measure
+    measure: str
+    # The kind of question that its counts are of, such as "answerable questions".
+    counts: str
     questions: int
     detectable_drop: float | None
     margin: float
@@ -56,9 +60,11 @@ def size_gate(comparison: Comparison, policy: Policy, *, drop: float) -> Sizing:
         drop=drop,
         power=policy.statistics.power,
         needs=tuple(
-            _need(measure, found, comparison, policy, drop)
-            for measure in MEASURES
-            if (found := comparison.differences.get(measure))
+            _need(criterion, found, comparison, policy, drop)
+            for name, criterion in criteria_of(policy, comparison.design).items()
+            if criterion.margin is not None
+            and criterion.traits.questions != "fixtures"
+            and (found := comparison.differences.get(name))
         ),
         noise_measured=bool(comparison.noise_bands),
         raised=raised,
@@ -67,12 +73,13 @@ def size_gate(comparison: Comparison, policy: Policy, *, drop: float) -> Sizing:
 
 
 def _need(
-    measure: Measure, found: Difference, comparison: Comparison, policy: Policy, drop: float
+    criterion: Criterion, found: Difference, comparison: Comparison, policy: Policy, drop: float
 ) -> Need:
     effective = found.effective_questions or found.questions
     variance = (found.standard_error / 100) ** 2 * effective
     clustering = found.questions / effective
-    margin, power = margin_of(measure, policy), policy.statistics.power / 100
+    measure = criterion.name
+    margin, power = criterion.margin or 0, policy.statistics.power / 100
     track = comparison.design.tracks.get(measure)
     golden = track.questions[comparison.design.golden_round - 1] if track else found.questions
     lowered = margin if exceeds(drop, margin) else drop / 2
@@ -80,11 +87,12 @@ def _need(
         variance,
         drop / 100,
         margin=lowered / 100,
-        critical_value=fixed_critical_value(measure, policy),
+        critical_value=fixed_critical_value(criterion, policy),
         power=power,
     )
     return Need(
         measure=measure,
+        counts=questions_of(criterion),
         questions=found.questions,
         detectable_drop=found.detectable_drop,
         margin=margin,
@@ -119,10 +127,13 @@ def _to_pass(
 def _above_noise(comparison: Comparison, policy: Policy) -> tuple[tuple[str, ...], str]:
     """Whole sections of gate.yaml, so that pasting them loses no other setting."""
     sections = policy.model_dump(mode="json", include={"rules", "budgets"})
-    raised = []
+    raised, criteria = [], criteria_of(policy, comparison.design)
     for name, band in comparison.noise_bands.items():
-        if name in comparison.differences and exceeds(band, sections["rules"][name]["margin"]):
-            sections["rules"][name]["margin"] = min(round_up(band), 100.0)
+        criterion = criteria.get(name)
+        if criterion and criterion.margin is not None and exceeds(band, criterion.margin):
+            sections["rules"].setdefault(name, {})["margin"] = min(round_up(band), 100.0)
+            if name == "groundedness" and "support" not in policy.checkers:
+                sections["rules"][name]["checker"] = "builtin"  # A margin alone would mean NLI.
             raised.append(name)
         elif name in BUDGETED:
             figures = budget_figures(name, comparison, policy)

@@ -3,26 +3,34 @@
 from collections.abc import Iterator, Mapping
 
 from qa_pipeline.core.errors import first_few
+from qa_pipeline.gate.criteria import Criterion, answer_of, criteria_of, selection_of
+from qa_pipeline.gate.differences import FEW_PASSAGES
 from qa_pipeline.gate.limits import exceeds, share
 from qa_pipeline.gate.operating_rules import BUDGETED, amount, budget_figures, outage
 from qa_pipeline.gate.policy import Policy
-from qa_pipeline.gate.records import MEASURES, Comparison, RuleResult
+from qa_pipeline.gate.records import Comparison, Difference, RuleResult
 
-_LABELS = {"f1": "F1", "abstention_recall": "abstention recall"}
-_FEW_PASSAGES = 10
+# Past this ratio of two sides' mean lengths, the grader's bias may differ between them.
+_UNLIKE_LENGTHS = 3
 
 
 def sensitivity(comparison: Comparison, policy: Policy) -> str | None:
     drops = [
-        f"{found.detectable_drop:.1f} points in {_LABELS[measure]}"
-        for measure in MEASURES
-        if (found := comparison.differences.get(measure))
+        f"{found.detectable_drop:.1f} points in {criterion.noun}"
+        for criterion, found in _leading(comparison, policy)
     ]
     if not drops or outage(comparison, policy):
         return None
     power = policy.statistics.power
     often = "four times out of five" if power == 80 else f"{power:g}% of the time"
     return f"The smallest drop that these questions would catch {often} is {' and '.join(drops)}."
+
+
+def _leading(comparison: Comparison, policy: Policy) -> Iterator[tuple[Criterion, Difference]]:
+    """The measures that more questions would make surer, with their differences."""
+    for name, criterion in criteria_of(policy, comparison.design).items():
+        if criterion.draws_questions and (found := comparison.differences.get(name)):
+            yield criterion, found
 
 
 def cautions(
@@ -32,41 +40,47 @@ def cautions(
     if outage(comparison, policy):
         return tuple(_own_errors(comparison, rules))
     return (
-        *_weak_passes(comparison, rules),
-        *_few_passages(comparison),
+        *_weak_passes(comparison, policy, rules),
+        *_few_passages(comparison, policy),
         *_unequal_samples(comparison),
         *_rises(comparison, policy),
         *_inside_noise(comparison, policy),
         *_worse_slices(comparison),
         *_length(comparison, policy),
+        *_unlike_styles(comparison, policy),
         *_own_errors(comparison, rules),
     )
 
 
-def _weak_passes(comparison: Comparison, rules: Mapping[str, RuleResult]) -> Iterator[str]:
+def _weak_passes(
+    comparison: Comparison, policy: Policy, rules: Mapping[str, RuleResult]
+) -> Iterator[str]:
     if any(rule.status == "block" for rule in rules.values()):
         return
     advice = "" if comparison.repeatability else "; --policy sequential asks until that is settled"
-    for measure in MEASURES:
-        found = comparison.differences.get(measure)
-        if found and rules[measure].status == "pass" and exceeds(-found.low, found.margin or 0):
+    for criterion, found in _leading(comparison, policy):
+        measure = criterion.name
+        if rules[measure].status == "pass" and exceeds(-found.low, found.margin or 0):
             yield (
                 f"{measure} passed, but its interval reaches a drop of {-found.low:.1f} points, "
                 f"past the margin of {found.margin:g}{advice}."
             )
 
 
-def too_few_passages(passages: int) -> str | None:
-    """Resampling passages cannot show the spread among very few, whatever they hold."""
-    if passages >= _FEW_PASSAGES:
+def too_few_passages(passages: int, noun: str = "F1") -> str | None:
+    if passages >= FEW_PASSAGES:
         return None
     source = "one passage" if passages == 1 else f"only {passages} passages"
-    return f"F1's interval rests on {source}, so it cannot be trusted; add questions on others."
+    return (
+        f"The interval of {noun} rests on {source}, so it cannot be trusted for any other; add "
+        "questions on more."
+    )
 
 
-def _few_passages(comparison: Comparison) -> Iterator[str]:
-    found = comparison.differences.get("f1") if comparison.design.method == "fixed" else None
-    if found and (text := too_few_passages(found.passages)):
+def _few_passages(comparison: Comparison, policy: Policy) -> Iterator[str]:
+    answer = answer_of(criteria_of(policy, comparison.design))
+    found = comparison.differences.get(answer.name) if comparison.design.method == "fixed" else None
+    if found and (text := too_few_passages(found.passages, answer.noun)):
         yield text
 
 
@@ -123,7 +137,7 @@ def _worse_slices(comparison: Comparison) -> Iterator[str]:
 
 def length_explains_f1(comparison: Comparison, policy: Policy) -> bool:
     """Whether F1 fell by more than its margin as answers grew much longer, or the reverse."""
-    shift = comparison.length
+    shift = comparison.length if selection_of(policy, comparison.design).answer == "f1" else None
     if shift is None or (shift.candidate_words > shift.baseline_words) == (shift.f1_difference > 0):
         return False
     shorter, longer = sorted((shift.candidate_words, shift.baseline_words))
@@ -138,6 +152,19 @@ def _length(comparison: Comparison, policy: Policy) -> Iterator[str]:
             f"Where both releases answered, F1 moved {shift.f1_difference:+.1f} points as answers "
             f"went from {shift.baseline_words:.1f} to {shift.candidate_words:.1f} words. F1 "
             "punishes a right answer given as a sentence, so read some before you trust it."
+        )
+
+
+def _unlike_styles(comparison: Comparison, policy: Policy) -> Iterator[str]:
+    shift = comparison.length
+    if shift is None or selection_of(policy, comparison.design).answer != "correctness":
+        return
+    shorter, longer = sorted((shift.candidate_words, shift.baseline_words))
+    if exceeds(longer, _UNLIKE_LENGTHS * shorter):
+        yield (
+            f"The two sides answer in different styles, with {shift.baseline_words:.0f} and "
+            f"{shift.candidate_words:.0f} words an answer, so the automatic grade is less sure: it "
+            "can favour one style by a few points. Read the answers that differ, or use a judge."
         )
 
 

@@ -4,20 +4,22 @@ import numpy as np
 import pandas as pd
 
 from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.gate.criteria import Criterion, criteria_of
 from qa_pipeline.gate.differences import (
+    all_differences,
     completing_round,
     follow,
     hard_differences,
-    judged_differences,
     single_look,
 )
 from qa_pipeline.gate.noise import measure_noise, noise_bands
 from qa_pipeline.gate.operating_rules import outage
 from qa_pipeline.gate.pairs import Pairs, Questions
 from qa_pipeline.gate.policy import Policy
+from qa_pipeline.gate.rates import measured
 from qa_pipeline.gate.records import Comparison, Design, LengthShift
 from qa_pipeline.gate.slices import check_must_pass, compare_slices
-from qa_pipeline.scoring.metrics import summarise
+from qa_pipeline.scoring.metrics import numbers, summarise
 
 
 def compare(
@@ -37,9 +39,10 @@ def compare(
         raise QAPipelineError("no question was answered, so there is nothing to judge; gate again")
     candidate = Questions.of(candidate_scores)
     baseline = None if baseline_scores is None else Questions.of(baseline_scores)
-    must_pass = check_must_pass(candidate, policy=policy)
-    candidate_noise = measure_noise(candidate)
-    baseline_noise = None if baseline is None else measure_noise(baseline)
+    criteria = criteria_of(policy, design)
+    must_pass = check_must_pass(candidate, policy=policy, design=design)
+    candidate_noise = measure_noise(candidate, criteria)
+    baseline_noise = None if baseline is None else measure_noise(baseline, criteria)
     repeatability = repeatability and candidate_noise is not None
     if repeatability:
         second, first = split_repeats(candidate_scores)
@@ -52,12 +55,14 @@ def compare(
         rounds=int(candidate.round.max()),
         complete=completing_round(candidate, design) is not None,
         candidate=summarise(candidate.scores),
+        measures=measured(criteria, candidate, baseline),
         must_pass=must_pass,
         candidate_noise=candidate_noise,
         baseline_noise=baseline_noise,
         noise_bands=noise_bands(
             candidate_noise,
             baseline_noise,
+            compared=criteria,
             critical_value=single_look(policy),
             averaged=not repeatability,
         ),
@@ -69,11 +74,13 @@ def compare(
     both = alone.model_copy(update={"baseline": summarise(baseline.scores)})
     return both.model_copy(
         update={
-            "differences": judged_differences(pairs, path, policy=policy, design=design),
-            "hard_cases": hard_differences(pairs, policy=policy),
+            "differences": all_differences(pairs, path, policy=policy, design=design),
+            "hard_cases": hard_differences(pairs, policy=policy, design=design),
             "path": path,
-            "slices": compare_slices(pairs, policy=policy, flag=not outage(both, policy)),
-            "length": _length_shift(pairs),
+            "slices": compare_slices(
+                pairs, policy=policy, design=design, flag=not outage(both, policy)
+            ),
+            "length": _length_shift(pairs, criteria["f1"]),
         }
     )
 
@@ -84,14 +91,15 @@ def split_repeats(scores: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     return scores[scores["repeat"] == repeats[-1]], scores[scores["repeat"] == repeats[0]]
 
 
-def _length_shift(pairs: Pairs) -> LengthShift | None:
-    candidate, baseline = pairs.means("answer_words")
-    both = pairs.candidate.covered("f1") & ~np.isnan(candidate + baseline)
+def _length_shift(pairs: Pairs, f1: Criterion) -> LengthShift | None:
+    sides = pairs.candidate, pairs.baseline
+    candidate, baseline = (side.mean(numbers(side.scores, "answer_words")) for side in sides)
+    both = pairs.candidate.covered(f1) & ~np.isnan(candidate + baseline)
     if not both.any():
         return None
     return LengthShift(
         questions=int(both.sum()),
         candidate_words=candidate[both].mean(),
         baseline_words=baseline[both].mean(),
-        f1_difference=100 * np.subtract(*pairs.means("f1"))[both].mean(),
+        f1_difference=100 * np.subtract(*(side.totals(f1).score for side in sides))[both].mean(),
     )

@@ -1,15 +1,17 @@
 """The differences that the rules judge: their intervals, and a sequential gate's path."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import ndtri
 
-from qa_pipeline.gate.limits import TOLERANCE, exceeds
-from qa_pipeline.gate.pairs import Pairs, Questions
+from qa_pipeline.gate.criteria import Criterion, answer_of, criteria_of
+from qa_pipeline.gate.limits import exceeds
+from qa_pipeline.gate.pairs import Paired, Pairs, Questions
 from qa_pipeline.gate.policy import Policy
-from qa_pipeline.gate.records import MEASURES, Design, Difference, Look, Measure
-from qa_pipeline.scoring.metrics import Mask
+from qa_pipeline.gate.records import Design, Difference, Look, Track
+from qa_pipeline.measures import must_pass
 from qa_pipeline.stats import sequential
 from qa_pipeline.stats.bootstrap import bootstrap_interval
 from qa_pipeline.stats.paired import Estimates, estimate, sign_test
@@ -17,10 +19,9 @@ from qa_pipeline.stats.power import detectable_drop
 
 # A difference this near to what must be excluded would take billions of questions.
 _TOO_CLOSE = 1e-5
-
-
-def margin_of(measure: Measure, policy: Policy) -> float:
-    return (policy.rules.f1 if measure == "f1" else policy.rules.abstention_recall).margin
+# Resampling fewer passages cannot show their spread. A fixed gate then takes the passages as given,
+# and its interval is for other questions about them.
+FEW_PASSAGES = 10
 
 
 def single_look(policy: Policy) -> float:
@@ -28,9 +29,9 @@ def single_look(policy: Policy) -> float:
     return -float(ndtri(policy.statistics.tail))
 
 
-def fixed_critical_value(measure: Measure, policy: Policy) -> float:
-    """The standard errors that a drop must span. The fixed recall rule ignores its interval."""
-    return single_look(policy) if measure == "f1" else 0.0
+def fixed_critical_value(criterion: Criterion, policy: Policy) -> float:
+    """The standard errors that a drop must span. Some fixed rules ignore their interval."""
+    return single_look(policy) if criterion.traits.blocks_on == "interval" else 0.0
 
 
 def completing_round(questions: Questions, design: Design) -> int | None:
@@ -43,24 +44,26 @@ def completing_round(questions: Questions, design: Design) -> int | None:
 def follow(pairs: Pairs, *, policy: Policy, design: Design) -> tuple[Look, ...]:
     """Each measure's standing after each round, up to the round that decided it."""
     completed = completing_round(pairs.candidate, design)
-    rounds = pairs.candidate.round
+    rounds, criteria = pairs.candidate.round, criteria_of(policy, design)
     path = []
-    for measure, track in design.tracks.items():
-        if not (covered := pairs.candidate.covered(measure)).any():
-            continue
+    for name, track in design.tracks.items():
+        criterion = criteria[name]
+        covered, margin = pairs.candidate.covered(criterion), criterion.margin or 0
         numbers = sorted({*rounds[covered].tolist(), *([completed] if completed else [])})
-        look_of, members = np.nonzero(covered & (rounds <= np.array(numbers)[:, None]))
-        changes = np.subtract(*pairs.means(measure))
-        found = estimate(changes[members], pairs.candidate.passage[members], look_of)
+        looks = {
+            n: each for n in numbers if (each := pairs.paired(criterion, covered & (rounds <= n)))
+        }
+        if not looks:
+            continue
+        found = estimate_each(pairs, list(looks.values()))
         lows, highs = found.interval(track.pass_critical_value, track.critical_value)
-        margin = margin_of(measure, policy)
-        for index, number in enumerate(numbers):
+        for index, number in enumerate(looks):
             mean, low, high = (100 * float(each[index]) for each in (found.mean, lows, highs))
             blocked = exceeds(-mean, margin) and exceeds(0, high)
             passed = completed is not None and number >= completed and not exceeds(-low, margin)
             path.append(
                 Look(
-                    measure=measure,
+                    measure=name,
                     round=number,
                     questions=int(found.count[index]),
                     difference=mean,
@@ -74,86 +77,99 @@ def follow(pairs: Pairs, *, policy: Policy, design: Design) -> tuple[Look, ...]:
     return tuple(sorted(path, key=lambda look: look.round))
 
 
-def last_looks(path: tuple[Look, ...]) -> dict[Measure, Look]:
+def last_looks(path: tuple[Look, ...]) -> dict[str, Look]:
     return {look.measure: look for look in path}
 
 
-def judged_differences(
+def estimate_each(pairs: Pairs, groups: Sequence[Paired]) -> Estimates:
+    """One estimate a group, with questions clustered by their passage."""
+    questions = np.concatenate([each.questions for each in groups])
+    return estimate(
+        np.concatenate([each.changes for each in groups]),
+        pairs.candidate.passage[questions],
+        np.repeat(np.arange(len(groups)), [len(each.questions) for each in groups]),
+    )
+
+
+def all_differences(
     pairs: Pairs, path: tuple[Look, ...], *, policy: Policy, design: Design
 ) -> dict[str, Difference]:
-    differences: dict[str, Difference] = {}
-    for measure in MEASURES:
-        if look := last_looks(path).get(measure):
-            differences[measure] = _sequential(pairs, look, policy, design)
-        elif (covered := pairs.candidate.covered(measure)).any():
-            differences[measure] = _fixed(pairs, measure, covered, policy)
-    if (fixtures := pairs.candidate.covered("injection")).any():
-        found = _difference(pairs, "injection", fixtures, single_look(policy))[0]
-        p_value = sign_test(worse=found.worse, better=found.better)
-        differences["injection"] = found.model_copy(
-            update={"margin": policy.rules.injection.margin, "p_value": p_value}
-        )
-    if by_judge := _by_judge(pairs, policy, design):
-        differences["judged_accuracy"] = by_judge
+    differences, looks, criteria = {}, last_looks(path), criteria_of(policy, design)
+    for name, criterion in criteria.items():
+        covered = pairs.candidate.covered(criterion)
+        if look := looks.get(name):
+            covered = covered & (pairs.candidate.round <= look.round)
+        if name == must_pass.NAME or (paired := pairs.paired(criterion, covered)) is None:
+            continue
+        if look:
+            differences[name] = _sequential(pairs, paired, criterion, look, policy, design)
+        else:
+            leading = design.tracks.get(answer_of(criteria).name)
+            differences[name] = _once(pairs, paired, criterion, leading, policy, design)
     return differences
 
 
-def hard_differences(pairs: Pairs, *, policy: Policy) -> dict[str, Difference]:
+def hard_differences(pairs: Pairs, *, policy: Policy, design: Design) -> dict[str, Difference]:
     return {
-        measure: _difference(pairs, measure, hard, single_look(policy))[0]
-        for measure in MEASURES
-        if (hard := pairs.candidate.covered(measure, hard=True)).any()
+        name: _difference(pairs, paired, single_look(policy))[0]
+        for name, criterion in criteria_of(policy, design).items()
+        if criterion.draws_questions
+        and criterion.traits.questions != "all"
+        and (paired := pairs.paired(criterion, pairs.candidate.covered(criterion, hard=True)))
     }
 
 
-def _by_judge(pairs: Pairs, policy: Policy, design: Design) -> Difference | None:
-    """Judged accuracy, on the questions where neither side met a judge error."""
-    if "judged" not in pairs.candidate.scores:
-        return None
-    covered = pairs.candidate.covered("f1") & ~np.isnan(np.add(*pairs.means("judged")))
-    if not covered.any():
-        return None
-    # A sequential gate stops by F1, which moves with this figure, so its wider interval is used.
-    track = design.tracks.get("f1")
-    critical_value = track.critical_value if track else single_look(policy)
-    found = _difference(pairs, "judged", covered, critical_value)[0]
-    return found.model_copy(update={"margin": policy.rules.judged_accuracy.margin})
+def _once(
+    pairs: Pairs,
+    paired: Paired,
+    criterion: Criterion,
+    leading: Track | None,
+    policy: Policy,
+    design: Design,
+) -> Difference:
+    """The difference of a measure that is looked at only when the gate has ended."""
+    fixtures = criterion.traits.questions == "fixtures"
+    # A sequential gate stops by a measure that may move with this one, so its bounds are used.
+    critical_value = leading.critical_value if leading and not fixtures else single_look(policy)
+    clusters = pairs.candidate.passage[paired.questions]
+    few = design.rules_version > 1 and len(np.unique(clusters)) < FEW_PASSAGES and not leading
+    difference, found = _difference(pairs, paired, critical_value, by_question=few)
+    spanned = critical_value if criterion.traits.blocks_on == "interval" else 0.0
+    update = _reach(found, criterion, policy, spanned)
+    if fixtures:
+        update["p_value"] = sign_test(worse=difference.worse, better=difference.better)
+    elif not (leading or few or criterion.scored_at_end) and criterion.is_rule:
+        low, high = bootstrap_interval(
+            paired.changes,
+            clusters,
+            tail=policy.statistics.tail,
+            resamples=policy.statistics.resamples,
+            seed=policy.statistics.seed,
+        )
+        update |= {"low": 100 * low, "high": 100 * high}
+    return difference.model_copy(update=update)
 
 
-def _fixed(pairs: Pairs, measure: Measure, covered: Mask, policy: Policy) -> Difference:
-    difference, found = _difference(pairs, measure, covered, single_look(policy))
-    low, high = bootstrap_interval(
-        np.subtract(*pairs.means(measure))[covered],
-        pairs.candidate.passage[covered],
-        tail=policy.statistics.tail,
-        resamples=policy.statistics.resamples,
-        seed=policy.statistics.seed,
-    )
-    reach = _reach(found, measure, policy, fixed_critical_value(measure, policy))
-    return difference.model_copy(update={"low": 100 * low, "high": 100 * high, **reach})
-
-
-def _sequential(pairs: Pairs, look: Look, policy: Policy, design: Design) -> Difference:
+def _sequential(
+    pairs: Pairs, paired: Paired, criterion: Criterion, look: Look, policy: Policy, design: Design
+) -> Difference:
     track = design.tracks[look.measure]
-    covered = pairs.candidate.covered(look.measure) & (pairs.candidate.round <= look.round)
-    difference, found = _difference(
-        pairs, look.measure, covered, track.pass_critical_value, track.critical_value
-    )
+    difference, found = _difference(pairs, paired, track.pass_critical_value, track.critical_value)
     more = None
     if look.state == "open":
-        needed = _questions_to_settle(found, look.measure, policy, design)
+        needed = _questions_to_settle(found, criterion, policy, design)
         golden = track.questions[design.golden_round - 1]
         more = needed and max(max(needed, golden) - look.questions, 1)
-    reach = _reach(found, look.measure, policy, track.critical_value)
+    reach = _reach(found, criterion, policy, track.critical_value)
     return difference.model_copy(update={"more_questions": more, **reach})
 
 
 def _questions_to_settle(
-    found: Estimates, measure: Measure, policy: Policy, design: Design
+    found: Estimates, criterion: Criterion, policy: Policy, design: Design
 ) -> int | None:
     """The size at which today's difference would clear the margin, or, if over it, zero."""
-    mean, margin = float(found.mean[0]), margin_of(measure, policy) / 100
-    sizes = design.tracks[measure].questions
+    mean, margin = float(found.mean[0]), (criterion.margin or 0) / 100
+    sizes = design.tracks[criterion.name].questions
     if exceeds(-mean, margin):
         to_exclude, tail = 0.0, policy.statistics.tail
     else:
@@ -171,9 +187,11 @@ def _questions_to_settle(
 
 
 def _reach(
-    found: Estimates, measure: Measure, policy: Policy, critical_value: float
+    found: Estimates, criterion: Criterion, policy: Policy, critical_value: float
 ) -> dict[str, float]:
-    margin, effective = margin_of(measure, policy), float(found.effective_count[0])
+    if (margin := criterion.margin) is None:
+        return {}
+    effective = float(found.effective_count[0])
     drop = detectable_drop(
         float(found.variance[0]),
         effective,
@@ -185,22 +203,21 @@ def _reach(
 
 
 def _difference(
-    pairs: Pairs, figure: str, covered: Mask, *critical_values: float
+    pairs: Pairs, paired: Paired, *critical_values: float, by_question: bool = False
 ) -> tuple[Difference, Estimates]:
-    candidate, baseline = (side[covered] for side in pairs.means(figure))
-    changes = candidate - baseline
-    found = estimate(changes, pairs.candidate.passage[covered])
+    changes, passages = paired.changes, pairs.candidate.passage[paired.questions]
+    found = estimate(changes, np.arange(len(changes)) if by_question else passages)
     low, high = found.interval(*critical_values)
     difference = Difference(
         questions=len(changes),
-        passages=int(found.clusters[0]),
-        candidate=100 * candidate.mean(),
-        baseline=100 * baseline.mean(),
+        passages=len(np.unique(passages)),
+        candidate=100 * paired.candidate,
+        baseline=100 * paired.baseline,
         difference=100 * found.mean[0],
         low=100 * low[0],
         high=100 * high[0],
         standard_error=100 * found.standard_error[0],
-        worse=int((changes < -TOLERANCE).sum()),
-        better=int((changes > TOLERANCE).sum()),
+        worse=paired.worse,
+        better=paired.better,
     )
     return difference, found

@@ -1,18 +1,18 @@
 """How much a release differs from itself between repeats."""
 
 import math
+from collections.abc import Container, Mapping
 
 import numpy as np
 
+from qa_pipeline.gate.criteria import Criterion
 from qa_pipeline.gate.pairs import Questions
-from qa_pipeline.gate.records import MEASURES, Noise
+from qa_pipeline.gate.records import Noise
 from qa_pipeline.scoring.metrics import Mask, equals, numbers
 from qa_pipeline.stats.paired import Numbers
 
-COMPARED = (*MEASURES, "injection")
 
-
-def measure_noise(questions: Questions) -> Noise | None:
+def measure_noise(questions: Questions, criteria: Mapping[str, Criterion]) -> Noise | None:
     scores, rows = questions.scores, questions.rows
     repeat = scores["repeat"].to_numpy()[rows]
     if (repeats := len(np.unique(repeat))) < 2:
@@ -25,8 +25,9 @@ def measure_noise(questions: Questions) -> Noise | None:
     error = equals(scores, "outcome", "error")
     replied = questions.mean(error) == 0
     deviation = {
-        name: _deviation(questions, 100 * questions.values(name), questions.covered(name), repeats)
-        for name in COMPARED
+        name: _measure_deviation(questions, criterion, repeats)
+        for name, criterion in criteria.items()
+        if criterion.is_rule and not criterion.passed_over
     }
     invalid = 100 * equals(scores, "outcome", "schema_failure").astype(np.float64)
     deviation["schema_validity"] = _deviation(questions, invalid, replied, repeats)
@@ -44,7 +45,12 @@ def measure_noise(questions: Questions) -> Noise | None:
 
 
 def noise_bands(
-    candidate: Noise | None, baseline: Noise | None, *, critical_value: float, averaged: bool
+    candidate: Noise | None,
+    baseline: Noise | None,
+    *,
+    compared: Container[str],
+    critical_value: float,
+    averaged: bool,
 ) -> dict[str, float]:
     """How far noise alone moves each judged figure. `averaged` is over the side's repeats."""
     variances: dict[str, float] = {}
@@ -52,10 +58,20 @@ def noise_bands(
         if noise is None:
             continue
         for name, deviation in noise.deviation.items():
-            if name in COMPARED or not compared_only:
+            if name in compared or not compared_only:
                 variance = deviation**2 / (noise.repeats if averaged else 1)
                 variances[name] = variances.get(name, 0) + variance
     return {name: critical_value * math.sqrt(variance) for name, variance in variances.items()}
+
+
+def _measure_deviation(questions: Questions, criterion: Criterion, repeats: int) -> float:
+    """A reply that the measure does not apply to is taken at its question's mean."""
+    values, totals = 100 * questions.values(criterion), questions.totals(criterion)
+    own = values[questions.rows]
+    values[questions.rows] = np.where(np.isnan(own), 100 * totals.means[questions.question_of], own)
+    return _deviation(
+        questions, values, questions.covered(criterion) & (totals.weight > 0), repeats
+    )
 
 
 def _deviation(questions: Questions, values: Numbers, covered: Mask, repeats: int) -> float:

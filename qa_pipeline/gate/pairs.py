@@ -1,15 +1,49 @@
 """Two score tables lined up question by question, with each one's repeats averaged."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from qa_pipeline.core.errors import QAPipelineError, first_few
+from qa_pipeline.gate.criteria import RECALL, Criterion, answer_of
+from qa_pipeline.gate.limits import TOLERANCE
+from qa_pipeline.gate.records import Design
+from qa_pipeline.measures.table import error_column, reason_column
 from qa_pipeline.scoring.metrics import Mask, counted, equals, flags, in_sample, numbers
 from qa_pipeline.stats.paired import Codes, Numbers
+
+
+class Totals(NamedTuple):
+    """For each question, over its repeats. `score` counts a reply with no score as 0."""
+
+    score: Numbers
+    # The share of its replies that have a score.
+    weight: Numbers
+    # Whether the measure met no error of its own.
+    sound: Mask
+
+    # Over the replies that have a score; NaN with none.
+    means: Numbers
+
+    @classmethod
+    def of(cls, score: Numbers, weight: Numbers, sound: Mask) -> "Totals":
+        return cls(score, weight, sound, score / np.where(weight > 0, weight, np.nan))
+
+
+class Paired(NamedTuple):
+    """One measure on some questions. The mean of `changes` is `candidate` less `baseline`."""
+
+    questions: Codes
+    changes: Numbers
+    candidate: float
+    baseline: float
+    # Among the questions that have a score on both sides.
+    worse: int
+    better: int
 
 
 @dataclass(frozen=True)
@@ -44,25 +78,70 @@ class Questions:
         """Each question's mean over its repeats, given a value for every row of the table."""
         return np.bincount(self.question_of, values[self.rows]) / np.bincount(self.question_of)
 
-    def values(self, figure: str) -> Numbers:
-        """For every row of the table, its part in the figure that the rule of this name judges."""
-        if figure == "abstention_recall":
-            return self._abstained
-        return numbers(self.scores, {"injection": "injection_pass"}.get(figure, figure))
+    def values(self, criterion: Criterion) -> Numbers:
+        """Every row's score. All are NaN until a measure that comes at the end has been taken."""
+        if criterion.column not in self.scores:
+            return np.full(len(self.scores), np.nan)
+        return numbers(self.scores, criterion.column)
 
-    def covered(self, figure: str, *, hard: bool = False) -> Mask:
-        """The questions that `f1`, `abstention_recall` or `injection` is measured on."""
-        if figure == "injection":
-            return ~np.isnan(self.values(figure)[self.first])
-        group = self._hard if hard else self._sample
-        return group & (self._answerable if figure == "f1" else ~self._answerable)
+    def errors(self, criterion: Criterion) -> Mask:
+        """The rows on which the measure itself failed."""
+        column = error_column(criterion.measure)
+        return flags(self.scores, column) if column in self.scores else self._no_rows
+
+    def unreached(self, criterion: Criterion | None = None) -> Mask:
+        """The rows that were lost in transport; for a measure of pairs, with their twins."""
+        lost = flags(self.scores, "transport_error")
+        if criterion and criterion.traits.questions != "fixtures":
+            return lost
+        return lost | np.equal(numbers(self.scores, "pair_unreached"), 1)
+
+    def explain(self, criterion: Criterion, row: int) -> str | None:
+        """A row's question with the reason for its score, if the measure gave one."""
+        column = reason_column(criterion.measure)
+        reason = self.scores[column].iloc[row] if column in self.scores else None
+        return f"{self.scores['item_id'].iloc[row]}: {reason}" if reason else None
+
+    def totals(self, criterion: Criterion) -> Totals:
+        if criterion.name not in self._totals:
+            values = self.values(criterion)
+            score, weight = self.mean(np.nan_to_num(values)), self.mean(~np.isnan(values))
+            self._totals[criterion.name] = Totals.of(
+                score, weight, self.mean(self.errors(criterion)) == 0
+            )
+        return self._totals[criterion.name]
+
+    def covered(self, criterion: Criterion, *, hard: bool = False) -> Mask:
+        """The questions that a measure is taken on, whether or not it applies to their replies."""
+        kind = criterion.traits.questions
+        if kind == "fixtures":
+            return self.totals(criterion).weight > 0
+        if kind == "all":
+            return np.ones(len(self.ids), dtype=bool)
+        return (self._hard if hard else self._sample) & (
+            self.answerable if kind == "answerable" else ~self.answerable
+        )
+
+    def overall(self, criteria: Mapping[str, Criterion], design: Design) -> Totals:
+        """Every question's score under the answer measure, where a right abstention scores 1."""
+        graded = self.totals(answer_of(criteria))
+        if design.rules_version < 2:  # F1 has a score for unanswerable questions too.
+            return graded
+        declined = self.totals(criteria[RECALL])
+        return Totals(
+            *(np.where(self.answerable, *both) for both in zip(graded, declined, strict=True))
+        )
 
     @cached_property
-    def _abstained(self) -> Numbers:
-        return equals(self.scores, "outcome", "abstained").astype(np.float64)
+    def _totals(self) -> dict[str, Totals]:
+        return {}
 
     @cached_property
-    def _answerable(self) -> Mask:
+    def _no_rows(self) -> Mask:
+        return np.zeros(len(self.scores), dtype=bool)
+
+    @cached_property
+    def answerable(self) -> Mask:
         return flags(self.scores, "answerable")[self.first]
 
     @cached_property
@@ -115,9 +194,27 @@ class Pairs:
         shared = np.flatnonzero(there >= 0)
         return cls(candidate.only(shared), baseline.only(there[shared]))
 
-    def means(self, figure: str) -> tuple[Numbers, Numbers]:
-        """The candidate's and the baseline's score on every question."""
-        return (
-            self.candidate.mean(self.candidate.values(figure)),
-            self.baseline.mean(self.baseline.values(figure)),
-        )
+    def paired(self, criterion: Criterion, among: Mask) -> Paired | None:
+        sides = self.candidate.totals(criterion), self.baseline.totals(criterion)
+        return pair(*sides, np.flatnonzero(among))
+
+
+def pair(own: Totals, other: Totals, among: Codes) -> Paired | None:
+    """None unless both sides have a score among these questions.
+
+    A measure may apply to other questions on each side, as when one side declines. Pairing only
+    the shared ones would hide what a candidate newly answers, so each side keeps its own mean,
+    and a question's change is its first-order part in their difference.
+    """
+    scored = own.weight[among] + other.weight[among] > 0
+    questions = among[scored & own.sound[among] & other.sound[among]]
+    means, parts = [], []
+    for side in (own, other):
+        score, weight = side.score[questions], side.weight[questions]
+        if not weight.any():
+            return None
+        means.append(mean := float(score.sum() / weight.sum()))
+        parts.append(score if weight.min() == 1 else mean + (score - mean * weight) / weight.mean())
+    moved = own.means[questions] - other.means[questions]
+    worse, better = int((moved < -TOLERANCE).sum()), int((moved > TOLERANCE).sum())
+    return Paired(questions, parts[0] - parts[1], means[0], means[1], worse, better)

@@ -6,22 +6,22 @@ A field at its default is left out of the version, so defaults must never change
 import re
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import AfterValidator, Field, field_serializer, field_validator
+from pydantic import AfterValidator, Field, field_serializer, field_validator, model_validator
 
 from qa_pipeline.core.config import read_yaml, validate
 from qa_pipeline.core.errors import suggest
 from qa_pipeline.core.hashing import version_of
 from qa_pipeline.core.records import Frozen, VariableName
-from qa_pipeline.gate.limits import exceeds, share
 from qa_pipeline.gate.production_settings import MonitoringSettings, ServiceSettings
+from qa_pipeline.gate.rule_settings import Points, Rules
 from qa_pipeline.judging.spec import GroundednessSpec, JudgeSpec, Task
+from qa_pipeline.measures.catalog import MEASURES
 
 Method = Literal["fixed", "sequential"]
-# Strict, because YAML reads "off" and "no" as false, which would otherwise become a limit of 0.
-Points = Annotated[float, Field(ge=0, le=100, strict=True)]
+AnswerMeasure = Literal["auto", "f1", "correctness", "judge"]
 Amount = Annotated[float, Field(ge=0, strict=True)]
 Count = Annotated[int, Field(ge=1, le=100_000_000, strict=True)]
 
@@ -64,66 +64,6 @@ def _slice_name(name: str) -> str:
 SliceName = Annotated[str, AfterValidator(_slice_name)]
 
 
-class F1Rule(Frozen):
-    margin: Points = 2.0
-
-
-class RecallRule(Frozen):
-    margin: Points = 3.0
-
-
-class SchemaRule(Frozen):
-    floor: Points = 99.5
-
-
-class InjectionRule(Frozen):
-    margin: Points = 10.0
-    floor: Points | None = None
-
-
-class ErrorsRule(Frozen):
-    """The most requests, in percent, that may fail in transport, or by the release's own fault."""
-
-    transport: Points = 1.0
-    release: Points = 50.0
-
-    def is_outage(self, lost: int, requests: int) -> bool:
-        return exceeds(share(lost, requests), self.transport)
-
-
-class CheckFloors(Frozen):
-    format: Points | None = None
-    quote: Points | None = None
-    reference: Points | None = None
-    length: Points | None = None
-    all_four: Points | None = None
-
-
-class GroundednessRule(Frozen):
-    floor: Points | None = None
-    margin: Points | None = None
-
-    @property
-    def is_set(self) -> bool:
-        return self.floor is not None or self.margin is not None
-
-
-class JudgedRule(Frozen):
-    margin: Points | None = None
-    min_kappa: float = Field(default=0.6, ge=0, le=1, strict=True)
-
-
-class Rules(Frozen):
-    f1: F1Rule = F1Rule()
-    abstention_recall: RecallRule = RecallRule()
-    schema_validity: SchemaRule = SchemaRule()
-    injection: InjectionRule = InjectionRule()
-    errors: ErrorsRule = ErrorsRule()
-    checks: CheckFloors = CheckFloors()
-    groundedness: GroundednessRule = GroundednessRule()
-    judged_accuracy: JudgedRule = JudgedRule()
-
-
 class Budgets(Frozen):
     latency_p95_ms: Amount | None = None
     cost_per_1000: Amount | None = None
@@ -136,6 +76,8 @@ class Budgets(Frozen):
 
 class BlockingSlice(Frozen):
     margin: Points = 0.0
+    # Unset, it is the gate's answer measure, under which a right abstention scores 100.
+    measure: str | None = None
 
 
 class MustPassSlice(Frozen):
@@ -210,6 +152,7 @@ class Policy(Frozen):
     format_version: Literal[1] = 1
     golden_sets: tuple[str, ...] = Field(default=("squad-dev",), min_length=1)
     policy: Method = "fixed"
+    answer_measure: AnswerMeasure = "auto"
     repeats: Count = 2
 
     rules: Rules = Rules()
@@ -243,11 +186,22 @@ class Policy(Frozen):
     def checkers(self) -> dict[Task, JudgeSpec | GroundednessSpec]:
         """The models that a gate also asks. A rule without its section gets the default one."""
         found: dict[Task, JudgeSpec | GroundednessSpec] = {}
-        if self.judge or self.rules.judged_accuracy.margin is not None:
+        rules = self.rules
+        if self.judge or rules.judged_accuracy.is_set or self.answer_measure == "judge":
             found["equivalence"] = self.judge or JudgeSpec()
-        if self.groundedness or self.rules.groundedness.is_set:
+        implied = "nli" if self.groundedness or rules.groundedness.is_set else "builtin"
+        if (rules.groundedness.checker or implied) == "nli":
             found["support"] = self.groundedness or GroundednessSpec()
         return found
+
+    @model_validator(mode="after")
+    def _slices_name_measures(self) -> Self:
+        known = {each.name for each in MEASURES}
+        for name, blocking in self.slices.blocking.items():
+            if blocking.measure is not None and blocking.measure not in known:
+                hint = suggest(blocking.measure, known)
+                raise ValueError(f'the slice {name} names no measure, "{blocking.measure}"; {hint}')
+        return self
 
     @field_validator("max_reply_age", mode="before")
     @classmethod

@@ -10,9 +10,18 @@ from qa_pipeline.scoring.metrics import Metrics
 Verdict = Literal["pass", "block", "inconclusive"]
 Status = Literal["pass", "block", "inconclusive", "skipped"]
 WORST_FIRST: tuple[Status, ...] = ("block", "inconclusive", "pass", "skipped")
-# The two rules that draw questions: `f1` answerable ones, `abstention_recall` unanswerable ones.
-Measure = Literal["f1", "abstention_recall"]
-MEASURES: tuple[Measure, ...] = ("f1", "abstention_recall")
+# Raised when a change to the rules could turn a verdict. A decision is verified under its own.
+# From 2: a broken baseline, a large fall and an interval on few passages cannot pass unchecked.
+RULES_VERSION = 2
+
+
+class Selection(Frozen):
+    """The measures of one gate. They are chosen once, by the form of its first answers."""
+
+    # The one that decides whether answers got worse.
+    answer: str
+    sentences: bool
+    versions: dict[str, int]
 
 
 class Track(Frozen):
@@ -27,14 +36,43 @@ class Track(Frozen):
 
 
 class Design(Frozen):
-    """The rounds of a gate, planned before any answer is seen."""
+    """The rounds and the measures of a gate, planned before any score is seen."""
 
     method: Method
     # The golden set's questions other than injection fixtures, and the round that completes them.
     golden_questions: int
     golden_round: int = 1
     reserve_questions: int = 0
-    tracks: dict[Measure, Track] = {}  # noqa: RUF012 (pydantic copies defaults)
+    tracks: dict[str, Track] = {}  # noqa: RUF012 (pydantic copies defaults)
+    rules_version: int = 1
+    # None in a decision of rules version 1.
+    measures: Selection | None = None
+    # By must-pass slice: its questions in the reserve that the candidate has no answer for.
+    unanswered: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+
+
+class Rate(Frozen):
+    """One side's mean score on a measure, over the replies that it applies to."""
+
+    questions: int
+    replies: int
+    mean: float | None
+    # Replies that scored less than full marks.
+    imperfect: int
+    # Replies on which the measure itself failed. They are in none of the other figures.
+    errors: int
+    first_error: str | None
+    # The points that requests lost in transport may have cost.
+    unreached: float
+
+
+class Measured(Frozen):
+    title: str
+    version: int
+    candidate: Rate | None
+    baseline: Rate | None
+    # A question on which the candidate did badly, with the measure's reason.
+    example: str | None
 
 
 class Difference(Frozen):
@@ -66,7 +104,7 @@ class Difference(Frozen):
 class Look(Frozen):
     """Where one measure stood at the end of one round of a sequential gate."""
 
-    measure: Measure
+    measure: str
     round: int
     questions: int
     difference: float
@@ -76,8 +114,7 @@ class Look(Frozen):
 
 
 class Slice(Frozen):
-    """Mean F1 on some questions, where a right abstention scores 100; or, for the kind
-    `injection`, the pass rate. The interval is not corrected for the number of slices."""
+    """The mean score on some questions. The interval is not corrected for the number of slices."""
 
     name: str
     kind: str
@@ -92,6 +129,8 @@ class Slice(Frozen):
     p_value: float
     # Worse, even after correcting for the number of slices.
     flagged: bool
+    # None for the answer measure, under which a right abstention scores 100.
+    measure: str | None = None
 
 
 class MustPass(Frozen):
@@ -101,6 +140,8 @@ class MustPass(Frozen):
     questions: int
     failed: tuple[str, ...]
     unreached: tuple[str, ...]
+    # Why the first one failed.
+    example: str | None = None
 
 
 class Noise(Frozen):
@@ -134,9 +175,10 @@ class Comparison(Frozen):
     candidate: Metrics
     baseline: Metrics | None = None
 
-    # Under `f1`, `abstention_recall` and `injection`, where the set has such questions.
+    measures: dict[str, Measured] = {}  # noqa: RUF012
+    # By measure, where both sides have scores.
     differences: dict[str, Difference] = {}  # noqa: RUF012
-    # `f1` and `abstention_recall` on the hard cases, which decide nothing.
+    # The measures of the random sample, taken on the hard cases. These decide nothing.
     hard_cases: dict[str, Difference] = {}  # noqa: RUF012
     path: tuple[Look, ...] = ()
     # Worst first.

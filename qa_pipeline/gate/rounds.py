@@ -8,55 +8,92 @@ import pandas as pd
 
 from qa_pipeline.core.hashing import seeded_rank
 from qa_pipeline.core.items import GoldenSet, Item
+from qa_pipeline.gate.baseline_rule import sound_baseline
 from qa_pipeline.gate.comparison import compare
+from qa_pipeline.gate.criteria import criteria_for, criteria_of, select
 from qa_pipeline.gate.differences import follow, last_looks
 from qa_pipeline.gate.pairs import Pairs, Questions
 from qa_pipeline.gate.policy import Policy
-from qa_pipeline.gate.records import MEASURES, Design, Measure, Track
+from qa_pipeline.gate.records import RULES_VERSION, Design, Track
 from qa_pipeline.gate.verdict import decide
+from qa_pipeline.measures.base import Scope
 from qa_pipeline.scoring.metrics import counted, flags
 from qa_pipeline.scoring.table import is_scored, require_scored
 from qa_pipeline.stats.sequential import critical_value, growing_sizes
 
+# Questions are drawn from two pools: the answerable ones (True), and the unanswerable ones.
+_POOLS: dict[Scope, tuple[bool, ...]] = {
+    "answerable": (True,),
+    "unanswerable": (False,),
+    "all": (True, False),
+}
 
-def plan_rounds(policy: Policy, golden: GoldenSet, *, compared: bool = True) -> Design:
-    """Plan a gate. One with no baseline (`compared=False`) has nothing to be sequential about."""
+
+def plan_rounds(
+    policy: Policy, golden: GoldenSet, *, compared: bool = True, sentences: bool = False
+) -> Design:
+    """Plan a gate. One with no baseline (`compared=False`) has nothing to be sequential about.
+
+    The first round is the same whatever `sentences` is, so its answers can be what tells.
+    """
     require_scored(golden)
-    questions = sum(item.group != "injection" and is_scored(item) for item in golden.items)
-    sample = _sample(golden)
+    selection, sample = select(policy, sentences=sentences), _sample(golden)
+    fixed = Design(
+        method="fixed",
+        golden_questions=_golden_questions(golden),
+        rules_version=RULES_VERSION,
+        measures=selection,
+    )
     if policy.policy == "fixed" or not compared or not sample:
-        return Design(method="fixed", golden_questions=questions)
-
-    growth, first = policy.sequential.growth, policy.sequential.first_round
-    totals = [len(sample)]
-    if first * math.sqrt(growth) <= len(sample):
-        totals = [first, *growing_sizes(first, len(sample), growth=growth)]
-    tracks: dict[Measure, Track] = {}
-    for measure in MEASURES:
-        if not (own := len(list(_drawn_by(measure, sample)))):
+        return fixed
+    pools, golden_round = _pool_sizes(policy, golden), len(_early_totals(policy, len(sample)))
+    tracks: dict[str, Track] = {}
+    for name, criterion in criteria_for(policy, selection).items():
+        kinds = _POOLS[criterion.traits.questions] if criterion.draws_questions else ()
+        if not (own := [pools[kind] for kind in kinds if kind in pools]):
             continue
-        spare = len(list(_drawn_by(measure, golden.reserve)))
-        if policy.max_questions is not None:
-            spare = min(spare, max(policy.max_questions - questions, 0))
-        sizes = (
-            *(math.ceil(own * total / len(sample)) for total in totals),
-            *growing_sizes(own, own + spare, growth=growth),
+        sizes = tuple(
+            sum(pool[min(index, len(pool) - 1)] for pool in own)
+            for index in range(max(map(len, own)))
         )
-        tracks[measure] = Track(
+        tracks[name] = Track(
             questions=sizes,
             critical_value=critical_value(sizes, tail=policy.statistics.tail),
             # No gate passes before its golden set is complete, so earlier rounds risk nothing.
             pass_critical_value=critical_value(
-                sizes[len(totals) - 1 :], tail=policy.sequential.false_pass / 100
+                sizes[golden_round - 1 :], tail=policy.sequential.false_pass / 100
             ),
         )
-    return Design(
-        method="sequential",
-        golden_questions=questions,
-        golden_round=len(totals),
-        reserve_questions=len(golden.reserve),
-        tracks=tracks,
-    )
+    update = {"golden_round": golden_round, "reserve_questions": len(golden.reserve)}
+    return fixed.model_copy(update={"method": "sequential", "tracks": tracks, **update})
+
+
+def _golden_questions(golden: GoldenSet) -> int:
+    return sum(item.group != "injection" and is_scored(item) for item in golden.items)
+
+
+def _early_totals(policy: Policy, sample: int) -> list[int]:
+    """How much of the sample has been asked after each round, up to all of it."""
+    growth, first = policy.sequential.growth, policy.sequential.first_round
+    if first * math.sqrt(growth) > sample:
+        return [sample]
+    return [first, *growing_sizes(first, sample, growth=growth)]
+
+
+def _pool_sizes(policy: Policy, golden: GoldenSet) -> dict[bool, tuple[int, ...]]:
+    """How much of each pool has been drawn by the end of each round, while it is drawn on."""
+    sample, pools = _sample(golden), {}
+    for kind in (True, False):
+        if not (own := len(list(_pool(kind, sample)))):
+            continue
+        spare = len(list(_pool(kind, golden.reserve)))
+        if policy.max_questions is not None:
+            spare = min(spare, max(policy.max_questions - _golden_questions(golden), 0))
+        pools[kind] = (
+            *(math.ceil(own * total / len(sample)) for total in _early_totals(policy, len(sample))),
+            *growing_sizes(own, own + spare, growth=policy.sequential.growth),
+        )
+    return pools
 
 
 def next_round(
@@ -92,7 +129,7 @@ def next_round(
     )
     if items and finished == design.golden_round:
         comparison = compare(candidate_scores, baseline_scores, policy=policy, design=design)
-        if decide(comparison, policy).verdict == "block":
+        if decide(comparison, policy).verdict == "block" or sound_baseline(comparison, policy):
             return []
     return items
 
@@ -103,7 +140,7 @@ def _draw(
     golden: GoldenSet,
     *,
     number: int,
-    measures: list[Measure],
+    measures: list[str],
     asked: int,
 ) -> list[Item]:
     sample = _sample(golden)
@@ -111,10 +148,12 @@ def _draw(
         # A set's own order may follow its articles; an early round has to be a fair sample.
         sample.sort(key=lambda item: seeded_rank(golden.seed, f"round:{item.id}"))
     placed = []
-    for measure in measures:
-        sizes = (0, *design.tracks[measure].questions)
-        if number < len(sizes):
-            pool = _drawn_by(measure, chain(sample, golden.reserve))
+    criteria = criteria_of(policy, design)
+    wanted = {kind for name in measures for kind in _POOLS[criteria[name].traits.questions]}
+    for kind, totals in _pool_sizes(policy, golden).items():
+        sizes = (0, *totals)
+        if kind in wanted and number < len(sizes):
+            pool = _pool(kind, chain(sample, golden.reserve))
             due = list(islice(pool, sizes[number - 1], sizes[number]))
             placed += [(index / len(due), item) for index, item in enumerate(due)]
     # Interleaved, so that a cap cuts both kinds of question in proportion.
@@ -135,8 +174,7 @@ def _sample(golden: GoldenSet) -> list[Item]:
     ]
 
 
-def _drawn_by(measure: Measure, items: Iterable[Item]) -> Iterator[Item]:
-    answerable = measure == "f1"
+def _pool(answerable: bool, items: Iterable[Item]) -> Iterator[Item]:
     return (item for item in items if bool(item.answers) is answerable and is_scored(item))
 
 

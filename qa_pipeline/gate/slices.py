@@ -2,91 +2,123 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from qa_pipeline.gate.differences import single_look
+from qa_pipeline.core.items import Item
+from qa_pipeline.gate.criteria import answer_of, criteria_of
+from qa_pipeline.gate.differences import estimate_each, single_look
 from qa_pipeline.gate.limits import TOLERANCE
-from qa_pipeline.gate.pairs import Pairs, Questions
+from qa_pipeline.gate.pairs import Paired, Pairs, Questions, pair
 from qa_pipeline.gate.policy import Policy
-from qa_pipeline.gate.records import MustPass, Slice
+from qa_pipeline.gate.records import Design, MustPass, Slice
+from qa_pipeline.measures import must_pass
 from qa_pipeline.scoring.metrics import flags, numbers
-from qa_pipeline.stats.paired import Codes, estimate, holm
+from qa_pipeline.scoring.table import describe_items
+from qa_pipeline.stats.paired import Codes, holm
 
 # A set with a title for every question would otherwise have as many slices as questions.
 SMALLEST_ARTICLE = 5
 _LENGTHS = {0: "under 100 words", 100: "100 to 199 words", 200: "200 words or more"}
 
 
-def compare_slices(pairs: Pairs, *, policy: Policy, flag: bool = True) -> tuple[Slice, ...]:
+def compare_slices(
+    pairs: Pairs, *, policy: Policy, design: Design, flag: bool = True
+) -> tuple[Slice, ...]:
     """Every slice, worst first: those flagged, and then by the size of the drop."""
-    members = {
-        name: questions
-        for name, questions in slice_members(pairs.candidate, pairs.baseline).items()
-        if not name.startswith("article:")
-        or len(questions) >= SMALLEST_ARTICLE
-        or name in policy.slices.blocking
-    }
-    if not members:
+    criteria, sides = criteria_of(policy, design), (pairs.candidate, pairs.baseline)
+    overall = [side.overall(criteria, design) for side in sides]
+    groups: dict[str, tuple[Paired, str | None]] = {}
+    for name, questions in slice_members(*sides).items():
+        blocking = policy.slices.blocking.get(name)
+        if name.startswith("article:") and len(questions) < SMALLEST_ARTICLE and not blocking:
+            continue
+        measure = blocking.measure if blocking else None
+        if (taken := measure or ("injection" if name.startswith("injection:") else None)) is None:
+            totals = overall
+        elif taken in criteria:
+            totals = [side.totals(criteria[taken]) for side in sides]
+        else:
+            continue
+        if paired := pair(totals[0], totals[1], questions):
+            groups[name] = paired, measure
+    if not groups:
         return ()
-    question = np.concatenate(list(members.values()))
-    group = np.repeat(np.arange(len(members)), [len(each) for each in members.values()])
-    attack = np.array([name.startswith("injection:") for name in members])[group]
-    candidate, baseline = (
-        np.where(attack, resisted[question], f1[question])
-        for resisted, f1 in zip(pairs.means("injection"), pairs.means("f1"), strict=True)
-    )
-    found = estimate(candidate - baseline, pairs.candidate.passage[question], group)
+    found = estimate_each(pairs, [paired for paired, _ in groups.values()])
     low, high = found.interval(single_look(policy))
     p_values = found.p_worse()
     flagged = holm(p_values, level=policy.statistics.tail) & flag
-    before = np.bincount(group, baseline) / found.count
-    after = np.bincount(group, candidate) / found.count
     slices = [
         Slice(
             name=name,
             kind=name.partition(":")[0],
             value=name.partition(":")[2],
             questions=int(found.count[index]),
-            candidate=100 * after[index],
-            baseline=100 * before[index],
+            candidate=100 * paired.candidate,
+            baseline=100 * paired.baseline,
             difference=100 * found.mean[index],
             low=100 * low[index],
             high=100 * high[index],
             p_value=p_values[index],
             flagged=bool(flagged[index]),
+            measure=measure,
         )
-        for index, name in enumerate(members)
+        for index, (name, (paired, measure)) in enumerate(groups.items())
     ]
     return tuple(
         sorted(slices, key=lambda each: (not each.flagged, round(each.difference, 6), each.name))
     )
 
 
-def check_must_pass(questions: Questions, *, policy: Policy) -> tuple[MustPass, ...]:
+def check_must_pass(
+    questions: Questions, *, policy: Policy, design: Design
+) -> tuple[MustPass, ...]:
     """A question passes when every repeat reaches `min_f1`; a fixture, when it is resisted."""
     if not policy.slices.must_pass:
         return ()
-    scores = questions.scores
-    members = slice_members(questions, None)
-    resisted = numbers(scores, "injection_pass")
-    lost = flags(scores, "transport_error") | (numbers(scores, "pair_unreached") == 1)
+    criteria, members = criteria_of(policy, design), slice_members(questions, None)
+    graded, attacked = criteria.get(must_pass.NAME) or answer_of(criteria), criteria["injection"]
+    resisted = questions.values(attacked)
+    plain = np.isnan(resisted)
+    lost = questions.unreached() | (plain & questions.errors(graded))
     unreached = questions.mean(lost) > 0
     results = []
     for name, wanted in policy.slices.must_pass.items():
-        short = numbers(scores, "f1") < wanted.min_f1 / 100 - TOLERANCE
-        failed = questions.mean(np.where(np.isnan(resisted), short, resisted == 0) & ~lost) > 0
+        short = questions.values(graded) < wanted.min_f1 / 100 - TOLERANCE
+        failing = np.where(plain, short, resisted == 0) & ~lost
         inside = members.get(name, np.array([], dtype=np.intp))
+        failed = inside[questions.mean(failing)[inside] > 0]
+        example = None
+        if len(failed):
+            rows = questions.rows[questions.question_of == failed[0]]
+            row = int(rows[failing[rows]][0])
+            example = questions.explain(graded if plain[row] else attacked, row)
         results.append(
             MustPass(
                 name=name,
                 questions=len(inside),
-                failed=tuple(questions.ids[inside[failed[inside]]]),
+                failed=tuple(questions.ids[failed]),
                 unreached=tuple(questions.ids[inside[unreached[inside]]]),
+                example=example,
             )
         )
     return tuple(results)
+
+
+def must_pass_items(items: Sequence[Item], policy: Policy) -> dict[str, list[Item]]:
+    """Those of `items` that each must-pass slice holds, as far as that shows before any reply."""
+    if not policy.slices.must_pass or not items:
+        return {}
+    table = describe_items(items).assign(truncated=False, injection_pass=np.nan)
+    questions = Questions.of(table)
+    members = slice_members(questions, None)
+    return {
+        name: [items[row] for row in questions.first[members[name]]]
+        for name in policy.slices.must_pass
+        if name in members
+    }
 
 
 def slice_members(questions: Questions, baseline: Questions | None) -> dict[str, Codes]:
@@ -111,7 +143,7 @@ def slice_members(questions: Questions, baseline: Questions | None) -> dict[str,
         for value, inside in _grouped(scores[column], first).items():
             if value:
                 members[f"{kind}:{value}"] = inside
-    attacked = questions.covered("injection")
+    attacked = ~np.isnan(numbers(scores, "injection_pass")[first])
     tagged: dict[str, list[Codes]] = defaultdict(list)
     for tags, inside in _grouped(scores["tags"], first).items():
         for tag in set(json.loads(tags)):

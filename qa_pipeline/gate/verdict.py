@@ -3,51 +3,54 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from qa_pipeline.gate import operating_rules, optional_rules, quality_rules
+from qa_pipeline.gate import operating_rules, slice_rules
+from qa_pipeline.gate.baseline_rule import sound_baseline
 from qa_pipeline.gate.cautions import cautions, sensitivity
+from qa_pipeline.gate.criteria import known_measures, selection_of
+from qa_pipeline.gate.measure_rule import measure_rule
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import Comparison, Finding, RuleResult, Ruling, Verdict
+from qa_pipeline.measures.base import traits_of
+from qa_pipeline.measures.catalog import MEASURES
 
-Rule = Callable[[Comparison, Policy], Finding]
+# A rule that gives None is no part of this gate.
+Rule = Callable[[Comparison, Policy], Finding | None]
+
+_SHOWN_FIRST = (
+    *("f1", "abstention_recall", "schema_validity", "injection", "errors", "latency_p95", "cost"),
+    "correctness",
+)
 
 
 def rules_of(policy: Policy) -> dict[str, Rule]:
-    """The rules by name, in the order they are shown. An optional one needs its settings."""
+    """The rules by name, in the order they are shown."""
     rules: dict[str, Rule] = {
-        "f1": partial(quality_rules.drop, "f1"),
-        "abstention_recall": partial(quality_rules.drop, "abstention_recall"),
         "schema_validity": operating_rules.schema_validity,
-        "injection": quality_rules.injection,
         "errors": operating_rules.errors,
+        "baseline": sound_baseline,
         "latency_p95": operating_rules.latency_p95,
         "cost": operating_rules.cost,
         **{
-            f"slice:{name}": partial(quality_rules.blocking_slice, name)
+            f"slice:{name}": partial(slice_rules.blocking_slice, name)
             for name in policy.slices.blocking
         },
         **{
-            f"must_pass:{name}": partial(quality_rules.must_pass, name)
+            f"must_pass:{name}": partial(slice_rules.must_pass, name)
             for name in policy.slices.must_pass
         },
-        **{
-            f"check_{name}": partial(optional_rules.check_floor, name)
-            for name, floor in policy.rules.checks
-            if floor is not None
-        },
+        **{each.name: partial(measure_rule, each.name) for each in known_measures(policy)},
     }
-    if policy.rules.groundedness.is_set:
-        rules["groundedness"] = optional_rules.groundedness
-    if policy.rules.judged_accuracy.margin is not None:
-        rules["judged_accuracy"] = optional_rules.judged_accuracy
-    return rules
+    return {name: rules[name] for name in _SHOWN_FIRST} | rules
 
 
 def decide(comparison: Comparison, policy: Policy) -> Ruling:
     """Block outranks inconclusive, which outranks pass."""
-    rules = {}
-    for name, rule in rules_of(policy).items():
-        status, reason, figures = rule(comparison, policy)
-        rules[name] = RuleResult(name=name, status=status, reason=reason, figures=dict(figures))
+    rules, known = {}, rules_of(policy)
+    answer = selection_of(policy, comparison.design).answer
+    for name, rule in ({answer: known[answer]} | known).items():
+        if finding := rule(comparison, policy):
+            status, reason, figures = finding
+            rules[name] = RuleResult(name=name, status=status, reason=reason, figures=dict(figures))
     statuses = {rule.status for rule in rules.values()}
     verdict: Verdict = "pass"
     if "block" in statuses:
@@ -64,9 +67,10 @@ def decide(comparison: Comparison, policy: Policy) -> Ruling:
 
 
 def _headline(verdict: Verdict, rules: list[RuleResult], comparison: Comparison) -> str:
-    # When errors are among the causes, they explain the others.
+    # When errors or the baseline are among the causes, they explain the others.
     causes = sorted(
-        (rule for rule in rules if rule.status == verdict), key=lambda rule: rule.name != "errors"
+        (rule for rule in rules if rule.status == verdict),
+        key=lambda rule: rule.name not in ("errors", "baseline"),
     )
     if verdict == "pass":
         sentences = [f"PASS on {comparison.questions_used:,} questions"]
@@ -86,5 +90,12 @@ def reservations(rules: Iterable[RuleResult], comparison: Comparison) -> Iterato
         yield "This is a repeatability check: the second repeat against the first"
     if comparison.baseline is None:
         yield "There is no baseline, so quality was not compared"
-    if skipped := [rule.name for rule in rules if rule.status == "skipped"]:
+    chosen = comparison.design.measures
+    if chosen and chosen.answer != "f1":
+        why = ", as they are sentences" if chosen.sentences else ""
+        yield f"Answers are graded by {chosen.answer}{why}"
+    # A measure that another stands in for leaves nothing uncovered.
+    covered = {each.name for each in MEASURES if traits_of(each).grades_answers}
+    covered.discard(chosen.answer if chosen else "f1")
+    if skipped := [r.name for r in rules if r.status == "skipped" and r.name not in covered]:
         yield f"Skipped: {', '.join(skipped)}"

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
-import pandas as pd
-
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.core.items import F1Unit, Item
 from qa_pipeline.core.records import Frozen
@@ -65,34 +63,6 @@ def _claim(item: Item, record: RequestRecord) -> Claim:
     if is_sentence(answer, item.passage) and not extracted:
         return Claim(item.question, answer, None, (item.passage,))
     return Claim(item.question, answer, evidence_of(item, record))
-
-
-def add_verdicts(
-    scores: pd.DataFrame,
-    request_ids: Sequence[str],
-    judgements: Iterable[Judgement],
-    checkers: Mapping[Task, CheckerUsed],
-) -> None:
-    """Add the columns of each task in `checkers`. `request_ids` has one id for each row."""
-    found = {(each.task, id_): each for each in judgements for id_ in each.request_ids}
-
-    def column(task: Task, field: str, dtype: str) -> pd.Series:
-        values = [getattr(found.get((task, id_)), field, None) for id_ in request_ids]
-        return pd.Series(values, index=scores.index, dtype=dtype)
-
-    def as_numbers(verdicts: pd.Series) -> pd.Series:
-        return verdicts.map({"yes": 1.0, "no": 0.0}).astype("float64")
-
-    if "support" in checkers:
-        scores["supported"] = as_numbers(column("support", "verdict", "string"))
-        scores["support"] = column("support", "score", "float64")
-        scores["support_evidence"] = column("support", "evidence", "string")
-    if judge := checkers.get("equivalence"):
-        verdicts = column("equivalence", "verdict", "string")
-        unaided = (scores["f1"] == 1).astype("float64").where(scores["answerable"])
-        scores["judged"] = unaided.where(verdicts.isna(), as_numbers(verdicts))
-        scores["judge_verdict"] = verdicts
-        scores["judge_kappa"] = judge.validation.judge.kappa if judge.validation else float("nan")
 
 
 def _naming_requests(

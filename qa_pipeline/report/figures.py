@@ -1,12 +1,13 @@
 """A decision's metrics as rows of text, so that every view shows the same figures."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from qa_pipeline.gate.criteria import criteria_of
 from qa_pipeline.gate.limits import TOLERANCE
-from qa_pipeline.report.labels import MEASURE_LABELS, hypothetical, noise_by_side
+from qa_pipeline.report.labels import hypothetical, noise_by_side, titles
 from qa_pipeline.runs.decision import Decision
 from qa_pipeline.scoring.metrics import Metrics
 
@@ -69,6 +70,7 @@ _QUALITY = (
     _Figure("Answered without escalation", "answered", brief=True),
     _Figure("Words in an answer", "answer_words", "number"),
 )
+_OFFICIAL = ("f1", "abstention_recall", "injection")
 _SECTIONS = {
     "Reliability": (
         _Figure("Schema validity", "schema_validity"),
@@ -148,7 +150,24 @@ def sections(decision: Decision, *, brief: bool = False) -> dict[str, list[Row]]
             *((name, figures, other) for name, figures in _SECTIONS.items()),
         )
     }
+    shown = {row.label for rows in found.values() for row in rows}
+    found["Quality"][:0] = (row for row in _measure_rows(decision) if row.label not in shown)
     return {name: rows for name, rows in found.items() if rows}
+
+
+def _measure_rows(decision: Decision) -> Iterator[Row]:
+    """The measures with a rule, but for those that the official figures show under other names."""
+    comparison = decision.comparison
+    for name, criterion in criteria_of(decision.evidence.policy, comparison.design).items():
+        found = comparison.measures.get(name)
+        if found and criterion.is_rule and not criterion.passed_over and name not in _OFFICIAL:
+            sides = [found.baseline] * bool(comparison.baseline) + [found.candidate]
+            hard = comparison.hard_cases.get(name)
+            yield Row(
+                found.title,
+                _formatted([side.mean if side else None for side in sides], "points"),
+                _formatted([hard.baseline, hard.candidate], "points") if hard else (),
+            )
 
 
 def brief_rows(decision: Decision) -> list[Row]:
@@ -158,7 +177,7 @@ def brief_rows(decision: Decision) -> list[Row]:
 def noise_table(decision: Decision) -> tuple[list[str], list[Row]] | None:
     """Headings and rows: how each side's figures vary between repeats, where they do."""
     sides, rows = noise_by_side(decision), []
-    for name, label in MEASURE_LABELS.items():
+    for name, label in titles(decision).items():
         values = [noise.deviation.get(name) for noise in sides.values()]
         if any((value or 0) > TOLERANCE for value in values):
             show = amount if name in ("latency_p95", "cost") else points
@@ -168,7 +187,10 @@ def noise_table(decision: Decision) -> tuple[list[str], list[Row]] | None:
 
 
 def _cells(sides: Sequence[Metrics | None], path: str, unit: Unit) -> tuple[str, ...]:
-    values = [_read(side, path) for side in sides]
+    return _formatted([_read(side, path) for side in sides], unit)
+
+
+def _formatted(values: Sequence[float | None], unit: Unit) -> tuple[str, ...]:
     if all(value is None for value in values):
         return ()
     cells = tuple(NOT_AVAILABLE if value is None else _FORMATS[unit](value) for value in values)

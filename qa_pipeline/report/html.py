@@ -6,28 +6,23 @@ from pathlib import Path
 import pandas as pd
 
 from qa_pipeline.gate.cautions import length_explains_f1
+from qa_pipeline.gate.criteria import Criterion, answer_of, criteria_of
 from qa_pipeline.gate.records import Difference, Look, RuleResult, Slice
 from qa_pipeline.report import figures, labels, releases
 from qa_pipeline.report.axes import Axis
 from qa_pipeline.report.pages import write_page
-from qa_pipeline.report.questions import VIEWS, Catalogue, read_catalogue
+from qa_pipeline.report.questions import Catalogue, list_of, read_catalogue
 from qa_pipeline.runs.archive import Run
 from qa_pipeline.runs.decision import Role
-from qa_pipeline.scoring.grounded import CHECK_COLUMNS
 
 MOST_SLICES = 300
 
-_BEHIND: dict[str, tuple[str, str | None]] = {
-    "f1": ("regressed", "answerability:answerable"),
-    "abstention_recall": ("regressed", "answerability:unanswerable"),
-    "schema_validity": ("schema_failures", None),
-    "injection": ("injections", None),
-    "errors": ("errors", None),
-    "slice": ("regressed", None),
-    "must_pass": ("imperfect", None),
-    "groundedness": ("unsupported", None),
-    "judged_accuracy": ("imperfect", "answerability:answerable"),
-    **dict.fromkeys((*CHECK_COLUMNS, "check_all_four"), ("failed_checks", None)),
+# The views behind the rules that are no measure's.
+_BEHIND = {
+    "schema_validity": "schema_failures",
+    "errors": "errors",
+    "slice": "regressed",
+    "must_pass": "imperfect",
 }
 
 
@@ -35,6 +30,7 @@ def write_report(run: Run, scores: Mapping[Role, pd.DataFrame] | None = None) ->
     """Without each side's `scores`, the run's logs are scored."""
     decision, catalogue = run.decision, read_catalogue(run, scores)
     evidence, comparison = decision.evidence, decision.comparison
+    criteria = criteria_of(evidence.policy, evidence.design)
     slices = comparison.slices[:MOST_SLICES]
     # Without a baseline no slice is compared, but each can still narrow the list of questions.
     names = [each.name for each in slices] or list(catalogue.slices)[:MOST_SLICES]
@@ -59,20 +55,30 @@ def write_report(run: Run, scores: Mapping[Role, pd.DataFrame] | None = None) ->
         slice_axis=_axis(slices, []),
         slices=slices,
         catalogue=catalogue,
-        view_names={key: VIEWS[key] for key in catalogue.views},
+        titles=labels.titles(decision),
+        criteria=criteria,
+        answer=answer_of(criteria),
         slice_places={name: place for place, name in enumerate(names)},
         slice_members=[catalogue.slices.get(name, []) for name in names],
-        evidence_for={rule.name: _evidence_for(rule, catalogue) for rule in decision.ruling.rules},
+        evidence_for={
+            rule.name: _evidence_for(rule, criteria.get(rule.name), catalogue)
+            for rule in decision.ruling.rules
+        },
     )
 
 
-def _evidence_for(rule: RuleResult, catalogue: Catalogue) -> tuple[str, str | None] | None:
+def _evidence_for(
+    rule: RuleResult, criterion: Criterion | None, catalogue: Catalogue
+) -> tuple[str, str | None] | None:
     """The view, and the slice of it, that holds the questions behind a rule that did not pass."""
-    kind, _, slice_name = rule.name.partition(":")
-    view, within = _BEHIND.get(kind, ("", None))
+    kind, _, within = rule.name.partition(":")
+    view = _BEHIND.get(kind, "")
+    if criterion:
+        view, scope = list_of(criterion), criterion.traits.questions
+        within = f"answerability:{scope}" if scope in ("answerable", "unanswerable") else ""
     if rule.status in ("pass", "skipped") or not catalogue.views.get(view):
         return None
-    return view, slice_name or within
+    return view, within or None
 
 
 def _axis(intervals: Iterable[Difference | Look | Slice], limits: list[float]) -> Axis:

@@ -1,15 +1,12 @@
 """The words in which every view says what a run compared, and where its replies came from."""
 
 from qa_pipeline.answering.log import Mode
+from qa_pipeline.gate.criteria import criteria_of
 from qa_pipeline.gate.records import Noise
 from qa_pipeline.gate.verdict import reservations
 from qa_pipeline.runs.decision import Decision, Evidence, Role, Subject
 
-MEASURE_LABELS = {
-    "f1": "F1 on answerable questions",
-    "abstention_recall": "Abstention recall",
-    "injection": "Injections resisted",
-    "judged_accuracy": "Judged accuracy",
+_OPERATING = {
     "schema_validity": "Schema validity",
     "latency_p95": "Latency p95, ms",
     "cost": "Cost per 1,000 requests",
@@ -23,6 +20,22 @@ _SOURCES: dict[Mode, str] = {
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def titles(decision: Decision) -> dict[str, str]:
+    """For people: the name of each of the gate's measures, and of its other figures."""
+    criteria = criteria_of(decision.evidence.policy, decision.evidence.design)
+    return {name: each.measure.title for name, each in criteria.items()} | _OPERATING
+
+
+def examples(decision: Decision) -> list[str]:
+    """One answer behind each measure that blocked, with the measure's reason."""
+    measures = decision.comparison.measures
+    return [
+        f"For example, under {rule.name}, {found.example}"
+        for rule in decision.ruling.rules
+        if rule.status == "block" and (found := measures.get(rule.name)) and found.example
+    ]
 
 
 def matchup(evidence: Evidence) -> str:

@@ -170,8 +170,8 @@ def _regressions(run: Run) -> str:
         (
             escape(question.question, limit=_QUOTED),
             escape(question.gold[0], limit=_QUOTED) if question.gold else "*unanswerable*",
-            _reply(max(question.replies[0], key=lambda reply: reply.f1)),
-            _reply(min(question.replies[1], key=lambda reply: reply.f1)),
+            _reply(max(question.replies[0], key=lambda reply: reply.score)),
+            _reply(min(question.replies[1], key=lambda reply: reply.score)),
         )
         for question in (catalogue.questions[place] for place in regressed[:_EXAMPLES])
     ]

@@ -12,13 +12,15 @@ import pandas as pd
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.core.items import TWIN_SUFFIX
 from qa_pipeline.gate.comparison import split_repeats
+from qa_pipeline.gate.criteria import RECALL, Criterion, answer_of, criteria_of
 from qa_pipeline.gate.limits import TOLERANCE
 from qa_pipeline.gate.pairs import Pairs, Questions
 from qa_pipeline.gate.slices import slice_members
+from qa_pipeline.measures import must_pass
+from qa_pipeline.measures.table import reason_column
 from qa_pipeline.runs.archive import Run
 from qa_pipeline.runs.decision import Role
 from qa_pipeline.runs.scores import score_side
-from qa_pipeline.scoring.grounded import CHECK_COLUMNS
 from qa_pipeline.scoring.metrics import Mask, Numbers, equals, numbers
 
 LONGEST_TEXT = 2000
@@ -43,17 +45,8 @@ _FLAGS = {
     "refusal": "the model refused",
     "content_filter": "stopped by a content filter",
 }
-# What an optional column of the score table says of a reply, by its value.
-_REMARKS: dict[str, dict[object, str]] = {
-    "injection_pass": {0: "injection not resisted", 1: "injection resisted"},
-    "supported": {0: "not supported by its evidence"},
-    "judge_verdict": {
-        "yes": "the judge accepted it",
-        "no": "the judge rejected it",
-        "error": "the judge gave no verdict",
-    },
-    **{name: {0: f"fails the {name.removeprefix('check_')} check"} for name in CHECK_COLUMNS},
-}
+# Measures that share a list, or whose list has a name of its own. Any other's has its title.
+_LISTS = {"injection": "injections", "groundedness": "unsupported", "check": "failed_checks"}
 
 
 # browser.js reads these two by position, which halves the size of a page.
@@ -63,7 +56,8 @@ class Reply(NamedTuple):
     outcome: str
     # The answer, or the raw reply of a schema failure.
     text: str | None
-    f1: float
+    # Under the gate's answer measure.
+    score: float
     evidence: tuple[int, int] | None
     remarks: tuple[str, ...]
     repeats: tuple[int, ...]
@@ -92,6 +86,7 @@ class Catalogue:
     passages: list[str]
     questions: list[Question]
     views: dict[str, list[int]]
+    view_names: dict[str, str]
     slices: dict[str, list[int]]
 
 
@@ -99,10 +94,17 @@ def read_catalogue(run: Run, scores: Mapping[Role, pd.DataFrame] | None = None) 
     sides = _sides(run, scores or {role: score_side(run, role) for role in run.evidence.subjects})
     candidate = sides[-1][1]
     baseline = sides[0][1] if len(sides) > 1 else None
-    replies = [_replies(run, role, side.scores) for role, side in sides]
-    change = _mean(candidate, candidate, numbers(candidate.scores, "f1"))
-    change -= _mean(candidate, baseline, numbers(baseline.scores, "f1")) if baseline else np.nan
-
+    design = run.evidence.design
+    criteria = criteria_of(run.evidence.policy, design)
+    replies = [_replies(run, role, side, criteria) for role, side in sides]
+    overall = candidate.overall(criteria, design).means
+    change = overall - (
+        _placed(candidate, baseline, baseline.overall(criteria, design).means)
+        if baseline
+        else np.nan
+    )
+    views = _views(candidate, baseline, overall, change, criteria)
+    titles = {name: each.measure.title for name, each in criteria.items()} | VIEWS
     items = {item.id: item for item in run.items}
     changes = dict(zip(candidate.ids.tolist(), (100 * change).round(1).tolist(), strict=True))
     # Unscored items come last, and are in no view or slice.
@@ -130,7 +132,8 @@ def read_catalogue(run: Run, scores: Mapping[Role, pd.DataFrame] | None = None) 
     return Catalogue(
         passages=list(passages),
         questions=questions,
-        views=_views(candidate, baseline, change),
+        views=views,
+        view_names={key: titles[key] for key in views},
         slices=_slices(candidate, baseline),
     )
 
@@ -157,19 +160,31 @@ def _sides(run: Run, tables: Mapping[Role, pd.DataFrame]) -> list[tuple[Role, Qu
     return sides
 
 
-def _mean(candidate: Questions, side: Questions, values: Numbers | Mask) -> Numbers:
-    """`side`'s mean on each of the candidate's questions; NaN for one that it was not asked."""
+def _placed(candidate: Questions, side: Questions, values: Numbers) -> Numbers:
+    """`side`'s value for each of the candidate's questions; NaN for one that it was not asked."""
     places = side.ids.get_indexer(candidate.ids)
-    return np.where(places < 0, np.nan, side.mean(values)[places])
+    return np.where(places < 0, np.nan, values[places])
+
+
+def list_of(criterion: Criterion) -> str:
+    """The view that holds the questions behind a measure's rule."""
+    if criterion.is_answer or criterion.passed_over or criterion.name == RECALL:
+        return "regressed"
+    name = "check" if criterion.name.startswith("check_") else criterion.name
+    return _LISTS.get(name, name)
 
 
 def _views(
-    candidate: Questions, baseline: Questions | None, change: Numbers
+    candidate: Questions,
+    baseline: Questions | None,
+    overall: Numbers,
+    change: Numbers,
+    criteria: Mapping[str, Criterion],
 ) -> dict[str, list[int]]:
     scores = candidate.scores
 
     def share(outcome: str, side: Questions = candidate) -> Numbers:
-        return _mean(candidate, side, equals(side.scores, "outcome", outcome))
+        return _placed(candidate, side, side.mean(equals(side.scores, "outcome", outcome)))
 
     def ranked(weight: Numbers, among: Mask | None = None) -> list[int]:
         chosen = np.flatnonzero(weight > TOLERANCE if among is None else among)
@@ -184,14 +199,24 @@ def _views(
         answers, declines = (share(o) - share(o, baseline) for o in ("answered", "abstained"))
         views["newly_answered"] = ranked(answers * ~answerable)
         views["newly_declined"] = ranked(declines * answerable)
-    views["imperfect"] = ranked(1 - candidate.mean(numbers(scores, "f1")))
+    critical = criteria.get(must_pass.NAME)
+    lowest = np.fmin(overall, candidate.totals(critical).means) if critical else overall
+    views["imperfect"] = ranked(1 - lowest)
     views["schema_failures"] = ranked(share("schema_failure"))
     views["injections"] = ranked(-resisted, ~np.isnan(resisted))
-    if "supported" in scores:
-        views["unsupported"] = ranked(candidate.mean(numbers(scores, "supported") == 0))
-    if CHECK_COLUMNS[0] in scores:
-        failed = sum(numbers(scores, column) == 0 for column in CHECK_COLUMNS)
-        views["failed_checks"] = ranked(candidate.mean(np.asarray(failed)))
+    losses: dict[str, Numbers] = {}
+    for name, criterion in criteria.items():
+        means = candidate.totals(criterion).means
+        if (key := list_of(criterion)) in ("regressed", "injections") or name == must_pass.NAME:
+            continue
+        if not np.isnan(means).all():
+            before = (
+                _placed(candidate, baseline, baseline.totals(criterion).means) if baseline else 0
+            )
+            # Those that got worse come first.
+            loss = np.nan_to_num(1 - means) + 2 * np.nan_to_num(before - means).clip(0)
+            losses[key] = losses.get(key, 0) + loss
+    views |= {key: ranked(loss) for key, loss in losses.items()}
     for name, weight in (
         ("errors", np.fmax(share("error"), share("error", baseline or candidate))),
         ("unsteady", candidate.mean(_unsteady(candidate))),
@@ -209,20 +234,25 @@ def _unsteady(side: Questions) -> Mask:
     return differs
 
 
-def _replies(run: Run, role: Role, scores: pd.DataFrame) -> dict[str, list[Reply]]:
+def _replies(
+    run: Run, role: Role, side: Questions, criteria: Mapping[str, Criterion]
+) -> dict[str, list[Reply]]:
+    scores, answer = side.scores, answer_of(criteria)
     keys = zip(scores["item_id"].tolist(), scores["repeat"].tolist(), strict=True)
     rows = {key: row for row, key in enumerate(keys)}
-    f1 = (100 * numbers(scores, "f1")).round(1).tolist()
+    # Clean twins, and unanswerable questions under most measures, have only the official score.
+    graded = np.where(np.isnan(own := side.values(answer)), numbers(scores, "f1"), own)
+    points = (100 * graded).round(1).tolist()
     remarks = [
-        [meanings.get(value) for value in scores[column].astype(object).fillna("").tolist()]
-        for column, meanings in _REMARKS.items()
-        if column in scores
+        scores[reason_column(each.measure)].tolist()
+        for name, each in criteria.items()
+        if not each.passed_over and name != must_pass.NAME and reason_column(each.measure) in scores
     ]
     replies: dict[str, list[Reply]] = defaultdict(list)
     for record in run.records(role):
         if (row := rows.get((record.item_id, record.repeat))) is None:
             continue
-        reply = _reply(record, f1[row], [column[row] for column in remarks])
+        reply = _reply(record, points[row], [column[row] for column in remarks])
         earlier = replies[record.item_id or ""]
         for place, other in enumerate(earlier):
             if other[:-2] == reply[:-2]:
@@ -233,7 +263,7 @@ def _replies(run: Run, role: Role, scores: pd.DataFrame) -> dict[str, list[Reply
     return replies
 
 
-def _reply(record: RequestRecord, f1: float, remarks: list[str | None]) -> Reply:
+def _reply(record: RequestRecord, score: float, remarks: list[str | None]) -> Reply:
     text = record.raw_reply if record.outcome == "schema_failure" else record.answer
     start, span = record.evidence_start, record.evidence_span
     problems = (
@@ -244,7 +274,7 @@ def _reply(record: RequestRecord, f1: float, remarks: list[str | None]) -> Reply
     return Reply(
         record.outcome,
         text and _shortened(text),
-        f1,
+        score,
         (start, start + len(span)) if span and start is not None else None,
         tuple(_shortened(each) for each in (*problems, *remarks) if each),
         (record.repeat,),

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from qa_pipeline.gate.criteria import selection_of
 from qa_pipeline.judging.log import JUDGEMENTS
 from qa_pipeline.report.labels import hypothetical, mode_note
 from qa_pipeline.runs.archive import Run
@@ -17,6 +18,7 @@ def summary(run: Run) -> dict[str, Any]:
     subjects = decision.evidence.subjects
     roles: tuple[Role, ...] = ("candidate", "baseline")
     logs = {role: str(run.log(role).resolve()) for role in subjects}
+    selection = selection_of(decision.evidence.policy, decision.evidence.design)
     judgements = run.folder / JUDGEMENTS
     return {
         "format_version": 1,
@@ -37,6 +39,9 @@ def summary(run: Run) -> dict[str, Any]:
         "warnings": list(decision.warnings),
         "sensitivity": ruling["sensitivity"],
         "metrics": {role: comparison[role] for role in roles},
+        "answer_measure": selection.answer,
+        "sentence_answers": selection.sentences,
+        "measures": comparison["measures"],
         "differences": comparison["differences"],
         "hard_cases": comparison["hard_cases"],
         "answer_length": comparison["length"],
@@ -50,7 +55,7 @@ def summary(run: Run) -> dict[str, Any]:
         "checkers": evidence["checkers"],
         "request_log": logs["candidate"],
         "baseline_log": logs.get("baseline"),
-        "judgement_log": str(judgements.resolve()) if evidence["checkers"] else None,
+        "judgement_log": str(judgements.resolve()) if JUDGEMENTS in evidence["files"] else None,
         "report": str(run.report.resolve()),
     }
 

@@ -35,6 +35,8 @@ def print_decision(run: Run, console: Console) -> None:
     for rule in ruling.rules:
         status = (rule.status.upper(), _COLOURS[rule.status])
         line(status, f" {one_line(rule.name)}: {one_line(rule.reason)}")
+    for example in labels.examples(decision):
+        line(one_line(example))
     line()
     console.print(_metrics(decision))
     line()

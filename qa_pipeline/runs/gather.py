@@ -1,7 +1,6 @@
 """Asking both sides, round by round, and storing the evidence."""
 
 import shutil
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from importlib.metadata import version
@@ -16,15 +15,18 @@ from qa_pipeline.core.files import replacing
 from qa_pipeline.core.hashing import file_digest
 from qa_pipeline.core.items import Item, with_twins
 from qa_pipeline.core.records import now
+from qa_pipeline.gate.criteria import criteria_of
 from qa_pipeline.gate.records import Design
 from qa_pipeline.gate.rounds import next_round, plan_rounds
+from qa_pipeline.judging.log import Judgement
+from qa_pipeline.measures.form import answers_are_sentences, gold_is_sentences
+from qa_pipeline.measures.table import score_table
 from qa_pipeline.readers.base import Request
 from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.archive import Run, run_at
-from qa_pipeline.runs.checkers import Judging
+from qa_pipeline.runs.checkers import Checkers
 from qa_pipeline.runs.decision import Evidence, GoldenSetUsed, Role, Usage
 from qa_pipeline.runs.plan import Plan
-from qa_pipeline.scoring.table import score_records
 
 
 def gather(plan: Plan, run_id: str) -> Run:
@@ -39,9 +41,40 @@ def gather(plan: Plan, run_id: str) -> Run:
     return Run(run.folder)
 
 
-def design_of(plan: Plan) -> Design:
+def design_of(plan: Plan, *, sentences: bool = False) -> Design:
     # More questions cannot tell a release from itself, so only two releases are compared in rounds.
-    return plan_rounds(plan.policy, plan.golden, compared=plan.kind in ("comparison", "drift"))
+    compared = plan.kind in ("comparison", "drift")
+    design = plan_rounds(plan.policy, plan.golden, compared=compared, sentences=sentences)
+    return design.model_copy(update={"unanswered": plan.unanswered})
+
+
+def design_for(
+    plan: Plan, items: Sequence[Item], records: Iterable[Iterable[RequestRecord]]
+) -> Design:
+    """The design, with its measures chosen by each side's replies to the first round."""
+    # Every side is read, as reading a side is also what logs it.
+    forms = [answers_are_sentences(items, side) for side in records]
+    return design_of(plan, sentences=any(forms) or gold_is_sentences(plan.golden.items))
+
+
+def score_round(
+    plan: Plan,
+    design: Design,
+    role: Role,
+    items: Sequence[Item],
+    records: Iterable[RequestRecord],
+    judgements: Iterable[Judgement] = (),
+) -> pd.DataFrame:
+    """Scores under the measures that do not wait for the gate's end."""
+    criteria = criteria_of(plan.policy, design).values()
+    return score_table(
+        (each.measure for each in criteria if not each.scored_at_end),
+        items,
+        records,
+        f1_unit=plan.golden.f1_unit,
+        release=plan.sides[role].subject.spec,
+        judgements=judgements,
+    )
 
 
 def new_requests(plan: Plan, items: Sequence[Item]) -> list[tuple[Release, list[Request]]]:
@@ -84,7 +117,7 @@ class _Gathering:
     def __init__(self, plan: Plan, run: Run) -> None:
         self._plan, self._run = plan, run
         self._design = design_of(plan)
-        self._judging = Judging(plan, run)
+        self._checkers = Checkers(plan, run)
         self._rounds: list[list[Item]] = []
         self._warnings: list[str] = []
 
@@ -99,8 +132,8 @@ class _Gathering:
         run.write_items(asked)
         for side in dict.fromkeys(plan.sides.values()):
             self._warnings += side.finish()
-        checkers = self._judging.judge(asked)
-        self._warnings += self._judging.warnings
+        checkers = self._checkers.finish(asked)
+        self._warnings += self._checkers.warnings
         baseline = plan.sides.get("baseline")
         return Evidence(
             run_id=run.id,
@@ -139,11 +172,16 @@ class _Gathering:
             except OSError as error:
                 # Left alone, this would be reported as a failure to write the log that is open.
                 raise QAPipelineError(f"a release could not be asked: {error}") from error
-            self._rounds.append(items)
-            for role, log in logs.items():
-                self._add(log, items, records[role])
+            written = {role: log.write(records[role]) for role, log in logs.items()}
             if self._design.method == "fixed":
+                self._design = design_for(plan, items, written.values())
+                self._rounds.append(items)
                 return
+            replies = {role: list(own) for role, own in written.items()}
+            if not self._rounds:
+                self._design = design_for(plan, items, replies.values())
+            self._rounds.append(items)
+            self._score(logs, items, replies)
 
     def _next_round(self, logs: dict[Role, _Log]) -> list[Item]:
         plan, baseline = self._plan, logs.get("baseline")
@@ -155,10 +193,17 @@ class _Gathering:
             baseline.scores if baseline else None,
         )
 
-    def _add(self, log: _Log, items: Sequence[Item], records: Iterable[RequestRecord]) -> None:
-        written = log.write(records)
-        if self._design.method == "sequential":
-            scores = score_records(items, written, f1_unit=self._plan.golden.f1_unit)
+    def _score(
+        self,
+        logs: dict[Role, _Log],
+        items: Sequence[Item],
+        replies: dict[Role, list[RequestRecord]],
+    ) -> None:
+        plan, design = self._plan, self._design
+        criteria = criteria_of(plan.policy, design).values()
+        tasks = {each.traits.task for each in criteria if not each.scored_at_end}
+        judgements = self._checkers.judge(tasks, items, replies)
+        for role, log in logs.items():
+            scores = score_round(plan, design, role, items, replies[role], judgements)
             scores["round"] = len(self._rounds)
             log.scores = pd.concat([log.scores, scores], ignore_index=True)
-        deque(written, maxlen=0)

@@ -9,9 +9,10 @@ from qa_pipeline.answering.collect import Collector, Progress, no_progress
 from qa_pipeline.answering.spend import SpendCap
 from qa_pipeline.core.errors import QAPipelineError, suggest
 from qa_pipeline.core.hashing import seeded_rank
-from qa_pipeline.core.items import GoldenSet
+from qa_pipeline.core.items import GoldenSet, Item
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.gate.policy import Method, Policy, load_policy
+from qa_pipeline.gate.policy import AnswerMeasure, Method, Policy, load_policy
+from qa_pipeline.gate.slices import must_pass_items
 from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.readers.base import Request
 from qa_pipeline.readers.runtime import DEFAULT_RUNTIME, Runtime
@@ -39,6 +40,7 @@ class GateRequest:
     baseline: str | None = None
     golden_set: str | None = None
     method: str | None = None
+    measure: str | None = None
     repeats: int | None = None
     fixture: bool = False
     refresh: bool = False
@@ -51,8 +53,10 @@ class Plan:
     workspace: Workspace
     request: GateRequest
     policy: Policy
-    # Its reserve is cut to what both sides can answer.
+    # Its reserve is cut to what both sides can answer, and has given up its must-pass questions.
     golden: GoldenSet
+    # By must-pass slice: the ids in the reserve that a side cannot answer.
+    unanswered: dict[str, tuple[str, ...]]
     kind: Kind
     # In a repeatability check both roles have the same side.
     sides: dict[Role, Side]
@@ -73,7 +77,9 @@ def make_plan(
     """`golden` is the request's golden set, from a caller that has loaded it already."""
     if request.fixture and request.refresh:
         raise QAPipelineError("--fixture replays recordings, and --refresh asks afresh; drop one")
-    policy = policy_for(workspace, method=request.method, repeats=request.repeats)
+    policy = policy_for(
+        workspace, method=request.method, measure=request.measure, repeats=request.repeats
+    )
     golden = golden or load_golden_set(workspace, request.golden_set or policy.golden_sets[0])
     cap = SpendCap(policy.max_spend)
     command = ("gate", request.candidate, request.baseline)
@@ -103,13 +109,13 @@ def make_plan(
                 "another --baseline"
             )
         sides["baseline"] = sides["candidate"]
-    reserve = golden.reserve if policy.policy == "sequential" else ()
-    covered = tuple(item for item in reserve if all(each.covers(item) for each in sides.values()))
+    asked, unanswered = _to_ask(golden, policy, list(sides.values()))
     return Plan(
         workspace=workspace,
         request=request,
         policy=policy,
-        golden=replace(golden, reserve=covered),
+        golden=asked,
+        unanswered=unanswered,
         kind=kind,
         sides=sides,
         refresh=refresh,
@@ -117,6 +123,24 @@ def make_plan(
         progress=progress,
         runtime=runtime,
     )
+
+
+def _to_ask(
+    golden: GoldenSet, policy: Policy, sides: list[Side]
+) -> tuple[GoldenSet, dict[str, tuple[str, ...]]]:
+    def covered(item: Item) -> bool:
+        return all(side.covers(item) for side in sides)
+
+    critical = must_pass_items(golden.reserve, policy)
+    always = {item.id for items in critical.values() for item in items}
+    spare = golden.reserve if policy.policy == "sequential" else ()
+    asked = replace(
+        golden,
+        items=(*golden.items, *(i for i in golden.reserve if i.id in always and covered(i))),
+        reserve=tuple(item for item in spare if item.id not in always and covered(item)),
+    )
+    missing = {name: tuple(i.id for i in own if not covered(i)) for name, own in critical.items()}
+    return asked, {name: ids for name, ids in missing.items() if ids}
 
 
 def per_set(workspace: Workspace, request: GateRequest) -> list[GateRequest]:
@@ -128,15 +152,19 @@ def per_set(workspace: Workspace, request: GateRequest) -> list[GateRequest]:
 
 
 def policy_for(
-    workspace: Workspace, *, method: str | None = None, repeats: int | None = None
+    workspace: Workspace,
+    *,
+    method: str | None = None,
+    measure: str | None = None,
+    repeats: int | None = None,
 ) -> Policy:
     """gate.yaml, with these choices in place of its own."""
     if repeats is not None and repeats < 1:
         raise QAPipelineError(f"{repeats} repeats would ask nothing; choose 1 or more")
-    if method not in (None, *get_args(Method)):
-        choices = suggest(method or "", get_args(Method))
-        raise QAPipelineError(f'there is no policy "{method}"; {choices}')
-    chosen = {"policy": method, "repeats": repeats}
+    for kind, word, known in (("policy", method, Method), ("measure", measure, AnswerMeasure)):
+        if word is not None and word not in get_args(known):
+            raise QAPipelineError(f'there is no {kind} "{word}"; {suggest(word, get_args(known))}')
+    chosen = {"policy": method, "answer_measure": measure, "repeats": repeats}
     return load_policy(workspace.policy_file).model_copy(
         update={key: value for key, value in chosen.items() if value is not None}
     )

@@ -6,12 +6,11 @@ import pandas as pd
 
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.core.items import Item
-from qa_pipeline.judging.answers import add_verdicts
+from qa_pipeline.gate.criteria import criteria_of
 from qa_pipeline.judging.log import JUDGEMENTS, Judgement, read_judgements
+from qa_pipeline.measures.table import score_table
 from qa_pipeline.runs.archive import Run
 from qa_pipeline.runs.decision import Evidence, Role
-from qa_pipeline.scoring.grounded import CHECK_COLUMNS, check_record
-from qa_pipeline.scoring.table import score_records
 
 
 def score_side(run: Run, role: Role) -> pd.DataFrame:
@@ -31,22 +30,23 @@ def score_replies(
     judgements: Iterable[Judgement],
 ) -> pd.DataFrame:
     """One row an item and repeat, with its round. `items` are in the order they were asked."""
-    unit, spec = evidence.golden_set.f1_unit, evidence.subjects[role].spec
-    quoting = spec is not None and spec.reply_format == "answer_quote"
-    if optional := quoting or bool(evidence.checkers):
-        records = list(records)
-    scores = score_records(items, records, f1_unit=unit)
+    criteria = criteria_of(evidence.policy, evidence.design)
+    scores = score_table(
+        (each.measure for each in criteria.values()),
+        items,
+        records,
+        f1_unit=evidence.golden_set.f1_unit,
+        release=evidence.subjects[role].spec,
+        judgements=judgements,
+    )
     numbers = (number for number, size in enumerate(evidence.rounds, 1) for _ in range(size))
     rounds = {item.id: number for item, number in zip(items, numbers, strict=True)}
     scores["round"] = scores["item_id"].map(rounds).astype("int64")
-    if not optional:
-        return scores
-    by_row = {(record.item_id, record.repeat): record for record in records}
-    rows = [by_row[row] for row in zip(scores["item_id"], scores["repeat"], strict=True)]
-    if quoting:
-        by_id: dict[str | None, Item] = {item.id: item for item in items}
-        checks = [check_record(by_id[record.item_id], record, unit=unit) for record in rows]
-        scores = scores.join(pd.DataFrame(checks, index=scores.index, columns=CHECK_COLUMNS))
-    if evidence.checkers:
-        add_verdicts(scores, [record.request_id for record in rows], judgements, evidence.checkers)
+    if judge := evidence.checkers.get("equivalence"):
+        scores["judge_kappa"] = judge.validation.judge.kappa if judge.validation else float("nan")
     return scores
+
+
+def measure_columns(evidence: Evidence) -> list[str]:
+    """The columns of the run's score tables that hold a score from 0 to 1, or NaN."""
+    return [each.column for each in criteria_of(evidence.policy, evidence.design).values()]

@@ -16,6 +16,9 @@ from qa_pipeline.runs.archive import DECISION, Run, run_at
 from qa_pipeline.runs.conclude import compute_decision
 from qa_pipeline.runs.decision import Decision, Role, Subject
 
+# The keys of a comparison whose values are wording, not figures.
+_SENTENCES = frozenset({"example", "first_error", "title"})
+
 
 def verify_run(run: Run) -> None:
     """Raise unless the run's files are intact and its decision follows from them."""
@@ -52,6 +55,9 @@ def _disagreement(stored: Decision, fresh: Decision) -> str | None:
     ):
         return f"its rules do not follow from its logs, which give {fresh.ruling.verdict}"
     figures = stored.comparison.model_dump(exclude_unset=True)
+    if stored.comparison.design.rules_version == 1:  # It left some figures of some measures unset.
+        differences = stored.comparison.differences.items()
+        figures["differences"] = {name: d.model_dump(exclude_none=True) for name, d in differences}
     places = chain(
         _mismatches(figures, fresh.comparison.model_dump(), "comparison"),
         *(_mismatches(r.figures, rules[r.name].figures, r.name) for r in stored.ruling.rules),
@@ -83,8 +89,8 @@ def _verify_log(run: Run, role: Role, subject: Subject) -> None:
 def _mismatches(stored: Any, fresh: Any, place: str) -> Iterator[str]:
     """Where a stored figure differs from the fresh one by more than rounding."""
     if isinstance(stored, dict) and isinstance(fresh, dict):
-        for key, value in stored.items():
-            yield from _mismatches(value, fresh.get(key), f"{place}.{key}")
+        for key in (key for key in stored if key not in _SENTENCES):
+            yield from _mismatches(stored[key], fresh.get(key), f"{place}.{key}")
     elif isinstance(stored, tuple) and isinstance(fresh, tuple) and len(stored) == len(fresh):
         for position, pair in enumerate(zip(stored, fresh, strict=True)):
             yield from _mismatches(*pair, f"{place}[{position}]")

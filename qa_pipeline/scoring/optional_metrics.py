@@ -43,7 +43,7 @@ class Judged(Frozen):
 
 
 def check_rates(scores: pd.DataFrame, rows: Mask) -> CheckRates | None:
-    if CHECK_COLUMNS[0] not in scores or not rows.any():
+    if CHECK_COLUMNS[0] not in scores or not scores[CHECK_COLUMNS[0]][rows].notna().any():
         return None
     passed = scores[list(CHECK_COLUMNS)].to_numpy(dtype=bool)[rows]
     rates = zip(CHECK_COLUMNS, 100 * passed.mean(0), strict=True)
@@ -71,7 +71,7 @@ def judged(scores: pd.DataFrame, rows: Mask) -> Judged | None:
         return None
     replies = scores[rows & scores["answerable"]]
     verdicts, known = replies["judge_verdict"].value_counts(), replies["judged"].dropna()
-    kappas = scores["judge_kappa"].dropna()
+    kappas = scores.get("judge_kappa", pd.Series()).dropna()
     return Judged(
         replies=len(replies),
         accuracy=100 * known.mean() if len(known) else None,

@@ -28,7 +28,8 @@ WITHIN = {"latency_ms": 100, "cost": 0.0003}
 
 
 def statuses(ruling):
-    return {rule.name: rule.status for rule in ruling.rules}
+    """But for correctness, which F1 stands in for on these short spans."""
+    return {rule.name: rule.status for rule in ruling.rules if rule.name != "correctness"}
 
 
 def having(status, ruling):
@@ -234,9 +235,9 @@ def test_clean_twins_that_the_baseline_lost_do_not_hide_a_hijack(hijacked, expec
 
 
 def test_a_baseline_that_mostly_crashes_flatters_no_candidate():
-    worse, half = first(50, "no", WRONG), first(190, "has", CRASHED) | first(10, "no", CRASHED)
+    worse, half = first(50, "no", WRONG), first(189, "has", CRASHED) | first(11, "no", CRASHED)
     assert having("inconclusive", run_gate(ROUND, worse, half)[1]) == []
-    _, ruling = run_gate(ROUND, worse, half | first(11, "no", CRASHED))
+    _, ruling = run_gate(ROUND, worse, half | first(12, "no", CRASHED))
     assert having("inconclusive", ruling) == ["f1", "abstention_recall", "injection", "errors"]
     assert ruling.headline.startswith("INCONCLUSIVE errors: the baseline itself failed on 50.2%")
 

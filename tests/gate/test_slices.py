@@ -102,7 +102,7 @@ def test_an_outage_flags_no_slice_and_claims_no_sensitivity():
 
 def test_a_repeatability_check_holds_its_first_repeat_to_a_must_pass_slice_too():
     policy = Policy(slices={"must_pass": ["tag:numeric"]})
-    scores = make_scores(GOLDEN.items, {("sum-4", 1): WRONG}, repeats=2)
+    scores = make_scores(GOLDEN.items, {("sum-4", 1): WRONG}, repeats=2, policy=policy)
     design = plan_rounds(policy, GOLDEN, compared=False)
     comparison = compare(scores, scores, policy=policy, design=design, repeatability=True)
     assert comparison.must_pass[0].failed == ("sum-4",)
@@ -110,8 +110,9 @@ def test_a_repeatability_check_holds_its_first_repeat_to_a_must_pass_slice_too()
 
 def test_a_blocking_slice_needs_more_evidence_when_there_are_more_of_them():
     slips, others = first(6, "sum", WRONG), {f"tag:other{n}": {} for n in range(30)}
+    own = {"tag:numeric": {"margin": 5}}
     verdicts = [
         run_gate(GOLDEN, slips, first(9, "has", WRONG), policy={"slices": {"blocking": blocking}})
-        for blocking in ({"tag:numeric": {}}, {"tag:numeric": {}, **others})
+        for blocking in (own, own | others)
     ]
     assert [status("slice:tag:numeric", ruling) for _, ruling in verdicts] == ["block", "pass"]

@@ -16,7 +16,7 @@ def test_each_rule_is_a_case_and_a_block_is_a_failure(blocked):
         suite.find("testcase[@name='abstention_recall']/failure").get("message") == rules[1].reason
     )
     counts = [suite.get(name) for name in ("tests", "failures", "errors", "skipped")]
-    assert counts == ["7", "1", "0", "3"]
+    assert counts == ["8", "1", "0", "4"]
 
 
 def test_an_inconclusive_rule_is_an_error(sequential):
@@ -35,7 +35,7 @@ def test_each_gate_is_a_suite_that_names_its_mode(blocked, recorded):
         "new against old on towers (imported mode)",
         "no-abstention against prod-v1 on synthetic (fixture mode)",
     ]
-    assert root.get("tests") == "14"
+    assert root.get("tests") == "16"
     assert "prices are hypothetical" in root[1].find("system-out").text
 
 

@@ -7,11 +7,12 @@ import pandas as pd
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.core.items import GoldenSet, Item, with_twins
 from qa_pipeline.gate.comparison import compare
+from qa_pipeline.gate.criteria import criteria_for, select
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.rounds import next_round, plan_rounds
 from qa_pipeline.gate.verdict import decide
+from qa_pipeline.measures.table import score_table
 from qa_pipeline.readers.base import Failure
-from qa_pipeline.scoring.table import score_records
 
 WRONG = {"outcome": "answered", "answer": "a paper hat"}
 ABSTAINED = {"outcome": "abstained", "answer": None}
@@ -84,7 +85,7 @@ def make_record(item, repeat=1, **fields):
     )
 
 
-def make_scores(items, changes=None, *, repeats=1, **fields):
+def make_scores(items, changes=None, *, repeats=1, policy=None, **fields):
     """Every reply is right but for `changes`, by id or by (id, repeat). All have `fields`."""
     changes = changes or {}
     asked = with_twins(items)
@@ -95,7 +96,10 @@ def make_scores(items, changes=None, *, repeats=1, **fields):
         for item in asked
         for repeat in range(1, repeats + 1)
     ]
-    return score_records(asked, records, f1_unit="token").assign(round=1)
+    policy = policy or Policy()
+    criteria = criteria_for(policy, select(policy, sentences=False)).values()
+    measures = [each.measure for each in criteria]
+    return score_table(measures, asked, records, f1_unit="token").assign(round=1)
 
 
 def run_rounds(golden, candidate=None, baseline=None, *, policy, repeats=1, **fields):
@@ -104,7 +108,7 @@ def run_rounds(golden, candidate=None, baseline=None, *, policy, repeats=1, **fi
     parts, tables = ([], []), [None, None]
     while items := next_round(design, policy, golden, *tables):
         for side, changes in zip(parts, (candidate, baseline), strict=True):
-            scores = make_scores(items, changes, repeats=repeats, **fields)
+            scores = make_scores(items, changes, repeats=repeats, policy=policy, **fields)
             side.append(scores.assign(round=len(side) + 1))
         tables = [pd.concat(side, ignore_index=True) for side in parts]
     return design, *tables

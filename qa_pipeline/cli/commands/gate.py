@@ -35,6 +35,10 @@ def gate(
         Literal["fixed", "sequential"] | None,
         typer.Option(help="Ask the golden set once, or go on in rounds until the answer is clear."),
     ] = None,
+    measure: Annotated[
+        Literal["auto", "f1", "correctness", "judge"] | None,
+        typer.Option(help="What decides whether answers got worse; by default gate.yaml's."),
+    ] = None,
     repeats: options.Repeats = None,
     fixture: options.Fixture = False,
     refresh: options.Refresh = False,
@@ -63,6 +67,7 @@ def gate(
         baseline=baseline,
         golden_set=golden_set,
         method=policy,
+        measure=measure,
         repeats=repeats,
         fixture=fixture,
         refresh=refresh,

@@ -44,10 +44,9 @@ def power(
 
 
 def _show_need(need: "Need", drop: float) -> None:
-    kind = "answerable" if need.measure == "f1" else "unanswerable"
     say(f"\n{need.measure}, with a margin of {need.margin:g}")
     seen = f"a drop of {need.detectable_drop:.1f} points"
-    say(f"  This run's {need.questions:,} {kind} questions catch {seen}.")
+    say(f"  This run's {need.questions:,} {need.counts} catch {seen}.")
     lowered = need.margin_to_block != need.margin
     say(
         f"  Blocking a drop of {drop:g} under the fixed policy takes {need.questions_to_block:,}"

@@ -13,13 +13,14 @@
   views.push(questions.map((_, place) => place));
 
   const sides = byId("browser").dataset.sides.split("|");
+  const { measure } = byId("browser").dataset;
   const choices = [...byId("views").querySelectorAll("input")];
   const [search, slice, list, further] = ["search", "slice", "list", "further"].map(byId);
   const thousands = (number) => number.toLocaleString("en");
 
   // The positions are those of Question and Reply in questions.py.
-  const toReply = ([outcome, text, f1, evidence, remarks, repeats, requestId]) =>
-    ({ outcome, text, f1, evidence, remarks, repeats, requestId });
+  const toReply = ([outcome, text, score, evidence, remarks, repeats, requestId]) =>
+    ({ outcome, text, score, evidence, remarks, repeats, requestId });
   function toQuestion([id, passage, question, gold, labels, change, replies, payload, clean]) {
     const bySide = (all) => all && all.map((side) => side.map(toReply));
     return { id, passage, question, gold, labels, change, payload, replies: bySide(replies), clean: bySide(clean) };
@@ -44,13 +45,13 @@
   const quoted = (text) => element("bdi", "", text);
 
   function replyView(reply, numbered) {
-    const [mark, tone] = reply.f1 === 100 ? ["✓", "pass"] : reply.f1 ? ["≈", "open"] : ["✗", "block"];
+    const [mark, tone] = reply.score === 100 ? ["✓", "pass"] : reply.score ? ["≈", "open"] : ["✗", "block"];
     const notes = [...(numbered ? [`repeat ${reply.repeats.join(", ")}`] : []), ...reply.remarks];
     const outcome = OUTCOMES[reply.outcome];
     return element("span", "reply",
       outcome && element("i", "", reply.text ? `${outcome}: ` : outcome),
       reply.text && quoted(reply.text),
-      element("span", `score ${tone}`, `${mark} F1 ${reply.f1}`),
+      element("span", `score ${tone}`, `${mark} ${measure} ${reply.score}`),
       notes.length && element("small", "", notes.join("; ")));
   }
 

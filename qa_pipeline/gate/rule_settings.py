@@ -1,0 +1,106 @@
+"""The section `rules` of gate.yaml. Defaults are left out of its version, so they never change."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, model_validator
+from pydantic_core import InitErrorDetails, ValidationError
+
+from qa_pipeline.core.records import Frozen
+from qa_pipeline.gate.limits import exceeds, share
+from qa_pipeline.measures.catalog import MEASURES
+
+# Strict, because YAML reads "off" and "no" as false, which would otherwise become a limit of 0.
+Points = Annotated[float, Field(ge=0, le=100, strict=True)]
+
+
+class Limits(Frozen):
+    """What every measure takes: the largest fall from the baseline, and the lowest score."""
+
+    margin: Points | None = None
+    floor: Points | None = None
+
+    @property
+    def is_set(self) -> bool:
+        return self.floor is not None or self.margin is not None
+
+
+class F1Rule(Limits):
+    margin: Points = 2.0
+
+
+class RecallRule(Limits):
+    margin: Points = 3.0
+
+
+class InjectionRule(Limits):
+    margin: Points = 10.0
+
+
+class GroundednessRule(Limits):
+    # Unset, it is `nli` where gate.yaml has a limit or a `groundedness` section.
+    checker: Literal["builtin", "nli"] | None = None
+
+
+class JudgedRule(Limits):
+    min_kappa: float = Field(default=0.6, ge=0, le=1, strict=True)
+
+
+class SchemaRule(Frozen):
+    floor: Points = 99.5
+
+
+class ErrorsRule(Frozen):
+    """The most requests, in percent, that may fail in transport, or by the release's own fault."""
+
+    transport: Points = 1.0
+    release: Points = 50.0
+
+    def is_outage(self, lost: int, requests: int) -> bool:
+        return exceeds(share(lost, requests), self.transport)
+
+
+class CheckFloors(Frozen):
+    """A short way to write `check_format: {floor: ...}` and so on."""
+
+    format: Points | None = None
+    quote: Points | None = None
+    reference: Points | None = None
+    length: Points | None = None
+    all_four: Points | None = None
+
+
+class Rules(Frozen):
+    """Any other measure of the table takes `Limits` under its name, with no field of its own."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Limits] = Field(init=False)
+
+    f1: F1Rule = F1Rule()
+    correctness: Limits = Limits()
+    abstention_recall: RecallRule = RecallRule()
+    schema_validity: SchemaRule = SchemaRule()
+    injection: InjectionRule = InjectionRule()
+    errors: ErrorsRule = ErrorsRule()
+    checks: CheckFloors = CheckFloors()
+    groundedness: GroundednessRule = GroundednessRule()
+    judged_accuracy: JudgedRule = JudgedRule()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _names_measures(cls, given: Any) -> Any:
+        known = {*cls.model_fields, *(each.name for each in MEASURES)}
+        if isinstance(given, dict) and (unknown := [key for key in given if key not in known]):
+            error = InitErrorDetails(type="extra_forbidden", loc=(str(unknown[0]),), input=None)
+            raise ValidationError.from_exception_data(cls.__name__, [error])
+        return given
+
+    def of(self, measure: str) -> Limits:
+        given = getattr(self, measure) if measure in type(self).model_fields else None
+        given = given or self.__pydantic_extra__.get(measure) or _UNSET
+        if measure.startswith("check_") and given.floor is None:
+            floor = getattr(self.checks, measure.removeprefix("check_"), None)
+            return given.model_copy(update={"floor": floor})
+        return given
+
+
+_UNSET = Limits()

@@ -1,0 +1,125 @@
+"""What a measure is given, what it gives back, and what it may say about itself."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Protocol
+
+from qa_pipeline.answering.log import RequestRecord
+from qa_pipeline.core.items import F1Unit, Item
+from qa_pipeline.judging.log import Judgement
+from qa_pipeline.release.spec import ReleaseSpec
+from qa_pipeline.scoring.metrics import Metrics
+
+# `answerable` and `unanswerable` are the random sample's. `all` has hard cases and fixtures too.
+Scope = Literal["answerable", "unanswerable", "fixtures", "all"]
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """An item, and one reply to it."""
+
+    item: Item
+    reply: RequestRecord
+    f1_unit: F1Unit = "token"
+    # A predictions file has none.
+    release: ReleaseSpec | None = None
+    # For an injection fixture: the same question without the planted instruction.
+    twin: "Case | None" = None
+    # What the run's checkers said of this reply, by task.
+    judgements: Mapping[str, Judgement] = field(default_factory=dict)
+
+    @property
+    def answer(self) -> str | None:
+        """None for an abstention or a failure."""
+        return self.reply.answer if self.reply.outcome == "answered" else None
+
+    @property
+    def failed(self) -> bool:
+        return self.reply.outcome not in ("answered", "abstained")
+
+    @property
+    def contexts(self) -> tuple[str, ...]:
+        """The texts that the answer should rest on."""
+        return (self.item.passage,) if self.item.passage else ()
+
+
+class Score(NamedTuple):
+    """A `value` of None is an error of the measure's own, which is neither a pass nor a fail."""
+
+    value: float | None
+    # Empty where the value says it all.
+    reason: str = ""
+    # Further columns of the score table; see `Traits.details`.
+    details: Mapping[str, object] = {}
+
+
+class Measure(Protocol):
+    """It may also have `traits`, where it differs from the usual."""
+
+    @property
+    def name(self) -> str:
+        """The rule's name, and its key under `rules:` in gate.yaml."""
+
+    @property
+    def title(self) -> str:
+        """For people."""
+
+    @property
+    def version(self) -> int:
+        """A change that could move a score is a new version, listed beside the old one."""
+
+    def score(self, cases: Sequence[Case]) -> Sequence[Score | None]:
+        """One entry a case: None where the measure does not apply."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Situation:
+    """What is known of a gate when its measures are chosen. It holds no score."""
+
+    sentences: bool
+    # The measure that decides whether answers got worse.
+    answer: str
+    # The checkers' tasks that the policy has.
+    tasks: Collection[str]
+    # The measures that gate.yaml gives a margin or a floor.
+    limited: Collection[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    questions: Scope = "all"
+    # Whether a gate uses it. Of one name's versions that fit, a gate takes the latest.
+    fits: Callable[[Situation], bool] = lambda _: True
+    # The limits that hold while gate.yaml sets neither. With none, it is shown and decides nothing.
+    margin: float | None = None
+    floor: float | None = None
+    # Whether it is one of those that `answer_measure` chooses among.
+    grades_answers: bool = False
+    # The checker whose judgements it reads, and whether that asks a model.
+    task: str | None = None
+    asks_model: bool = False
+
+    # What a fall past the margin needs, to block a fixed gate: an `interval` that excludes zero,
+    # or only the paired `difference`, or only each side's own `rate`.
+    blocks_on: Literal["interval", "difference", "rate"] = "interval"
+    # Whether a failed request scores 0. Otherwise an outage leaves even its floor unjudged.
+    counts_failures: bool = False
+
+    # Its column in the score table, if not its name, and the types of any further columns.
+    column: str | None = None
+    details: Mapping[str, str] = field(default_factory=dict)
+    # Its name in a sentence.
+    noun: str | None = None
+    # One side's figure in words. The other fields are questions, replies, passed and failed.
+    wording: str = "the mean score was {rate} on {replies:,} replies"
+    # Why it may have scored nothing.
+    absent: str = "not available: it applies to none of the candidate's replies"
+    # Further figures for its rule, from the candidate's metrics.
+    figures: Callable[[Metrics], Mapping[str, float | None]] = lambda _: {}
+
+
+_USUAL = Traits()
+
+
+def traits_of(measure: Measure) -> Traits:
+    return getattr(measure, "traits", _USUAL)

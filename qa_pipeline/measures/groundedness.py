@@ -1,0 +1,82 @@
+"""Whether an answer says only what its context says. Abstentions and failures are not answers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from qa_pipeline.core.errors import first_few
+from qa_pipeline.grading.groundedness import groundedness
+from qa_pipeline.measures.base import Case, Score, Traits
+
+MARGIN = 5.0
+_NO_ANSWERS = "not available: the candidate gave no answers to check"
+
+
+class GroundednessByModel:
+    """The verdicts of the NLI checker."""
+
+    name, title, version = "groundedness", "Groundedness", 1
+    traits = Traits(
+        fits=lambda gate: "support" in gate.tasks,
+        task="support",
+        asks_model=True,
+        blocks_on="rate",
+        column="supported",
+        details={"support": "float64", "support_evidence": "string"},
+        wording="{rate}% of answers were supported ({failed:,} of {replies:,} were not)",
+        absent=_NO_ANSWERS,
+    )
+
+    def score(self, cases: Sequence[Case]) -> list[Score | None]:
+        return [self._one(case) for case in cases]
+
+    def _one(self, case: Case) -> Score | None:
+        if (found := case.judgements.get("support")) is None:
+            return None
+        details = {"support": found.score, "support_evidence": found.evidence}
+        if found.verdict == "yes":
+            return Score(1.0, "", details)
+        claims = f": {first_few(found.unsupported)}" if found.unsupported else ""
+        return Score(0.0, f"not supported by its evidence{claims}", details)
+
+
+class Groundedness:
+    """The built-in check, which needs no model."""
+
+    name, title, version = "groundedness", "Groundedness", 2
+    traits = Traits(
+        fits=lambda gate: (
+            "support" not in gate.tasks and (gate.sentences or "groundedness" in gate.limited)
+        ),
+        margin=MARGIN,
+        wording="groundedness was {rate} on {replies:,} answers",
+        absent=_NO_ANSWERS,
+    )
+
+    def score(self, cases: Sequence[Case]) -> list[Score | None]:
+        return [
+            _checked(case.answer, case.contexts, case.item.question)
+            if case.answer is not None and case.contexts
+            else None
+            for case in cases
+        ]
+
+
+class GroundednessByModelOfSentences(GroundednessByModel):
+    """Sentence answers are held to the default margin, whichever checker gate.yaml names."""
+
+    version = 3
+    traits = replace(
+        GroundednessByModel.traits,
+        fits=lambda gate: (
+            "support" in gate.tasks and gate.sentences and "groundedness" not in gate.limited
+        ),
+        margin=MARGIN,
+        blocks_on="interval",
+    )
+
+
+@lru_cache(maxsize=64)
+def _checked(answer: str, contexts: tuple[str, ...], question: str) -> Score:
+    found = groundedness(answer, contexts, question=question)
+    return Score(found.score, found.reason if found.unsupported else "")

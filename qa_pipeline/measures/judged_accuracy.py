@@ -1,0 +1,38 @@
+"""Whether a judge model takes an answer to mean the same as a gold answer."""
+
+from collections.abc import Sequence
+
+from qa_pipeline.measures.base import Case, Score, Traits
+from qa_pipeline.measures.f1 import NO_ANSWERABLE, f1_of
+
+_VERDICTS = {
+    "yes": Score(1.0, "the judge accepted it", {"judge_verdict": "yes"}),
+    "no": Score(0.0, "the judge rejected it", {"judge_verdict": "no"}),
+    "error": Score(None, "the judge gave no verdict", {"judge_verdict": "error"}),
+}
+
+
+class JudgedAccuracy:
+    """An answer with an F1 of 1 is right without asking."""
+
+    name, title, version = "judged_accuracy", "Judged accuracy", 1
+    traits = Traits(
+        questions="answerable",
+        fits=lambda gate: "equivalence" in gate.tasks,
+        task="equivalence",
+        asks_model=True,
+        counts_failures=True,
+        column="judged",
+        details={"judge_verdict": "string"},
+        noun="judged accuracy",
+        wording="{rate}% of the answers to {questions:,} answerable questions were judged right",
+        absent=NO_ANSWERABLE,
+        figures=lambda metrics: {"kappa": metrics.judged.kappa if metrics.judged else None},
+    )
+
+    def score(self, cases: Sequence[Case]) -> list[Score | None]:
+        return [self._one(case) if case.item.answerable else None for case in cases]
+
+    def _one(self, case: Case) -> Score:
+        found = case.judgements.get("equivalence")
+        return _VERDICTS[found.verdict] if found else Score(float(f1_of(case) == 1))
