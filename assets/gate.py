@@ -24,7 +24,7 @@ from qa_pipeline.runs.decision import Role
 from qa_pipeline.runs.gather import gather
 from qa_pipeline.runs.partition_keys import read_release_key, release_key
 from qa_pipeline.runs.plan import GateRequest, make_plan
-from qa_pipeline.runs.scores import judgements_of, score_replies
+from qa_pipeline.runs.scores import judgements_of, measure_columns, score_replies
 
 from . import suites
 from .lineage import describe, require_stored, run_behind, stamped
@@ -43,6 +43,9 @@ class GateConfig(dg.Config):
     )
     policy: str | None = Field(
         default=None, description="fixed or sequential. By default, gate.yaml's."
+    )
+    measure: str | None = Field(
+        default=None, description="auto, f1, correctness or judge. By default, gate.yaml's."
     )
     repeats: int | None = Field(default=None, description="By default, gate.yaml's.")
     refresh: bool = Field(default=False, description="Ask afresh instead of reusing replies.")
@@ -114,6 +117,7 @@ def predictions(
         baseline=config.baseline,
         golden_set=golden,
         method=config.policy,
+        measure=config.measure,
         repeats=config.repeats,
         fixture=fixture,
         refresh=config.refresh,
@@ -177,7 +181,7 @@ def _scores(workspace: Workspace, predictions: pd.DataFrame, role: Role) -> Even
     table, suite, metadata = predictions, suites.NO_BASELINE, describe(run)
     if role in run.evidence.subjects:
         table = score_replies(run.evidence, role, *tables.replies_in(predictions))
-        suite = suites.scores(run.evidence.usage[role].requests)
+        suite = suites.scores(run.evidence.usage[role].requests, measure_columns(run.evidence))
         metadata |= mean_scores(table)
     return checked_output(f"{role}_scores", stamped(table, run), suite, metadata)
 

@@ -34,7 +34,9 @@ def run_behind(workspace: Workspace, *inputs: pd.DataFrame, deciding_in: str | N
     run = runs[0]
     if deciding_in not in (None, run.id):
         used = run.evidence.policy
-        present = policy_for(workspace, method=used.policy, repeats=used.repeats)
+        present = policy_for(
+            workspace, method=used.policy, measure=used.answer_measure, repeats=used.repeats
+        )
         if present.version != run.evidence.policy_version:
             raise QAPipelineError(
                 f"gate.yaml has changed since the inputs were made; {_WHOLE_GATE}"

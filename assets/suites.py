@@ -1,5 +1,6 @@
 """What each of the gate's tables must look like."""
 
+from collections.abc import Iterable
 from typing import get_args
 
 from qa_pipeline.answering.log import Outcome
@@ -62,7 +63,8 @@ def predictions(requests: int, version: str) -> Suite:
     ]
 
 
-def scores(requests: int) -> Suite:
+def scores(requests: int, measures: Iterable[str] = ()) -> Suite:
+    """`measures` are further columns of scores, which have gaps where they do not apply."""
     return [
         rows(requests, requests),
         unique("item_id", "repeat"),
@@ -70,4 +72,5 @@ def scores(requests: int) -> Suite:
         *between("exact", 0, 1),
         *between("f1", 0, 1),
         *between("cost", 0, gaps=True),
+        *(each for column in measures for each in between(column, 0, 1, gaps=True)),
     ]

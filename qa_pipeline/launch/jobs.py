@@ -29,6 +29,7 @@ def launch(plan: Plan) -> Run:
         "candidate": _absolute(workspace, request.candidate),
         "baseline": request.baseline and _absolute(workspace, request.baseline),
         "policy": request.method,
+        "measure": request.measure,
         "repeats": request.repeats,
         "fresh_since": since and since.isoformat(),
     }
