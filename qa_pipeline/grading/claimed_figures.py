@@ -13,6 +13,7 @@ from qa_pipeline.grading.words import content_stems, words
 _ABOUT = re.compile(
     r"(?i)(?:about|around|approximately|roughly|nearly|almost|over|under|than|some|~) ?$"
 )
+_IS_A_NAME = re.compile(r"\b24/7\b|\d\([a-z]\)")
 _ROUNDING, _CONVERSION = 0.05, 0.01
 # What would make a figure's text part of another figure.
 _JOINED_BEFORE = re.compile(r"[\w.,/:−-]$|\d $|ty $")
@@ -25,6 +26,8 @@ def wrong_figures(
     """Each such figure, with the one that the context has in its place, if any."""
     for figure in claim.figures:
         if _is_copied(figure, claim) or any(each.gives(figure) for each in claim.figures_near):
+            continue
+        if _IS_A_NAME.search(claim.text, max(0, figure.start - 3), figure.end + 3):
             continue
         given = context.gives(figure)
         if not given and _restates(figure, claim, context):
@@ -58,8 +61,6 @@ def _restates(figure: Figure, claim: Claim, context: Context) -> bool:
     if figure.readings or figure.is_year:
         return False
     if not figure.unit and context.has_digits(figure.text) and not _rival(figure, claim):
-        return True
-    if "24/7" in claim.text[max(0, figure.start - 3) : figure.end + 2]:
         return True
     rounded = _ABOUT.search(claim.text, max(0, figure.start - 16), figure.start)
     own = (each for each in claim.figures[:16] if each.unit and context.gives(each))

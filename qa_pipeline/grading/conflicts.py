@@ -13,7 +13,7 @@ from qa_pipeline.grading.vocabulary import DENYING, FRAMING, OPPOSITES
 from qa_pipeline.grading.words import STOP_WORDS, stem, words
 
 _FALSE = re.compile(r" is (?:false|untrue|incorrect|wrong) (?:to say )?that ")
-_CONDITION = re.compile(r"(?i)\b(?:if|unless|whether)\b.*")
+_CONDITION = re.compile(r"(?i)\b(?:if|unless|whether)\b[^,]*")
 _SCOPE_WORDS = 4
 _NEGATING = frozenset(map(stem, NEGATIONS))
 
@@ -27,7 +27,8 @@ class _Denial(NamedTuple):
 
 def contradicted(claim: Claim, context: Context) -> Sentence | None:
     """The sentence that `claim` repeats but for a negation or an opposite, if there is one."""
-    if not claim.closest:
+    # A claim that is largely new is missing from the context, rather than against it.
+    if not claim.closest or 2 * claim.closest[0][1] < len(claim.new):
         return None
     said = _FALSE.sub(" is not ", claim.text)
     if claim.has_negation or said != claim.text:
@@ -79,7 +80,8 @@ def _affirmed(
     for sentence in tried:
         if after[0] in sentence.stems and len(around & sentence.stems) >= needed:
             return sentence
-    return near[0] if len(around) > 2 and around <= context.stems else None
+    is_close = 2 * claim.closest[0][1] >= len(claim.wording)
+    return near[0] if is_close and len(around) > 2 and around <= context.stems else None
 
 
 @lru_cache(maxsize=256)
@@ -100,13 +102,14 @@ def _denied(claim: Claim, sentence: Sentence) -> bool:
     """Whether the sentence denies what the claim, which has no negation, states."""
     if not sentence.has_negation or (claim.stems - sentence.stems) & DENYING:
         return False
-    stems = content(sentence.words)
+    stems, asserted = content(sentence.words), Sentence(_CONDITION.sub("", claim.text, 1)).stems
     # A condition's "not" denies nothing: "if you have not paid".
     stated = " ".join(_CONDITION.sub("", each) + "," for each in clauses(sentence.text))
     return any(
         after
         and len(before) + len(after) > 1
         and (claim.forms | claim.stems).issuperset((*before[-1:], *after[:2]))
+        and (after[0] in asserted or after[0] not in claim.stems)
         and stems.count(after[0]) == 1
         for before, after in islice(_denials(stated), MAX_TRIED)
     )

@@ -38,6 +38,7 @@ LONG = (
         "No, smoking is not allowed on any ship.",
         "No. The plan doesn't cover cosmetic surgery.",
         "No, cosmetic surgery is not covered.",
+        "Check whether cosmetic surgery is covered.",
         "Cosmetic surgery is excluded.",
         "The head office is in Oslo, not in Bergen.",
         "The longest route is 120 miles (193 km).",
