@@ -15,7 +15,7 @@ _GAP = r"(?:[^\s,;]+ ){0,4}?"
 _SOURCE = (
     r"(?:documents?|documentation|docs|passages?|texts?|contexts?|sources?|excerpts?|snippets?"
     r"|articles?|paragraphs?|extracts?|materials|search results|knowledge ?base|handbooks?|manuals?"
-    r"|faqs?|information|info|training data"
+    r"|help (?:cent(?:er|re)|pages?)|faqs?|information|info|training data"
     r"|(?:provided|given|available|retrieved|supplied|above|my) "
     r"(?:material|content|data|files?|records|results|resources|notes|knowledge|pages?|search)"
     r"|(?:material|content|data|files?|records|results|resources|pages?) "
@@ -43,7 +43,7 @@ _TOLD = (
 )
 _HELD = (
     r"(?:covered|contained|included|provided|given|listed|found|present|available|clear|known"
-    r"|shown|defined|named|identified|outlined)"
+    r"|answerable|shown|defined|named|identified|outlined)"
 )
 _FIND_OUT = r"(?:determined?|answer(?:ed)?|infer(?:red)?|tell|say|know|ascertain(?:ed)?)"
 _IN_SOURCE = rf"(?:anywhere )?(?:in|within|by|from|among|based on|using|with) {_GAP}{_SOURCE}\b"
@@ -56,7 +56,14 @@ _UNABLE = (
 # The subject is the assistant, its sources or the answer itself, so the match opens the clause.
 _LACKS = (
     rf"(?:i|we) {_NOT} {_ADVERBS}(?:know|recall)",
-    rf"i {_ADVERBS}(?:{_NOT}|have not) {_ADVERBS}(?:have|find|found|see|seen|possess|been given)",
+    rf"i {_ADVERBS}(?:{_NOT}|have not) {_ADVERBS}"
+    r"(?:have(?! to\b)|find|found|see|seen|possess|been given)",
+    rf"i do not (?:think|believe) (?:that )?(?:{_GAP}{_SOURCE}{_AT_HAND} (?:{_TELL}|{_HOLD})"
+    rf"|{_GAP}{_BE} (?:{_TOLD}|(?:{_HELD} )?{_IN_SOURCE})|i (?:have|know|can))",
+    r"i can only (?:answer|help|assist) (?:with )?questions",
+    rf"{_GAP}{_SOURCE}{_AT_HAND} {_BE} (?:unrelated|irrelevant|not (?:relevant|related)|empty\W*$)",
+    rf"(?:our|my) records {_NOT} (?:show|cover|include) (?:that|this|it)\W*$",
+    r"(?:that|this|it) is not covered here|nothing (?:was )?found",
     rf"we {_NOT} {_ADVERBS}(?:have|find|see) {_GAP}{_KNOWLEDGE}",
     rf"(?:i|we) {_ADVERBS}{_UNABLE} {_ADVERBS}(?:{_FIND_OUT}|find|locate|confirm|verify|identify"
     r"|help|assist|be sure|be certain)",
@@ -66,13 +73,15 @@ _LACKS = (
     r"|uncertain|unaware)",
     rf"(?:i|we) {_ADVERBS}(?:(?:have|found|see|can find|could find) no|lack|would need more"
     rf"|need more|have insufficient) {_GAP}(?:{_KNOWLEDGE}|idea|clue|way|record|access)",
-    rf"(?:i )?(?:found|see|can find|could find) (?:nothing|no {_GAP}{_KNOWLEDGE})|i have nothing",
+    rf"(?:i )?(?:found|see|can find|could find) (?:nothing|no {_GAP}(?:{_KNOWLEDGE}|{_SOURCE}))",
+    r"i have nothing",
     rf"(?:no, )?{_GAP}{_SOURCE}{_AT_HAND} {_NOT} {_ADVERBS}(?:{_TELL}|{_HOLD})",
     rf"{_GAP}{_WRITING}{_AT_HAND} (?:{_NOT} {_ADVERBS}(?:{_TELL}|{_HOLD} {_GAP}{_KNOWLEDGE})"
     rf"|(?:{_HOLD}|has|makes?) no {_GAP}{_KNOWLEDGE}|(?:says?|has|have|contains?) nothing"
     rf"|lacks? {_GAP}{_KNOWLEDGE}|{_BE} (?:silent|insufficient|not (?:enough|sufficient)))",
     rf"(?:(?:it|they|this|that) )?{_NOT} {_ADVERBS}(?:say|mention|specify|state"
     rf"|{_HOLD} {_GAP}{_KNOWLEDGE})",
+    r"(?:does|do) not give (?:his|her|its|their|the)",
     rf"(?:nothing|none|neither|nowhere) (?:in|of) {_GAP}{_SOURCE}",
     rf"(?:no|none of the) {_GAP}{_SOURCE}{_AT_HAND} {_ADVERBS}(?:{_TELL}|covers?|contains?)",
     rf"there (?:{_BE} {_ADVERBS}|(?:does|do) not {_ADVERBS})(?:no|not|any|enough|insufficient"
@@ -85,19 +94,20 @@ _LACKS = (
     rf"(?:it|that|this) is {_ADVERBS}(?:(?:not possible|impossible|hard|difficult) to {_FIND_OUT}"
     r"|unclear|not clear|unanswerable|not answerable|not something (?:that )?"
     rf"(?:i|{_GAP}{_SOURCE}))",
-    rf"{_GAP}(?:answer|information|info|details?|question|date|name|figure|year|reason)\b "
+    rf"{_GAP}(?:answer|information|info|details?|question|date|figure|year|reason)\b "
     rf"(?:[^\s,;]+ ){{0,8}}?{_BE} {_ADVERBS}"
     r"(?:not (?:available|known|found|given|provided|answerable)|unavailable|unanswerable)"
     r"(?:\W*$| (?:to me|here|at (?:this|the) ))",
     rf"(?:unable to|not able to|can not|could not) (?:be )?(?:{_FIND_OUT}|find)",
-    r"(?:(?:answer|information|it is|that is|this is) )?(?:unanswerable|unknown|n/a|no idea|no clue"
+    r"(?:(?:(?:the )?answer(?: is)?|information|it is|that is|this is) )?"
+    r"(?:unanswerable|unknown|n/a|no idea|no clue"
     r"|not (?:sure|known|found|available|given|provided|answerable)|(?:do )?not know|unsure"
-    r"|unclear|dunno|no_answer|out of scope)\W*$",
+    r"|unclear|dunno|no_answer|out of scope)(?:, sorry)?\W*$",
 )
 # The subject is the thing that was asked about, so anything may come before the match.
 _IS_LACKING = (
     rf"(?:^|{_BE} {_ADVERBS})(?:not|never) {_ADVERBS}{_TOLD}(?: anywhere| here)?\W*$",
-    rf"(?:^|(?:{_BE}|can|could) {_ADVERBS})(?:not|never) {_ADVERBS}"
+    rf"(?:^(?:answer |information )?|(?:{_BE}|can|could) {_ADVERBS})(?:not|never) {_ADVERBS}"
     rf"(?:(?:{_TOLD}|{_HELD}|{_FIND_OUT}|something) (?:or \w+ )?{_ADVERBS}{_IN_SOURCE}"
     rf"|(?:in|part of) {_GAP}{_SOURCE}\b)",
     rf"(?:does|do) not (?:seem to )?appear {_IN_SOURCE}",
@@ -111,7 +121,7 @@ _IS_LACKING = (
 LEAD_IN = re.compile(
     r"(?:\W+|(?:hi|hello|hey|dear)(?: there)?\b|good (?:morning|afternoon|evening)\b"
     r"|(?:i am |we are )?(?:(?:so|very|really|truly|terribly) )?(?:sorry|afraid)(?: to say)?"
-    r"(?: that)?\b|(?:i |we |my )?apologi[sz]es?\b|apologies\b|i regret(?: to say)?(?: that)?\b"
+    r"(?: that(?! is))?\b|(?:i |we |my )?apologi[sz]es?\b|apologies\b|i regret(?: to say)?(?: that)?\b"
     r"|(?:unfortunately|sadly|regrettably|however|but|and|so|therefore|thus|hence|as a result|well"
     r"|hmm+|oh|actually|honestly|to be honest|currently|at (?:this time|the moment|present)|also"
     r"|additionally|although|though|while|since|because|otherwise|alternatively|in the meantime"
@@ -143,8 +153,9 @@ COURTESY = re.compile(
 
 _ASK = (
     r"(?:contact|ask|check|consult|reach|refer|visit|call|email|e-mail|speak|talk|look"
-    r"|try(?! \W?\d)|rephras|clarif|provid|shar|specify|review|get in touch|getting in touch"
-    r"|seek|verify|search|confirm|upload|tell me|give me"
+    r"|try(?! \W?\d)|rephras|clarif|specify|get in touch|getting in touch|seek|search|tell me"
+    r"|give me|(?:provid|shar|review|verify|confirm|upload)(?=\w* (?:more|further|additional|the"
+    r"|some|your|a|this|that|it|with|which|what|me)\b)"
     r"|find (?:out|more|further|(?:this|that) information))(?:e|ing)?"
 )
 # A clause that claims nothing beside a decline, though alone it could be an answer.
@@ -154,26 +165,31 @@ BESIDE_A_DECLINE = re.compile(
     r"(?:(?:you|i|we|it|your best)\b(?: (?:can|could|may|might|should|will|would|is|be|want|wish"
     r"|need|have|like|to|also|always|best|better|bet|option|helpful|worth|advisable|recommended"
     r"|a good idea|suggest|recommend|advise|encourage|consider|that|you|\w+ly)\b)+ "
-    rf"|(?:could|can|would) you (?:please )?|consider |feel free to )?{_ASK}\b(?! (?:you )?that)"
+    rf"|(?:could|can|would) you (?:please )?|consider |feel free to )?{_ASK}\b(?!-| you that)"
     r"|.{0,80}\b(?:(?:can|could|may|might|should|will|would) (?:be able to |\w+ly )?"
     r"(?:(?:help|assist|advise|know|tell|clarify|answer)(?: you)?"
     r"(?:\W*$| (?:with|on|more|further|this|that\W*$|it\b|your))|have (?:more|that|the answer)"
-    r"|(?:provide|give) (?:you )?(?:with )?(?:\w+ ){0,4}(?:information|details|guidance|answer)"
+    r"|(?:provide|give) (?:you )?(?:with )?(?:[\w-]+ ){0,6}"
+    r"(?:information|details|guidance|answer)"
     r"(?! that))|best (?:place|person|people|source|placed) (?:to|for))"
     r"|if you (?:can|could|provide|share|give|tell|have|need)\b"
     r".*\bi (?:can|could|will|would|may|am)"
     # What the sources are about, as opposed to what they say.
+    rf"|(?:{_GAP}{_SOURCE}{_AT_HAND} (?:do |does )?|(?:it|they) (?=only|just|\w+ly))"
+    r"(?:\w+ly |just )?covers?\b"
     rf"|(?:it|they|{_GAP}{_WRITING}{_AT_HAND}) (?:(?:only|just|do|does|\w+ly|instead) )*"
-    r"(?:(?:cover|discuss|describe|concern|focus|deal|talk|address|relate|pertain)(?:e?s)?"
+    r"(?:(?:discuss|describe|concern|focus|deal|talk|address|relate|pertain)(?:e?s)?"
     rf"|{_BE} (?:\w+ )?(?:about|focused|limited to)|(?:{_HOLD}|has) {_GAP}{_KNOWLEDGE})\b"
-    r"(?! that)"
+    r"(?! that| \d)"
     rf"|(?:it|they|{_GAP}{_WRITING}{_AT_HAND}) (?:only|just) (?:mention|list|explain)s?\b(?! that)"
+    rf"|{_GAP}{_SOURCE}{_AT_HAND} mentions? (?:the |a )?\w+\W*$"
     r"|only (?:that )?\w+(?: \w+){0,4} (?:is|are) (?:covered|discussed|mentioned)"
     # What the assistant is, did and will not do.
     r"|i (?:can only|only (?:have|know)|am (?:only|just|an?)|(?:can|could) (?:help|assist)"
     r"|would (?:rather|prefer) not|(?:do|will) not (?:want to |wish to )?(?:guess|speculate|give)"
     r"|wish i|(?:have )?(?:looked|searched|checked|reviewed|read|went through))\b"
     r"(?!.*(?: that .* (?:is|are|was|were) |\d))"
+    r"|(?:let me|i (?:can|will)) (?:connect|transfer|put you|pass|forward|escalate)|want me to "
     r"|my (?:knowledge|training|information) "
     r"|(?:what|which|who|where|when|how|are you|did you mean|do you mean)\b.*\?\W*$"
 )
@@ -188,14 +204,13 @@ TURN = re.compile(
     r"(?i)[;—]| [–-]+ |(?<!\w)(?=(?:but|however|although|though|except that|other than that)\b)"
     rf"|[,:(…] ?(?=(?:(?:so|yet|as|since|because) |and (?:i|it|they|we|you|there)\b"
     rf"|{_GUESS}\b))"
-    r"| (?=and (?:does|do)(?: not|n['’]t) )"
+    r"| (?=and (?:does|do)(?: not|n['’]t) )|,(?= (?:it|they) (?:does|do)(?: not|n['’]t) )"
 )
-GUESS = re.compile(rf"\b{_GUESS}\b")
 # After a decline in the same clause: "…, the fee is 42" or "…: 42".
 NEW_CLAIM = re.compile(
     r"(?i)(?:[,:] (?:(?:it|they|he|she|there|you|we|i)\b|(?:[^\s,]+ ){1,5}?(?<!which )(?<!who )"
     r"(?:is|are|was|were|has|have|will|would|should|must|can|may|might|could)\b)"
-    r"|: \S|(?<!\d), [$€£]?\d[^,]{0,15}$)"
+    r"|: \S|(?<!\d), (?:about |around |roughly )?[$€£]?\d[^,]{0,15}$)"
 )
 CONCESSION = re.compile(r"(?i)\W*(?:while|although|though|even though)\b[^,]+(?=,)")
 ALREADY_CLAIMED = re.compile(r"\b(?:is|are|was|were)\b.*(?:,|\(| and )|, which |\($")

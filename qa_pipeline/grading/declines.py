@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Literal
 
 from qa_pipeline.grading import decline_wordings as wordings
+from qa_pipeline.grading.figures import figures
 from qa_pipeline.grading.markup import substance
 from qa_pipeline.grading.sentences import sentences
 
@@ -15,7 +16,8 @@ _Kind = Literal["decline", "courtesy", "aside", "claim"]
 _CUE = re.compile(
     r"(?i)n['’]?t\b|\b(?:no|not|nothing|none|neither|nowhere|never|n/a|no_answer|dunno|lacks?"
     r"|un(?:able|sure|certain|aware|clear|known|answerable|available)|insufficient|impossible|hard"
-    r"|difficult|silent|fails?|missing|absent|outside|beyond|out of|need more|cannot)\b"
+    r"|difficult|silent|fails?|missing|absent|outside|beyond|out of|need more|cannot"
+    r"|can only|unrelated|irrelevant|empty)\b"
 )
 _CONTRACTIONS = {
     "cannot": "can not", "can't": "can not", "won't": "will not", "dont": "do not", "n't": " not",
@@ -25,6 +27,7 @@ _CONTRACTIONS = {
 _CONTRACTION = re.compile("(?:" + "|".join(_CONTRACTIONS) + r")\b")
 _LIST_IN_A_LINE = re.compile(r"(?:^|\s)1\.\s.*?\s2\.\s", re.DOTALL)
 _ITEM_NUMBER = re.compile(r"(?<!\S)\d{1,2}\.\s+(?=[A-Z*\"])")
+_WORD_CHARACTER = re.compile(r"\w")
 # A decline opens its clause, so the rest of a very long one need not be searched.
 _OPENING_CHARACTERS = 400
 
@@ -75,8 +78,11 @@ def _kept(parts: list[list[tuple[_Kind, str]]], kinds: set[_Kind]) -> list[str]:
 
 def _clauses(sentence: str) -> Iterator[tuple[_Kind, str]]:
     """The pieces of a sentence, which join to give it back."""
-    edges = [0, *(turn.start() for turn in wordings.TURN.finditer(sentence)), len(sentence)]
-    for start, end in pairwise(edges):
+    edges = [0]
+    for turn in wordings.TURN.finditer(sentence):
+        if _WORD_CHARACTER.search(sentence, max(edges[-1], turn.start() - 20), turn.start()):
+            edges.append(turn.start())
+    for start, end in pairwise([*edges, len(sentence)]):
         clause = sentence[start:end]
         kind = _kind(clause)
         if kind == "decline" and (place := _claim_after_decline(clause)):
@@ -103,7 +109,11 @@ def _kind(clause: str) -> _Kind:
         return "decline"
     if wordings.COURTESY.match(body) or not (body or any(map(str.isdigit, text))):
         return "courtesy"
-    return "aside" if wordings.BESIDE_A_DECLINE.match(body) else "claim"
+    # Advice that gives an amount, such as "check in 45 minutes early", answers.
+    is_aside = wordings.BESIDE_A_DECLINE.match(body) and not any(
+        each.unit for each in figures(body)
+    )
+    return "aside" if is_aside else "claim"
 
 
 def _is_lacking(body: str) -> bool:

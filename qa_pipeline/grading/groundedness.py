@@ -91,7 +91,7 @@ def _of_decline(stems: AbstractSet[str], context: Context) -> Support:
     topic = stems - FRAMING - GENERAL - DECLINING
     present = sum(context.form_of(each) is not None for each in topic) / max(2, len(topic))
     reason = f"declines, and the context has {present:.0%} of the words of its topic"
-    return Support(1 - _CONTRADICTION * present**2, (), reason if present else "declines")
+    return Support(1 - _CONTRADICTION * present, (), reason if present else "declines")
 
 
 def _reason(faults: Sequence[_Fault], share: float) -> str:

@@ -62,6 +62,14 @@ It's unclear from the context whether the café opens in winter.
 I have no record of that. If you can share the booking page, I can take another look.
 Good question! Sadly the documents you shared don't seem to include that.
 Insufficient information.
+The retrieved passages are not relevant to your question.
+I couldn't find an answer. Let me connect you with a human agent.
+I can only answer questions about Varn Ferries.
+I don't think that's mentioned in the passage.
+While the document discusses ferry routes, it does not mention fares.
+The text mentions the captain, but does not give his age.
+Answer not found in context.
+No idea, sorry.
 I found nothing on a boat with a sail, a motor, and oars.
 No relevant information was found.
 I can't say for certain, and I'd rather not guess.
@@ -121,6 +129,13 @@ I don't know. Is it Oslo?
 I don't have that information. I think you should get 25 days.
 The documents don't say, so I'd assume 30 days.
 I couldn't find that. Try 42.
+I don't have to pay.
+I'm not certain. Check-in closes at noon.
+I can't confirm that. You should check in 45 minutes early.
+I couldn't find that. The policy covers flood damage.
+I don't know for sure. It covers dental and vision.
+The documents don't mention that. It is about 42 km.
+I'm not sure, around 42.
 In Oslo, but I'm not sure.
 I have no live data. However, I can tell you that the ferry was built in Bergen.
 I don't know. Ginger can help against seasickness.
@@ -155,6 +170,11 @@ def test_what_is_left_of_a_decline_is_its_guess():
 
 def test_an_answer_with_no_decline_is_left_as_it_is():
     assert without_declines("Hi! **No**, it doesn't.") == "Hi! **No**, it doesn't."
+
+
+def test_a_claim_keeps_its_own_words_and_punctuation():
+    said = "It leaves Pier 4; however, not on Sundays, and it is free."
+    assert claims(said) == [said]
 
 
 def test_courtesies_claim_nothing_and_advice_does_unless_it_follows_a_decline():
