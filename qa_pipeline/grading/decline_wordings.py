@@ -121,7 +121,8 @@ _IS_LACKING = (
 LEAD_IN = re.compile(
     r"(?:\W+|(?:hi|hello|hey|dear)(?: there)?\b|good (?:morning|afternoon|evening)\b"
     r"|(?:i am |we are )?(?:(?:so|very|really|truly|terribly) )?(?:sorry|afraid)(?: to say)?"
-    r"(?: that(?! is))?\b|(?:i |we |my )?apologi[sz]es?\b|apologies\b|i regret(?: to say)?(?: that)?\b"
+    r"(?: that(?! is))?\b|(?:i |we |my )?apologi[sz]es?\b|apologies\b"
+    r"|i regret(?: to say)?(?: that)?\b"
     r"|(?:unfortunately|sadly|regrettably|however|but|and|so|therefore|thus|hence|as a result|well"
     r"|hmm+|oh|actually|honestly|to be honest|currently|at (?:this time|the moment|present)|also"
     r"|additionally|although|though|while|since|because|otherwise|alternatively|in the meantime"

@@ -32,7 +32,8 @@ def evidence_for_sentence(sentence: str, contexts: Sequence[str]) -> str | None:
     The sentence before the closest comes too, as it often names what "it" stands for.
     """
     context = context_of(contexts)
-    left, places = Claim(sentence, context).forms, []
+    left = Claim(sentence, context).forms
+    places: list[int] = []
     while len(places) < _PREMISE_SENTENCES and (ranked := context.closest(left)):
         places.append(context.sentences.index(ranked[0][0]))
         left -= ranked[0][0].stems
