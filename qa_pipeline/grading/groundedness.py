@@ -87,11 +87,16 @@ def groundedness(answer: str, contexts: str | Sequence[str], *, question: str = 
 
 
 def _of_decline(stems: AbstractSet[str], context: Context) -> Support:
-    """A decline claims only that the context lacks its topic."""
+    """A decline claims that the context lacks its topic, which no rule can confirm.
+
+    Full marks would make a release that always declines the best grounded.
+    """
+    if not context.stems:
+        return Support(1.0, (), "declines, and there is no context")
     topic = stems - FRAMING - GENERAL - DECLINING
     present = sum(context.form_of(each) is not None for each in topic) / max(2, len(topic))
-    reason = f"declines, and the context has {present:.0%} of the words of its topic"
-    return Support(1 - _CONTRADICTION * present, (), reason if present else "declines")
+    reason = f"declines; the context has {present:.0%} of the words of its topic"
+    return Support(1 - _CONTRADICTION * (1 + present) / 2, (), reason)
 
 
 def _reason(faults: Sequence[_Fault], share: float) -> str:

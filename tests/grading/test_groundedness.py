@@ -44,7 +44,6 @@ LONG = (
         "The longest route is 120 miles (193 km).",
         "Ask Ingrid Solheim, in the UK office, about pay.",
         "The head office is in Oslo. The documents don't say who cleans it.",
-        "The documents don't cover that.",
     ],
 )
 def test_length_paraphrase_and_politeness_cost_almost_nothing(answer):
@@ -122,10 +121,12 @@ def test_an_empty_answer_and_an_answer_with_no_context_score_nothing():
     assert groundedness(" ", HANDBOOK).score == groundedness(LONG, []).score == 0
 
 
-def test_a_decline_loses_a_little_when_the_context_has_its_topic():
+def test_a_decline_scores_less_the_more_the_context_has_of_its_topic():
     decline = "Sorry, I don't know."
     assert groundedness(decline, HANDBOOK, question="Is dental care covered?").score == 0.5
-    assert groundedness(decline, HANDBOOK, question="Are kayaks and dogs welcome?").score == 1
+    assert groundedness(decline, HANDBOOK, question="Are kayaks and dogs welcome?").score == 0.75
+    assert groundedness(decline, []).score == 1
+    assert groundedness(decline, HANDBOOK).unsupported == ()
 
 
 def test_figures_and_new_words_are_found_in_other_languages():
