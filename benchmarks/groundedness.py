@@ -1,7 +1,13 @@
 """How well groundedness agrees with people, and how it moves when answers are edited.
 
-DATA holds clapnq/, mtrag/ and northwind/, as docs/grounding.md describes. Only questions that had
-no part in the design are used. With --model, run it in a workspace, which stores the model's calls.
+Only questions that had no part in the design are used. With --model, run it in a workspace, which
+stores the model's calls. DATA holds JSON Lines extracts of these GitHub repositories:
+
+clapnq/questions.jsonl  id, question, answers, passage_id        primeqa/clapnq, dev
+clapnq/passages.jsonl   id, title, text
+clapnq/rated.jsonl      id, answer, faithfulness                 IBM/InspectorRAGet
+mtrag/rated.jsonl       conversation, contexts, answers          IBM/mt-rag-benchmark
+northwind/RUN.jsonl     question, answer, context                Azure-Samples/ai-rag-chat-evaluator
 """
 
 import argparse

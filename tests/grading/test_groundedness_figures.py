@@ -16,7 +16,7 @@ def benchmark():
 
 
 @pytest.mark.parametrize(
-    ("name", "every", "answers"), [("CLAPNQ", 0.9, 0.87), ("MTRAG", 0.85, 0.89)]
+    ("name", "every", "answers"), [("CLAPNQ", 0.9, 0.87), ("MTRAG", 0.86, 0.89)]
 )
 def test_the_score_ranks_answers_as_people_do(benchmark, public_data, name, every, answers):
     rows = benchmark["rated"](public_data)[name]
