@@ -16,7 +16,7 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import load_policy
 from qa_pipeline.service.api import BODY_SECONDS, create_app
-from qa_pipeline.service.loop import catch_up, new_loop
+from qa_pipeline.service.connections import ACCEPTED_AT_ONCE, bounded_protocol
 from qa_pipeline.service.responder import responding
 
 BACKLOG = 2048
@@ -36,10 +36,16 @@ class Server(uvicorn.Server):
     async def serve_until_stopped(self) -> None:
         await self.serve([self._listener])
 
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        # asyncio has one setting for the queue's length and for how many it accepts in one turn.
+        self._listener.listen(BACKLOG)
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """uvicorn would close a connection whose request is still unread, taking it for idle."""
-        await catch_up()  # Accepts the connections that are waiting,
-        await catch_up()  # and reads their requests.
+        # Enough turns of the loop to accept a full queue, and to read its requests.
+        for _ in range(2 * BACKLOG // ACCEPTED_AT_ONCE):
+            await asyncio.sleep(0)
         await super().shutdown(sockets)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
@@ -64,7 +70,8 @@ async def listening(workspace: Workspace, *, host: str, port: int) -> AsyncItera
                 access_log=False,
                 server_header=False,
                 proxy_headers=False,
-                backlog=BACKLOG,
+                http=bounded_protocol(client_seconds=KEEP_ALIVE_SECONDS + BODY_SECONDS),
+                backlog=ACCEPTED_AT_ONCE,
                 timeout_keep_alive=KEEP_ALIVE_SECONDS,
                 timeout_graceful_shutdown=round(policy.service.timeout_seconds + BODY_SECONDS) + 5,
             )
@@ -81,8 +88,7 @@ def serve(workspace: Workspace, *, host: str, port: int) -> None:
         async with listening(workspace, host=host, port=port) as server:
             await server.serve_until_stopped()
 
-    with asyncio.Runner(loop_factory=new_loop) as runner:
-        runner.run(run())
+    asyncio.run(run())
     logger.info("stopped")
 
 

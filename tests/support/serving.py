@@ -16,7 +16,6 @@ from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.release.history import HistoryEntry, append_history
 from qa_pipeline.release.spec import Release, ReleaseSpec
 from qa_pipeline.service.folders import ServiceFolders
-from qa_pipeline.service.loop import new_loop
 from qa_pipeline.service.request_log import read_day
 from qa_pipeline.service.server import listening
 from tests.support.cli import command
@@ -83,11 +82,7 @@ def serving(workspace):
         except Exception as error:
             started.put(error)
 
-    def in_the_services_loop():
-        with asyncio.Runner(loop_factory=new_loop) as runner:
-            runner.run(run())
-
-    thread = threading.Thread(target=in_the_services_loop, daemon=True)
+    thread = threading.Thread(target=lambda: asyncio.run(run()), daemon=True)
     thread.start()
     if isinstance(server := started.get(timeout=300), Exception):
         raise server
@@ -103,11 +98,13 @@ def serving(workspace):
 
 
 @contextmanager
-def serve_command(workspace):
+def serve_command(workspace, **options):
     """`qa-pipeline serve` in a process of its own. Yields the process and its URL."""
     output = workspace.root / "serve.err"
     with output.open("w") as errors:
-        process = subprocess.Popen(command("serve", "--port", 0), cwd=workspace.root, stderr=errors)
+        process = subprocess.Popen(
+            command("serve", "--port", 0), cwd=workspace.root, stderr=errors, **options
+        )
 
     def url():
         assert process.poll() is None, output.read_text()
