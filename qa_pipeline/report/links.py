@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -17,6 +17,7 @@ from qa_pipeline.runs.archive import REPORT, Run
 URL_VARIABLE = "QA_PIPELINE_REPORTS_URL"
 DEFAULT_URL = "http://127.0.0.1:3071"
 
+_CLIENT_SECONDS = 30
 _PATH = re.compile(rf"/([A-Za-z0-9][\w-]*)/{re.escape(REPORT)}")
 
 
@@ -40,16 +41,26 @@ def serving_reports(workspace: Workspace, *, host: str, port: int) -> Iterator[i
     """Serve each run's report, to whoever knows its id, and nothing else. Gives the bound port."""
 
     class Handler(BaseHTTPRequestHandler):
+        timeout = _CLIENT_SECONDS
+
+        def handle(self) -> None:
+            with suppress(ConnectionError):
+                super().handle()
+
         def do_GET(self) -> None:
-            found = _PATH.fullmatch(self.path)
-            if not found or not (path := workspace.runs / found[1] / REPORT).is_file():
+            found = _PATH.fullmatch(self.path.partition("?")[0])
+            try:
+                page = (workspace.runs / found[1] / REPORT).open("rb") if found else None
+            except OSError:
+                page = None
+            if page is None:
                 self.send_error(HTTPStatus.NOT_FOUND, "No such report in this workspace")
                 return
-            self.send_response(HTTPStatus.OK)
-            self.send_header("Content-Type", "text/html; charset=utf-8")
-            self.end_headers()
-            with path.open("rb") as file:
-                shutil.copyfileobj(file, self.wfile)
+            with page:
+                self.send_response(HTTPStatus.OK)
+                self.send_header("Content-Type", "text/html; charset=utf-8")
+                self.end_headers()
+                shutil.copyfileobj(page, self.wfile)
 
         def log_message(self, format: str, *args: object) -> None:
             pass
