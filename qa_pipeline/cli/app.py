@@ -1,62 +1,49 @@
-"""The command's entry point: its subcommands, and how failures become exit codes."""
+"""The command's entry point: its subcommands, and how failures become exit codes.
 
-import atexit
-import gc
-import importlib
-import io
-import os
+Imports wait until `main` can catch a Ctrl-C.
+"""
+
 import sys
-from typing import Annotated
-
-import typer
-
-from qa_pipeline.cli.output import tell
-from qa_pipeline.core.errors import QAPipelineError
 
 DEBUG_VARIABLE = "QA_PIPELINE_DEBUG"
 FAILED = 2
+INTERRUPTED = 130
 COLLECT_EVERY = 100_000
 # Modules of cli/commands, in the order that the help lists them.
 COMMANDS = (
     *("init", "demo", "gate", "ci", "report", "ask", "score", "leaderboard", "calibrate", "power"),
     *("record", "replay", "verify", "ui", "daemon", "worker", "serve", "dashboards"),
-    *("golden_set", "release", "judge"),
+    *("golden_set", "release", "judge", "clean"),
 )
 
-app = typer.Typer(
-    help="A release gate for question answering over passages.",
-    epilog="Exit codes: 0 pass, 1 block, 2 bad usage or a failed run, 3 inconclusive.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
 
-for _name in COMMANDS:
-    importlib.import_module(f"qa_pipeline.cli.commands.{_name}").register(app)
+def __getattr__(name: str) -> object:
+    if name != "app":
+        raise AttributeError(name)
+    from qa_pipeline.cli.root import application
 
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"qa-pipeline {version('qa-pipeline')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: Annotated[
-        bool,
-        typer.Option(
-            "--version", callback=_print_version, is_eager=True, help="Print the version."
-        ),
-    ] = False,
-) -> None:
-    pass
+    return application(COMMANDS)
 
 
 def main() -> None:
+    try:
+        _run()
+    except (KeyboardInterrupt, SystemExit) as stop:
+        # Typer turns an interrupt into this exit code.
+        if isinstance(stop, SystemExit) and stop.code != INTERRUPTED:
+            raise
+        print("interrupted; run the same command again to continue", file=sys.stderr)
+        sys.exit(INTERRUPTED)
+
+
+def _run() -> None:
+    import atexit
+    import gc
+    import io
+    import signal
+
+    from qa_pipeline.cli.interrupts import noticing_interrupts
+
     # Dagster and Great Expectations import a mass of objects that never die. Left to its defaults,
     # the collector walks them again and again, and at exit, for a quarter of a short gate's time.
     gc.set_threshold(COLLECT_EVERY)
@@ -65,15 +52,37 @@ def main() -> None:
         # A terminal that cannot show a letter must not turn a verdict into a failed run.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="qa-pipeline")
+        with noticing_interrupts():
+            from qa_pipeline.cli.root import application
+
+            application(COMMANDS)(prog_name="qa-pipeline")
     except Exception as error:
         # Python's own exit code for a crash is 1, which a script would read as "block".
-        if os.environ.get(DEBUG_VARIABLE):
-            import traceback
+        try:
+            _report(error)
+        finally:
+            sys.exit(FAILED)
+    finally:
+        # Registered last to run first: a Ctrl-C in a library's exit handler prints a traceback.
+        atexit.register(signal.signal, signal.SIGINT, signal.SIG_DFL)
 
-            traceback.print_exc()
-        message = str(error)
-        if not isinstance(error, QAPipelineError):
-            message = f"{type(error).__name__}: {error} (set {DEBUG_VARIABLE}=1 for a traceback)"
-        tell(f"error: {message}")
-        sys.exit(FAILED)
+
+def _report(error: Exception) -> None:
+    import os
+    import traceback
+    from pathlib import Path
+
+    from qa_pipeline.cli.output import tell
+    from qa_pipeline.core.disk import FULL_DISK_FIX, is_full_disk
+    from qa_pipeline.core.errors import QAPipelineError
+    from qa_pipeline.core.workspace import WORKSPACE_VARIABLE
+
+    if os.environ.get(DEBUG_VARIABLE):
+        traceback.print_exc()
+    message, foreseen = str(error), isinstance(error, QAPipelineError)
+    folder = Path(os.environ.get(WORKSPACE_VARIABLE) or ".").expanduser()
+    if FULL_DISK_FIX not in message and is_full_disk(error, folder):
+        message = f"the disk is full; {FULL_DISK_FIX}"
+    elif not foreseen:
+        message = f"{type(error).__name__}: {error} (set {DEBUG_VARIABLE}=1 for a traceback)"
+    tell(f"error: {message}")

@@ -1,6 +1,7 @@
 """Printing. Results go to standard output; progress, warnings and errors to standard error."""
 
 import json
+import logging
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -36,6 +37,11 @@ def tell(text: str) -> None:
 
 def warn(text: str) -> None:
     tell(f"warning: {text}")
+
+
+class LogPrinter(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        (warn if record.levelno >= logging.WARNING else tell)(record.getMessage())
 
 
 def print_json(value: Any) -> None:

@@ -20,6 +20,10 @@ Conflicts = Annotated[
     typer.Option(help="For a question that is answerable in one row and not in another."),
 ]
 Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="A workbook's sheet.")]
+Encoding = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The encoding of a file that is not UTF-8, as windows-1254."),
+]
 Split = Annotated[str | None, typer.Option(metavar="NAME", help="A dataset's split.")]
 Config = Annotated[str | None, typer.Option(metavar="NAME", help="A dataset's subset.")]
 F1Unit = Annotated[

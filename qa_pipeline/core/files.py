@@ -1,26 +1,26 @@
 """Reading users' files within limits, and writing files so that a crash leaves none half-made."""
 
 import json
+import logging
 import os
-import re
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import IO, Any, Self
 
+from qa_pipeline.core.disk import FULL_DISK_FIX, is_full_disk
 from qa_pipeline.core.errors import QAPipelineError
 
 MAX_FILE_BYTES = 1024**3
 
-# Almost any bytes decode as Windows-1252. These show that they are something else: the letters of
-# UTF-8 that has a damaged part, or whole words in another alphabet.
-_NOT_CP1252 = (
-    re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}"),
-    re.compile(rb"[\xa1-\xff]{4,}"),
-)
+_USUAL_ENCODINGS = {"utf_16": "UTF-16", "cp1252": "Windows-1252"}
 
 Stamp = tuple[int, int, int, int]
+
+# Some files are read several times by one command.
+_warn_once = cache(logging.getLogger(__name__).warning)
 
 
 def read_bytes(path: Path, *, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -39,22 +39,27 @@ def read_text(path: Path, *, limit: int = MAX_FILE_BYTES) -> str:
     return decode_text(read_bytes(path, limit=limit), source=str(path))
 
 
-def decode_text(data: bytes, *, source: str) -> str:
-    try:
+def decode_text(data: bytes, *, source: str, encoding: str | None = None) -> str:
+    """What is not UTF-8 is read in `encoding`; or else, with a warning, in a usual one."""
+    with suppress(UnicodeDecodeError):
         return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        from charset_normalizer import from_bytes
+    if encoding:
+        try:
+            return data.decode(encoding).removeprefix("\ufeff")
+        except (LookupError, UnicodeError) as error:
+            raise QAPipelineError(
+                f"{source} cannot be read as {encoding} ({error}); give --encoding a name such as "
+                "windows-1254, mac-roman or shift-jis"
+            ) from error
+    from charset_normalizer import from_bytes
 
-        likely = ["utf_16", "cp1252"] if _could_be_cp1252(data) else ["utf_16"]
-        match = from_bytes(data, cp_isolation=likely, threshold=1.0).best()
+    # Given every encoding or a lower threshold, it misreads or refuses ordinary Western files.
+    match = from_bytes(data, cp_isolation=list(_USUAL_ENCODINGS), threshold=1.0).best()
+    fix = "save it as UTF-8, or name its encoding with --encoding in `golden-set import` or `score`"
     if match is None:
-        raise QAPipelineError(f"{source}: this is not readable text; save it as UTF-8")
+        raise QAPipelineError(f"{source}: this is not readable text; {fix}")
+    _warn_once(f"{source} was read as {_USUAL_ENCODINGS[match.encoding]}; if that is wrong, {fix}")
     return str(match)
-
-
-def _could_be_cp1252(data: bytes) -> bool:
-    beyond_ascii = len(data.translate(None, bytes(range(128))))
-    return all(2 * sum(map(len, sign.findall(data))) < beyond_ascii for sign in _NOT_CP1252)
 
 
 def read_json(path: Path) -> Any:
@@ -83,7 +88,7 @@ def stamp(path: str) -> Stamp | None:
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is whole."""
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
-    with _writing(path):
+    with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("wb") as file:
@@ -105,7 +110,7 @@ class LineAppender:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with _writing(path):
+        with writing_to(path):
             path.parent.mkdir(parents=True, exist_ok=True)
             self._file = path.open("a+b", buffering=0)
             if self._file.seek(0, os.SEEK_END):
@@ -116,13 +121,13 @@ class LineAppender:
         # A line torn by a crash or a full disk is closed first, so that it spoils no other.
         data = b"\n" * self._torn + line.encode() + b"\n"
         self._torn = True
-        with _writing(self.path):
+        with writing_to(self.path):
             while data:
                 data = data[self._file.write(data) :]
         self._torn = False
 
     def close(self) -> None:
-        with _writing(self.path), self._file:
+        with writing_to(self.path), self._file:
             os.fsync(self._file.fileno())
 
     def __enter__(self) -> Self:
@@ -133,11 +138,11 @@ class LineAppender:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing_to(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise QAPipelineError(
-            f"cannot write {path}: {error.strerror or error}; check the disk space and the "
-            "folder, then run the same command again"
-        ) from error
+        fix = "check the folder, then run the same command again"
+        if is_full_disk(error, path.parent):
+            fix = FULL_DISK_FIX
+        raise QAPipelineError(f"cannot write {path}: {error.strerror or error}; {fix}") from error

@@ -38,7 +38,7 @@ def score_files(
     """
     if null_threshold is not None and math.isnan(null_threshold):
         raise QAPipelineError("the null threshold is not a number; give one such as 0")
-    given = read_predictions(Path(predictions))
+    given = read_predictions(Path(predictions), encoding=options.encoding if options else None)
     if golden_set := _golden_set(dataset, workspace):
         items, f1_unit = _asked(golden_set, given), f1_unit or golden_set.f1_unit
     else:

@@ -8,8 +8,7 @@ from datetime import UTC, date
 from pathlib import Path
 
 from qa_pipeline.answering.log import RequestRecord
-from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.core.files import LineAppender, write_whole
+from qa_pipeline.core.files import LineAppender, write_whole, writing_to
 from qa_pipeline.core.hashing import text_digest
 from qa_pipeline.core.records import DamagedRecord
 from qa_pipeline.core.workspace import Workspace
@@ -56,7 +55,7 @@ class RequestLog:
         """The file's time is that of its last use, which is what retention goes by."""
         path = self._folders.passage(record.passage_sha256)
         data, used = passage.encode(), (record.time.timestamp(),) * 2
-        try:
+        with writing_to(path):
             with suppress(FileNotFoundError):
                 if path.stat().st_size == len(data):
                     os.utime(path, used)
@@ -67,10 +66,6 @@ class RequestLog:
             draft.write_bytes(data)
             os.utime(draft, used)
             draft.replace(path)
-        except OSError as error:
-            raise QAPipelineError(
-                f"cannot write {path}: {error.strerror}; check the disk space and the folder"
-            ) from error
 
 
 def read_lines(path: Path) -> Iterator[RequestRecord | None]:

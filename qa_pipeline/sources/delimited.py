@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -11,6 +12,8 @@ from qa_pipeline.sources.headings import Headings
 
 HEADER_SEARCH_ROWS = 50
 FORMATS = {",": "CSV", ";": "CSV with semicolons", "\t": "TSV", "|": "CSV with bars"}
+
+_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
 
 GridRow = tuple[str, list[str]]
 
@@ -23,26 +26,8 @@ def read_delimited(text: str, headings: Headings, *, source: str) -> tuple[str, 
     start = starts[delimiter][headings.best_row(starts[delimiter]) :]
     # A space after every delimiter is a way of typing; after only some, it is part of the cell.
     padded = all(cell.startswith(" ") for row in start[:2] for cell in row[1:] if cell)
-    try:
-        rows = list(_rows(text, delimiter, padded=padded, quoted=True))
-    except _BadQuotes as error:
-        # Many programs write TSV with no quoting at all, so a cell may well start with a quote.
-        if delimiter != "\t" or not _is_even(text, len(start[0])):
-            raise QAPipelineError(
-                f"{source}, line {error}: a quotation mark is not closed, or the file is cut off; "
-                'write a quotation mark inside a cell as "", or save the file from a spreadsheet'
-            ) from error
-        rows = list(_rows(text, delimiter, padded=padded, quoted=False))
-    else:
-        # Such a quote can also pair with one on a later line, and swallow the rows between.
-        spanning = (cell for _, cells in rows for cell in cells if "\t" in cell and "\n" in cell)
-        if delimiter == "\t" and any(spanning) and _is_even(text, len(start[0])):
-            rows = list(_rows(text, delimiter, padded=padded, quoted=False))
-    return FORMATS[delimiter], rows
-
-
-class _BadQuotes(Exception):
-    pass
+    quoted = delimiter != "\t" or not _has_plain_quotes(text, len(start[0]), padded=padded)
+    return FORMATS[delimiter], list(_rows(text, source, delimiter, padded=padded, quoted=quoted))
 
 
 def _first_rows(text: str, delimiter: str) -> list[list[str]]:
@@ -51,12 +36,19 @@ def _first_rows(text: str, delimiter: str) -> list[list[str]]:
     return [[cell.replace('"', "") for cell in row] for row in rows] or [[]]
 
 
-def _is_even(text: str, width: int) -> bool:
-    rows = _rows(text, "\t", padded=False, quoted=False)
-    return all(len(cells) == width for _, cells in rows if any(cells))
+def _has_plain_quotes(text: str, width: int, *, padded: bool) -> bool:
+    """Many programs write TSV with no quoting: each line is a row, and a quote is just a letter."""
+    rows = [cells for _, cells in _rows(text, "", "\t", padded=padded, quoted=False) if any(cells)]
+    return all(len(cells) == width for cells in rows) and any(
+        cell.startswith('"') and not _QUOTED_CELL.fullmatch(cell)
+        for cells in rows
+        for cell in cells
+    )
 
 
-def _rows(text: str, delimiter: str, *, padded: bool, quoted: bool) -> Iterator[GridRow]:
+def _rows(
+    text: str, source: str, delimiter: str, *, padded: bool, quoted: bool
+) -> Iterator[GridRow]:
     reader = csv.reader(
         # StringIO would take four bytes a character.
         io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline=""),
@@ -72,4 +64,7 @@ def _rows(text: str, delimiter: str, *, padded: bool, quoted: bool) -> Iterator[
             yield (f"row {row}" if row == line else f"row {row} (line {line})"), cells
             line = reader.line_num + 1
     except csv.Error as error:
-        raise _BadQuotes(line) from error
+        raise QAPipelineError(
+            f"{source}, line {line}: a quotation mark is not closed, or the file is cut off; "
+            'write a quotation mark inside a cell as "", or save the file from a spreadsheet'
+        ) from error

@@ -52,13 +52,13 @@ class Prediction:
     null_score: float | None = None
 
 
-def read_predictions(path: Path) -> dict[str, Prediction]:
+def read_predictions(path: Path, *, encoding: str | None = None) -> dict[str, Prediction]:
     """Every prediction, in the file's order, or one error that lists all that is wrong."""
     try:
         # Beside a prediction column, a column called "answer" holds the gold answer.
-        table, problems = _read(path, {**_COLUMNS, "answer": _PREDICTION}, "answer")
+        table, problems = _read(path, {**_COLUMNS, "answer": _PREDICTION}, "answer", encoding)
     except MissingColumns:
-        table, problems = _read(path, _COLUMNS, "answer")
+        table, problems = _read(path, _COLUMNS, "answer", encoding)
     predictions = {id_: _prediction(cells) for id_, cells in _by_id(table, problems)}
     problems.raise_any()
     return predictions
@@ -119,7 +119,9 @@ def require_ids(
         )
 
 
-def _read(path: Path, columns: Mapping[str, Sequence[str]], key: str) -> tuple[Table, Problems]:
+def _read(
+    path: Path, columns: Mapping[str, Sequence[str]], key: str, encoding: str | None = None
+) -> tuple[Table, Problems]:
     """A table with an id and `key`, which is also what the values of an `{id: value}` file are."""
 
     def unpack(document: dict[str, Any]) -> Iterator[Record] | None:
@@ -139,7 +141,12 @@ def _read(path: Path, columns: Mapping[str, Sequence[str]], key: str) -> tuple[T
 
     heading, problems = columns[key][0], Problems(str(path))
     table = read_table(
-        path, columns=columns, required=("id", key), unpack=unpack, problems=problems
+        path,
+        columns=columns,
+        required=("id", key),
+        unpack=unpack,
+        problems=problems,
+        encoding=encoding,
     )
     return table, problems
 

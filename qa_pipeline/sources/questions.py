@@ -36,6 +36,7 @@ class ReadOptions:
     `columns` maps a key such as "passage" to the file's heading for it. `unanswerable` lists the
     answers that mean there is none. `conflicts` decides about a question that is answerable in one
     row and unanswerable in another: by default kept in SQuAD's layouts, and refused elsewhere.
+    `encoding` is that of a text file that is not UTF-8.
     """
 
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -45,6 +46,7 @@ class ReadOptions:
     sheet: str | None = None
     split: str | None = None
     config: str | None = None
+    encoding: str | None = None
 
     @classmethod
     def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
@@ -144,6 +146,7 @@ def _read_source(
             unpack=unpack,
             sheet=options.sheet,
             problems=problems,
+            encoding=options.encoding,
         )
     except MissingColumns as error:
         raise QAPipelineError(f"{error}, or map them as in --column passage=HEADING") from error

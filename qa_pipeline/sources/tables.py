@@ -60,6 +60,7 @@ def read_table(
     unpack: Unpack | None = None,
     sheet: str | None = None,
     problems: Problems | None = None,
+    encoding: str | None = None,
 ) -> Table:
     """Read JSON, JSON Lines, CSV, TSV, xlsx or Parquet, told apart by content.
 
@@ -79,7 +80,7 @@ def read_table(
         name, grid = read_workbook(data, headings, found, sheet=sheet)
         records = _below_header(grid, headings, found, delimited=False)
     else:
-        text = decode_text(data, source=found.source)
+        text = decode_text(data, source=found.source, encoding=encoding)
         del data
         if _is_json(text, path):
             name, records = read_records(text, found, unpack)

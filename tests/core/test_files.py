@@ -4,7 +4,7 @@ import os
 import pytest
 
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.core.files import LineAppender, read_text, write_whole
+from qa_pipeline.core.files import LineAppender, decode_text, read_text, write_whole
 from qa_pipeline.core.hashing import digest
 from qa_pipeline.core.records import DamagedRecord, Stored
 from qa_pipeline.core.text import visible
@@ -60,17 +60,40 @@ def test_terminal_escapes_are_shown_rather_than_obeyed():
 
 
 @pytest.mark.parametrize(
-    "data",
-    [
-        "Паром уходит утром,утром".encode("cp1251"),
-        "渡轮早上出发,早上".encode("gbk"),
-        "café é à\n".encode() + "Bär\n".encode("cp1252"),
-    ],
+    ("text", "encoding"),
+    [("Beşiktaş", "windows-1254"), ("café", "mac-roman"), ("Паром уходит утром", "cp1251")],
 )
-def test_another_legacy_encoding_is_refused_rather_than_garbled(tmp_path, data):
-    (tmp_path / "f").write_bytes(b"passage,answer\n" + data)
+def test_another_legacy_encoding_is_never_garbled_in_silence(tmp_path, caplog, text, encoding):
+    text = f"passage,answer\n{text}"
+    (path := tmp_path / "f").write_bytes(text.encode(encoding))
+
+    named = decode_text(path.read_bytes(), source="f", encoding=encoding)
+    assert read_text(path) == read_text(path)
+
+    assert named == text
+    (warning,) = caplog.messages
+    assert warning.startswith(f"{path} was read as Windows-1252")
+    assert "--encoding" in warning
+
+
+def test_text_that_is_in_no_usual_encoding_is_refused(tmp_path):
+    (tmp_path / "f").write_bytes("passage,answer\n渡轮早上出发,早上".encode("gbk"))
     with pytest.raises(QAPipelineError, match="save it as UTF-8"):
         read_text(tmp_path / "f")
+
+
+@pytest.mark.parametrize(
+    "text", ["Määräpäivä;Hämeenlinna", "É;Ação;São;Não", "«\xa0Été\xa0»;à côté"]
+)
+def test_windows_text_that_is_full_of_accents_is_read(text):
+    text = "id;answer\n" + f"1;{text}\n" * 5
+    assert decode_text(text.encode("cp1252"), source="f") == text
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "ascii", "hex"])
+def test_an_unknown_or_wrong_encoding_is_refused_by_name(encoding):
+    with pytest.raises(QAPipelineError, match=f"f cannot be read as {encoding}"):
+        decode_text(b"caf\xe9", source="f", encoding=encoding)
 
 
 def test_a_folder_inside_a_workspace_is_sent_to_it_and_not_to_init(tmp_path):

@@ -140,6 +140,7 @@ def import_set(
     answer_separator: read_options.AnswerSeparator = None,
     conflicts: read_options.Conflicts = None,
     sheet: read_options.Sheet = None,
+    encoding: read_options.Encoding = None,
     split: read_options.Split = None,
     config: read_options.Config = None,
     sample: Annotated[

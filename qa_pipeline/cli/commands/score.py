@@ -41,6 +41,7 @@ def score(
     answer_separator: read_options.AnswerSeparator = None,
     conflicts: read_options.Conflicts = "keep",
     sheet: read_options.Sheet = None,
+    encoding: read_options.Encoding = None,
     split: read_options.Split = None,
     config: read_options.Config = None,
     as_json: Json = False,

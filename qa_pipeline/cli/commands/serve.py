@@ -5,15 +5,7 @@ from typing import Annotated
 
 import typer
 
-from qa_pipeline.cli.output import warn
-
-
-class _Printer(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno >= logging.WARNING:
-            warn(record.getMessage())
-        else:
-            typer.echo(record.getMessage(), err=True)
+from qa_pipeline.cli.output import LogPrinter
 
 
 def serve(
@@ -33,7 +25,7 @@ def serve(
     from qa_pipeline.service import server
 
     logger = logging.getLogger("qa_pipeline.service")
-    logger.handlers = [_Printer()]
+    logger.handlers = [LogPrinter()]
     logger.setLevel(logging.INFO)
     logger.propagate = False
     server.serve(Workspace.current(), host=host, port=port)

@@ -27,12 +27,15 @@ _RECIPE = 1
 _FATAL_ONLY = 4
 
 
+def export_name(spec: ReleaseSpec) -> str:
+    return version_of([spec.revision, _RECIPE, version("onnxruntime")])
+
+
 def int8_network(spec: ReleaseSpec, pretrained: Pretrained, *, cache: Path) -> Network:
     """A network for batches of one window, exported unless `cache` has it."""
     if spec.dtype != "auto":
         raise QAPipelineError('"backend: onnx-int8" sets the precision itself; remove "dtype"')
-    name = version_of([spec.revision, _RECIPE, version("onnxruntime")])
-    path = cache / f"{name}.onnx"
+    path = cache / f"{export_name(spec)}.onnx"
     if not path.is_file():
         cache.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):

@@ -1,0 +1,204 @@
+"""Freeing the disk of what no promotion, block, judge validation or recent run needs.
+
+Removing a pass can only hold a release back. Removing a block, or the replies behind it, could let
+one through, so those stay for good: any version can be checked out again.
+"""
+
+import re
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from importlib.util import find_spec
+from itertools import islice
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.records import now
+from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.gate.policy import load_policy
+from qa_pipeline.judging.validation import validation_path
+from qa_pipeline.release.history import HistoryEntry, changing_history
+from qa_pipeline.release.loading import list_releases
+from qa_pipeline.release.pinning import pin_offline
+from qa_pipeline.release.spec import Release
+from qa_pipeline.runs.archive import DECISION, Run
+from qa_pipeline.runs.tries import is_live, kept_tries
+
+# A command may be at work on what is younger than these.
+JUST_WRITTEN = timedelta(hours=1)
+LONGEST_RUN = timedelta(days=7)
+
+_WORD = re.compile(r"[\w-]+")
+
+
+@dataclass(frozen=True)
+class Removal:
+    kind: str
+    path: Path
+    bytes: int
+
+    @classmethod
+    def of(cls, kind: str, path: Path) -> "Removal":
+        return cls(
+            kind, path, sum(each.lstat().st_size for each in _within(path) if each.is_file())
+        )
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    """`kept_runs` are ids. What was written before `cutoff`, a timestamp, counted as old."""
+
+    removed: list[Removal]
+    kept_runs: set[str]
+    cutoff: float
+    warnings: list[str]
+
+
+def clean(workspace: Workspace, *, keep_days: int, dry_run: bool) -> Cleaned:
+    """Writes nothing but empty lock files, so that it works on a full disk."""
+    # No promotion may come to rest on a run between its being found and its being removed.
+    with changing_history(workspace) as history:
+        survey = _Survey(workspace, history, timedelta(days=keep_days))
+        removed = []
+        for kind, path in list(survey.unneeded()):
+            try:
+                removal = Removal.of(kind, path)
+                if dry_run or _remove(path):
+                    removed.append(removal)
+            except OSError as error:
+                survey.warnings.append(f"{path} could not be removed: {error.strerror}")
+    return Cleaned(removed, {run.id for run in survey.kept}, survey.cutoff, survey.warnings)
+
+
+class _Survey:
+    def __init__(self, workspace: Workspace, history: list[HistoryEntry], keep: timedelta) -> None:
+        self._workspace = workspace
+        self.cutoff = (now() - max(keep, JUST_WRITTEN)).timestamp()
+        self._unfinished_cutoff = (now() - max(keep, LONGEST_RUN)).timestamp()
+        files = list_releases(workspace)
+        self.warnings = [
+            f"all stored replies are kept, as a release's version is unknown: {each.problem}"
+            for each in files
+            if each.problem
+        ]
+        self._versions_known = not self.warnings
+        current = [each.release for each in files if each.release]
+        self._releases = [*current, *(entry.release for entry in history), *self._judges()]
+        # Every word, so that no field of these files which names a run or a version is missed.
+        validations = validation_path(workspace, "any").parent.glob("*.json")
+        self._named = _words([workspace.history_file, *validations])
+        self._failed = {
+            each.release.version
+            for each in kept_tries(workspace).values()
+            if each.verdict != "pass"
+        }
+        self._runs = [Run(path) for path in self._entries("runs", "[!.]*") if path.is_dir()]
+        current += [entry.release for entry in history[-1:]]
+        self.kept = self._runs_to_keep({each.version for each in current})
+
+    def unneeded(self) -> Iterator[tuple[str, Path]]:
+        yield from (("runs", run.folder) for run in self._runs if run not in self.kept)
+        yield from (("tables", each) for each in self._entries("tables") if self._is_spent(each))
+        needed = self._named | self._failed | {each.version for each in self._releases}
+        for run in self.kept:
+            needed |= _words(run.folder.glob("*.jsonl"), lines=1) | _words([run.folder / DECISION])
+        caches = [("exported code", "code", "*"), ("exported code", "base", "*")]
+        if self._versions_known:
+            caches += [("replies", "replies", "*.jsonl"), ("timings", "latency", "*.jsonl")]
+            caches += [("ONNX files", "onnx", "*.onnx")]
+            needed |= self._onnx_names()
+        for kind, folder, pattern in caches:
+            for path in self._entries(folder, pattern):
+                unused = needed.isdisjoint(path.stem.split("-")) and path.suffix != ".lock"
+                if unused and _older(path, self.cutoff):
+                    yield kind, path
+
+    def _runs_to_keep(self, current: set[str]) -> set[Run]:
+        kept, passes = set(), defaultdict(list)
+        for run in self._runs:
+            cutoff = self.cutoff if run.decided else self._unfinished_cutoff
+            if run.id in self._named or not _older(run.folder, cutoff):
+                kept.add(run)
+            try:
+                if not run.decided or not is_live((found := run.evidence).candidate):
+                    continue
+            except QAPipelineError:
+                kept.add(run)
+                continue
+            if run.decision.ruling.verdict == "pass":
+                against = found.baseline and found.baseline.version
+                terms = (found.golden_set.version, against, found.policy_version)
+                passes[found.candidate.version, terms].append(run)
+            else:
+                kept.add(run)
+                self._failed.add(found.candidate.version)
+        for (version, _), runs in passes.items():
+            if version in current | self._failed or not self._versions_known:
+                # A promotion and the drift check take the last; a slow drift shows on the first.
+                runs.sort(key=lambda run: run.evidence.time)
+                kept |= {runs[0], runs[-1]}
+        return kept
+
+    def _is_spent(self, tables: Path) -> bool:
+        """Later runs read the tables of other jobs, such as a golden set's."""
+        made = {path.stem for path in tables.glob("*.parquet")}
+        finished = not made.isdisjoint({"gate_report", "release_scores"})
+        cutoff = self.cutoff if finished else self._unfinished_cutoff
+        return "golden_items" in made and "golden_set" not in made and _older(tables, cutoff)
+
+    def _judges(self) -> Iterator[Release]:
+        policy = load_policy(self._workspace.policy_file)
+        for spec in filter(None, (policy.judge, policy.groundedness, *policy.checkers.values())):
+            with suppress(QAPipelineError):
+                if pinned := pin_offline(spec.release_spec(), self._workspace.root):
+                    yield Release.of("judge", pinned)
+
+    def _onnx_names(self) -> set[str]:
+        if not self._entries("onnx") or find_spec("onnxruntime") is None:
+            return set()
+        from qa_pipeline.readers.local.onnx import export_name
+
+        return {export_name(r.spec) for r in self._releases if r.spec.backend == "onnx-int8"}
+
+    def _entries(self, folder: str, pattern: str = "*") -> list[Path]:
+        found = (self._workspace.state / folder).glob(pattern)
+        return sorted(path for path in found if not path.is_symlink())
+
+
+def _words(paths: Iterable[Path], *, lines: int | None = None) -> set[str]:
+    found: set[str] = set()
+    for path in paths:
+        with suppress(FileNotFoundError), path.open(encoding="utf-8", errors="replace") as file:
+            found.update(_WORD.findall("".join(islice(file, lines))))
+    return found
+
+
+def _within(path: Path) -> list[Path]:
+    return [path, *path.rglob("*")] if path.is_dir() else [path]
+
+
+def _older(path: Path, cutoff: float) -> bool:
+    try:
+        return all(each.lstat().st_mtime < cutoff for each in _within(path))
+    except FileNotFoundError:
+        return False  # A draft has just been renamed.
+
+
+def _remove(path: Path) -> bool:
+    """Whether it went. A store that is being written stays, and so does every lock file."""
+    if path.is_dir():
+        # First, so that an interruption leaves no decision without its logs.
+        (path / DECISION).unlink(missing_ok=True)
+        shutil.rmtree(path)
+        return True
+    try:
+        with FileLock(path.with_suffix(".lock"), blocking=False):
+            path.unlink()
+    except Timeout:
+        return False
+    return True
