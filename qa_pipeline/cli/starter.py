@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from qa_pipeline.core.files import write_whole
-from qa_pipeline.core.workspace import starter_folder
+from qa_pipeline.core.workspace import Workspace, starter_folder
 from qa_pipeline.launch.instance import TEMPLATES
 
 # The line that a workspace needs in each of these files.
 _GIT_LINES = {".gitignore": ".qa-pipeline/", ".gitattributes": "*.jsonl text eol=lf"}
+_EXAMPLE = ("*.py", "*.jsonl", "*.yaml", "releases/*.yaml")
 _STARTERS = {
     "releases": ("*.yaml", "recordings/*.json.gz"),
     "golden_sets": ("*.json", "*.jsonl"),
@@ -32,6 +33,19 @@ def make_workspace(folder: Path) -> tuple[list[str], list[str]]:
             write_whole(path, before + gap + line.encode() + b"\n")
             written.append(name)
     return written, kept
+
+
+def make_example(folder: Path) -> Workspace:
+    """The help desk that `demo` shows, as a workspace with its questions imported."""
+    from qa_pipeline.golden.importing import Settings, import_questions
+    from qa_pipeline.sources.questions import read_questions
+
+    source = starter_folder("example")
+    for path in (path for pattern in _EXAMPLE for path in source.glob(pattern)):
+        write_whole(folder / path.relative_to(source), path.read_bytes())
+    workspace = Workspace.at(folder)
+    import_questions(workspace, "helpdesk", read_questions(folder / "questions.jsonl"), Settings())
+    return workspace
 
 
 def _starter_files() -> Iterator[tuple[str, Path]]:

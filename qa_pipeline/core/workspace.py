@@ -96,7 +96,7 @@ def checked_name(name: str, *, kind: str) -> str:
 
 
 def starter_folder(name: str) -> Path:
-    """The shipped `releases` or `golden_sets`: inside a wheel, or beside a checkout's package."""
+    """The shipped `releases`, `golden_sets` or `example`: in a wheel, or beside the package."""
     package = Path(__file__).resolve().parents[1]
     shipped = package / f"starter_{name}"
     return shipped if shipped.is_dir() else package.parent / name

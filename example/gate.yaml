@@ -1,0 +1,2 @@
+golden_sets: [helpdesk]
+repeats: 1

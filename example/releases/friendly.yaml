@@ -1,0 +1,3 @@
+description: A greeting, Markdown and other words for declining
+extends: helpdesk
+target: helpdesk:friendly

@@ -1,0 +1,3 @@
+description: Figures are rounded to the nearest ten
+extends: helpdesk
+target: helpdesk:rounded
