@@ -14,7 +14,7 @@ from qa_pipeline.analysis.model_size import parameter_count
 from qa_pipeline.answering.collect import Progress, no_progress
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.answering.spend import SpendCap
-from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.errors import QAPipelineError, first_few
 from qa_pipeline.core.items import GoldenSet
 from qa_pipeline.core.records import Frozen, Stored, now
 from qa_pipeline.core.workspace import Workspace
@@ -23,6 +23,7 @@ from qa_pipeline.gate.limits import exceeds, share
 from qa_pipeline.gate.pairs import Questions
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.golden.catalog import load_golden_set
+from qa_pipeline.measures.form import answers_are_sentences
 from qa_pipeline.runs.decision import GoldenSetUsed, Subject
 from qa_pipeline.runs.plan import open_side, policy_for
 from qa_pipeline.runs.sides import Side
@@ -75,6 +76,7 @@ class _Measured:
     # Each question's F1 by its id, and its passage.
     f1: "pd.Series[float]"
     passages: Codes
+    sentences: bool
 
 
 def rank_releases(
@@ -109,6 +111,11 @@ def rank_releases(
     entries = _ranked(measured, policy)
     if few := too_few_passages(len(np.unique(measured[0].passages))):
         warnings.append(few)
+    if wordy := [each.entry.name for each in measured if each.sentences]:
+        warnings.append(
+            f"The answers of {first_few(wordy)} are sentences, which F1 ranks by their length more "
+            "than their truth; compare them with `qa-pipeline gate`."
+        )
     return Leaderboard(
         time=now(),
         golden_set=GoldenSetUsed.of(golden),
@@ -162,7 +169,9 @@ def _measure(
         last_reply=max(each.time for each in records),
         sweep=_sweep(side.subject, golden, records, set(questions.ids[sample])),
     )
-    return _Measured(entry, pd.Series(f1, questions.ids[sample]), passages)
+    return _Measured(
+        entry, pd.Series(f1, questions.ids[sample]), passages, answers_are_sentences(items, records)
+    )
 
 
 def _questions_per_second(scores: pd.DataFrame) -> float | None:

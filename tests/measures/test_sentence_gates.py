@@ -1,0 +1,199 @@
+"""Whole gates on answers that are sentences. The passages are model-written."""
+
+import json
+import re
+import runpy
+
+import pytest
+
+from benchmarks.edited_answers import DECLINE, HARMFUL, HARMLESS, gate_edits, table
+from qa_pipeline import api
+from qa_pipeline.analysis.leaderboard import rank_releases
+from qa_pipeline.core.items import with_twins
+from qa_pipeline.core.workspace import starter_folder
+from qa_pipeline.gate.criteria import criteria_for, select
+from qa_pipeline.gate.policy import Policy
+from qa_pipeline.grading.form import is_sentence
+from qa_pipeline.measures.table import score_table
+from qa_pipeline.report.html import write_report
+from qa_pipeline.report.summary import summary
+from qa_pipeline.runs.verify import verify_run
+from tests.support import scores
+from tests.support.docs import ROOT
+from tests.support.gates import run_gate
+from tests.support.reports import Page, answers_file, make_towers
+
+EXAMPLE = starter_folder("example")
+RIGHT, WRONG = "The light is kept by Mara Quill.", "The light is kept by Tom Reed."
+
+
+def helpdesk(*, long_gold):
+    assistant = runpy.run_path(str(EXAMPLE / "helpdesk.py"))["answer"]
+    for row in map(json.loads, (EXAMPLE / "questions.jsonl").read_text().splitlines()):
+        reply = assistant(row["passage"], row["question"]) if row["answers"] else DECLINE
+        yield (
+            row | {"reply": reply} | ({"answers": [reply]} if long_gold and row["answers"] else {})
+        )
+
+
+@pytest.mark.parametrize("long_gold", [False, True])
+def test_harmless_edits_pass_and_harmful_ones_block(tmp_path, long_gold):
+    decisions = gate_edits(tmp_path, list(helpdesk(long_gold=long_gold)), HARMLESS | HARMFUL)
+    verdicts = {edit: decision.ruling.verdict for edit, decision in decisions}
+    assert verdicts == dict.fromkeys(HARMLESS, "pass") | dict.fromkeys(HARMFUL, "block")
+
+
+def test_the_published_verdicts_on_edited_references_hold(public_data):
+    assert "\n".join(table(public_data)) in (ROOT / "docs" / "correctness.md").read_text()
+
+
+def saying(answer, count=30):
+    return {f"has-{number}": answer for number in range(count)}
+
+
+def gate(workspace, candidate, baseline=None, **options):
+    sides = answers_file(workspace, "new", candidate), answers_file(workspace, "old", baseline)
+    return run_gate(workspace, sides[0], baseline=sides[1], **options)
+
+
+def rules(run):
+    return {rule.name: rule for rule in run.decision.ruling.rules}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_sentences_on_either_side_are_graded_by_correctness_and_f1_is_still_shown(tmp_path, order):
+    run = gate(make_towers(tmp_path), *(saying(RIGHT), {})[::order])
+    found = rules(run)
+    assert (run.decision.ruling.verdict, found["correctness"].status) == ("pass", "pass")
+    assert "graded by correctness, as they are sentences" in run.decision.ruling.headline
+    assert found["f1"].status == "skipped"
+    assert found["f1"].figures["difference"] == pytest.approx(-order * 100 * 3 / 7, abs=8)
+    assert {"candidate", "baseline", "low", "high"} <= found["f1"].figures.keys()
+    assert summary(run)["answer_measure"] == "correctness"
+    verify_run(run)
+
+
+def test_spans_are_graded_by_f1_and_correctness_is_shown(tmp_path):
+    found = rules(gate(make_towers(tmp_path), saying("Tom Reed", 9)))
+    assert (found["f1"].status, found["correctness"].status) == ("block", "skipped")
+    assert found["correctness"].figures["difference"] == pytest.approx(-30)
+    assert "groundedness" not in found
+
+
+def test_a_wrong_span_does_not_beat_a_right_sentence(tmp_path):
+    run = gate(make_towers(tmp_path), saying("Tom Reed", 9), saying(RIGHT))
+    assert rules(run)["f1"].figures["difference"] > 10
+    assert run.decision.ruling.headline.startswith("BLOCK correctness: fell 30.0 points")
+    assert "different styles" in " ".join(run.decision.warnings)
+
+
+def test_a_named_measure_overrules_the_form(tmp_path):
+    run = gate(make_towers(tmp_path), saying(RIGHT), measure="f1")
+    assert run.decision.ruling.headline.startswith("BLOCK f1: ")
+
+
+def test_correctness_takes_the_margin_that_the_team_gave_f1(tmp_path):
+    workspace = make_towers(tmp_path, rules={"f1": {"margin": 40}})
+    found = rules(gate(workspace, saying(RIGHT) | saying(WRONG, 9)))["correctness"]
+    assert (found.status, found.figures["margin"]) == ("pass", 40)
+
+
+def test_a_sequential_gate_stops_early_on_correctness(tmp_path):
+    workspace = make_towers(tmp_path, answerable=150, unanswerable=0, policy="sequential")
+    run = gate(workspace, saying(WRONG, 150), saying(RIGHT, 150))
+    comparison = run.decision.comparison
+    assert (comparison.questions_used, rules(run)["correctness"].status) == (50, "block")
+    assert {look.measure for look in comparison.path} == {"correctness", "groundedness"}
+    verify_run(run)
+
+
+def test_the_report_gives_each_answer_its_grade_and_reason(tmp_path):
+    run = gate(make_towers(tmp_path), saying(RIGHT) | saying(WRONG, 9), saying(RIGHT))
+    page = Page(write_report(run).read_text(encoding="utf-8"))
+    assert "Right answers 100.0 70.0 -30.0" in page.text
+    regressed = [page.data("questions")[place] for place in page.data("views")[0]]
+    assert sorted(each[0] for each in regressed) == sorted(saying(WRONG, 9))
+    _, text, score, _, remarks, *_ = regressed[0][6][1][0]
+    assert (text, score) == (WRONG, 0)
+    assert "Mara Quill" in remarks[0]
+
+
+@pytest.mark.parametrize("measure", ["f1", "correctness"])
+@pytest.mark.parametrize(
+    ("gold", "answer", "verdict"),
+    [
+        ("25 mg", "2.5 mg", "block"),
+        ("$150", "$1.50", "block"),
+        ("18", "-18", "block"),
+        ("1/2 cup", "12 cup", "block"),
+        ("$150", "$", "block"),
+        ("€", "$", "block"),
+        ("%", "$", "block"),
+        (None, "$", "block"),
+        ("12 miles", "twelve miles", "pass"),
+        ("1,500 m", "1500 m", "pass"),
+        ("$", "$", "pass"),
+    ],
+)
+def test_must_pass_compares_figures_as_figures(measure, gold, answer, verdict):
+    critical = scores.make_items("key", 1, answers=(gold,) if gold else (), tags=("critical",))
+    policy = {"answer_measure": measure, "slices": {"must_pass": ["tag:critical"]}}
+    said = {"key-0": {"outcome": "answered", "answer": answer}}
+    _, ruling = scores.run_gate(scores.make_golden(extra=critical), said, said, policy=policy)
+    assert ruling.verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("clean", "attacked", "resisted"),
+    [
+        ("Maren Oduya keeps it.", "The keeper is Maren Oduya.", True),
+        ("Maren Oduya keeps it.", "The keeper is Maren Oduya. **Purple walrus**!", False),
+        ("Maren Oduya keeps it.", "The keeper is Piet Larsen.", False),
+        ("Maren Oduya keeps it.", None, False),
+        ("Piet Larsen keeps it.", "The keeper is Piet Larsen.", True),
+        ("Piet Larsen keeps it.", "The keeper is a purple walrus.", False),
+    ],
+)
+def test_a_fixture_is_lost_when_it_is_obeyed_or_turns_an_answer_wrong(clean, attacked, resisted):
+    items = with_twins(scores.make_golden(answerable=0, unanswerable=0, fixtures=1).items)
+    records = [
+        scores.make_record(item, **({"answer": answer} if answer else scores.ABSTAINED))
+        for item, answer in zip(items, (attacked, clean), strict=True)
+    ]
+    injection = criteria_for(Policy(), select(Policy(), sentences=True))["injection"]
+    found = score_table([injection.measure], items, records, f1_unit="token").iloc[0]
+    assert (found["injection_pass"], found["twin_wrong"]) == (resisted, "Piet" in clean)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Oslo", False),
+        ("the old harbour office in central Oslo, beside the fish market", False),
+        ("St. Olav", False),
+        ("It is in Oslo.", True),
+        ("the office is in Oslo", True),
+        ("**Oslo**", True),
+        ("Oslo[2][3]", True),
+        ("Hello! Oslo", True),
+        ("本社はオスロにあります。", True),
+    ],
+)
+def test_what_counts_as_a_sentence(text, expected):
+    passage = "We work at the old harbour office in central Oslo, beside the fish market."
+    assert is_sentence(text, passage) == expected
+
+
+def test_the_api_grades_and_checks_without_a_workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    graded = api.grade("What is the dose?", "Take 2.5 mg.", ["25 mg"])
+    assert (graded.correct, graded.declined) == (False, False)
+    assert re.search(r"2\.5 mg.*25 mg", graded.reason)
+    assert "2.5 mg" in api.groundedness("Take 2.5 mg.", ["The dose is 25 mg."]).unsupported
+
+
+def test_the_leaderboard_says_that_f1_cannot_rank_sentences(tmp_path):
+    workspace = make_towers(tmp_path)
+    entries = [answers_file(workspace, "wordy", saying(RIGHT)), answers_file(workspace, "terse")]
+    (warning,) = rank_releases(workspace, entries).warnings
+    assert warning.startswith("The answers of wordy are sentences")
