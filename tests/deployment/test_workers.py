@@ -103,3 +103,40 @@ def test_workers_finish_a_backfill_as_one_process_would_though_one_is_killed(
     assert [calls[name] for name in ("better", "best", "good")] == [REQUESTS + 1, REQUESTS, 0]
     assert decided["better"].evidence.usage["candidate"].reused == STORED_BEFORE_THE_KILL
     assert PASSWORD not in output
+
+
+def test_a_backfill_evaluates_each_release_once_side_by_side_and_the_gates_ask_nothing(
+    small, assistant_server, new_database, redis_url
+):
+    releases = ("good", "better", "eager")
+    two_at_once = threading.Event()
+
+    def script(call):
+        # The first release gets no reply until another worker asks for a second.
+        if len(calls_by_model(assistant_server)) > 1:
+            two_at_once.set()
+        two_at_once.wait(600)
+        return assistant(call)
+
+    for name in releases:
+        write_endpoint_release(small, name, assistant_server.url, timeout_seconds=3600)
+    assistant_server.script = script
+    servers = {"QA_PIPELINE_POSTGRES_URL": new_database("evaluate")}
+    with Deployment(small, QA_PIPELINE_REDIS_URL=redis_url, **servers) as deployment:
+        deployment.start("daemon")
+        deployment.start_ui("--no-daemon")
+        workers = [deployment.start("worker") for _ in range(2)]
+        backfill = deployment.backfill(*releases, job="evaluate", of_job=True)
+        deployment.until(
+            lambda: re.match("COMPLETED|FAILED", deployment.backfill_status(backfill)), "the end"
+        )
+        runs = deployment.runs()
+        taken = [sum(run["id"] in deployment.output(each) for run in runs) for each in workers]
+
+    assert sorted((release_of(run), run["status"]) for run in runs) == [
+        (name, "SUCCESS") for name in sorted(releases)
+    ]
+    assert sorted(taken) == [1, 2]
+    verdicts = [run_gate(small, name, baseline="good").decision.ruling.verdict for name in releases]
+    assert verdicts == ["pass", "pass", "block"]
+    assert calls_by_model(assistant_server) == dict.fromkeys(releases, REQUESTS)

@@ -1,0 +1,105 @@
+"""A table holds its whole result, also after it has been through Parquet."""
+
+import io
+import json
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from qa_pipeline.assets import suites
+from qa_pipeline.assets.quality import unmet
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.golden.catalog import load_golden_set
+from qa_pipeline.runs import columns, decision_tables, tables
+from qa_pipeline.runs.scores import judgements_of, score_replies, score_side
+from tests.support.gates import make_workspace, run_gate
+from tests.support.judged_gates import make_lighthouses, on_first, predictions
+from tests.support.judging import script_nli
+
+
+def stored(table):
+    return pd.read_parquet(io.BytesIO(table.to_parquet(index=False)))
+
+
+def predictions_of(run):
+    records = run.records("candidate")
+    return stored(tables.predictions_table(run.items, records, judgements_of(run)))
+
+
+@pytest.fixture
+def run(small):
+    return run_gate(small, "eager", baseline="good", method="sequential")
+
+
+def test_a_golden_set_comes_back_with_its_reserve_and_fixtures(tmp_path):
+    golden = load_golden_set(make_workspace(tmp_path), "synthetic")
+    golden = replace(
+        golden, items=golden.items[5:], reserve=golden.items[:5], seed=2**53 - 1, description="Ünï"
+    )
+    assert any(item.payload for item in golden.items)
+    assert tables.golden_in(stored(tables.golden_table(golden))) == golden
+
+
+def test_items_and_whole_records_come_back(run, monkeypatch):
+    monkeypatch.setattr(columns, "BATCH", 7)
+    items, records, _ = tables.replies_in(predictions_of(run))
+    assert items == run.items
+    logged = {record.request_id: record for record in run.records("candidate")}
+    assert {record.request_id: record.sealed() for record in records} == logged
+
+
+def test_a_file_without_the_fixtures_is_scored_from_its_table_as_from_its_log(tmp_path):
+    workspace = make_workspace(tmp_path)
+    items = load_golden_set(workspace, "synthetic").items
+    answers = {item.id: "".join(item.answers[:1]) for item in items if item.group != "injection"}
+    (path := tmp_path / "answers.json").write_text(json.dumps(answers))
+    run = run_gate(workspace, path)
+    table = predictions_of(run)
+    assert len(table) > len(tables.requests_in(table)) == len(answers)
+    suite = suites.predictions(len(answers), run.evidence.candidate.version)
+    assert unmet(tables.requests_in(table), suite) == []
+    scores = score_replies(run.evidence, "candidate", *tables.replies_in(table))
+    pd.testing.assert_frame_equal(scores, score_side(run, "candidate"))
+
+
+def test_judgements_travel_with_their_requests(tmp_path, monkeypatch):
+    script_nli(monkeypatch, lambda _, said: (0.1, 0.8) if "Reed" in said else (0.9, 0.0))
+    nli = {"reader": "nli", "model": "a/b", "revision": "a" * 40}
+    workspace = make_lighthouses(tmp_path, judge=nli, groundedness=nli)
+    run = run_gate(workspace, predictions(workspace, "new", on_first(3, "has", "Tom Reed")))
+    scores = score_replies(run.evidence, "candidate", *tables.replies_in(predictions_of(run)))
+    assert (scores["judge_verdict"] == "no").sum() == 3
+    pd.testing.assert_frame_equal(scores, score_side(run, "candidate"))
+
+
+def test_a_comparison_and_a_ruling_come_back(small, run):
+    assert run.decision.comparison.path
+    for decision in (run.decision, run_gate(small, "good").decision):
+        table = stored(decision_tables.comparison_table(decision.comparison))
+        back = decision_tables.comparison_in(table)
+        assert back.model_dump_json() == decision.comparison.model_dump_json()
+        assert unmet(table, suites.COMPARISON) == []
+        rules = stored(decision_tables.rules_table(decision.ruling))
+        assert decision_tables.ruling_in(rules) == decision.ruling
+
+
+def test_the_comparison_s_check_guards_the_cells_that_are_read(run):
+    table = decision_tables.comparison_table(run.decision.comparison)
+    table.loc[table["measure"] == "abstention_recall", "low"] = 7.0
+    assert decision_tables.comparison_in(table).differences["abstention_recall"].low == 7
+    assert len(unmet(table, suites.COMPARISON)) == 1
+
+
+@pytest.mark.parametrize(
+    ("damage", "named"),
+    [
+        (lambda table: table.drop(columns="attempts"), "no column attempts"),
+        (lambda table: table.assign(outcome="maybe"), "outcome"),
+        (lambda table: table.assign(attempts="[{"), "EOF"),
+    ],
+)
+def test_a_table_that_cannot_be_read_is_to_be_materialised_again(run, damage, named):
+    _, records, _ = tables.replies_in(damage(predictions_of(run)))
+    with pytest.raises(QAPipelineError, match=f"{named}.*materialise it again"):
+        list(records)
