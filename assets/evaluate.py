@@ -12,7 +12,7 @@ from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.runs import tables
 from qa_pipeline.runs.evaluate import evaluate, score_evaluation
 from qa_pipeline.runs.partition_keys import read_release_key
-from qa_pipeline.runs.plan import GateRequest
+from qa_pipeline.runs.plan import GateRequest, make_plan
 
 from . import suites
 from .gate import golden_of, mean_scores
@@ -43,32 +43,29 @@ def release_predictions(
     remote_calls: RemoteCalls,
 ) -> Events:
     """One row a request to the release: an item, a repeat, its record and its judgements."""
-    golden = golden_of(context, workspace, golden_items)
     release, fixture = read_release_key(keys_of(context)[1])
-    result = evaluate(
+    plan = make_plan(
         workspace,
         GateRequest(candidate=release, repeats=config.repeats, fixture=fixture),
-        golden,
-        run_id=context.run.run_id,
+        golden=golden_of(context, workspace, golden_items),
+        alone=True,
         progress=progress,
         runtime=runtime_of(device, remote_calls),
     )
-    for text in result.warnings:
+    table, warnings = evaluate(plan, context.run.run_id)
+    for text in warnings:
         context.log.warning(text)
-    table = tables.predictions_table(result.items, result.records, result.judgements)
-    table["set_f1_unit"] = golden.f1_unit
+    subject = plan.sides["candidate"].subject
     metadata = {
-        "mode": result.subject.mode,
-        "requests": len(result.records),
+        "mode": subject.mode,
+        "requests": len(table),
         "reused": int(table["reused"].sum()),
         "outcomes": counts(table["outcome"]),
-        "spent": float(result.spent),
+        "spent": float(plan.cap.spent),
     }
-    suite = suites.predictions(
-        len(result.items) * table["repeat"].nunique(), result.subject.version
-    )
+    suite = suites.predictions(len(plan.golden.asked) * plan.policy.repeats, subject.version)
     yield from checked_output("release_predictions", table, suite, metadata)
-    lost = sum(each.failure.kind == "transport" for each in result.records if each.failure)
+    lost = tables.lost_in_transport(table)
     problem = f"{lost:,} requests failed in transport; materialise again, which asks only for those"
     yield warning("reached", problem if lost else None)
 
@@ -76,7 +73,6 @@ def release_predictions(
 @_table("Every request has scores between 0 and 1.")
 def release_scores(release_predictions: pd.DataFrame) -> Events:
     """One row a release's answer, with its scores."""
-    items, records, _ = tables.replies_in(release_predictions)
-    table = score_evaluation(items, records, f1_unit=release_predictions["set_f1_unit"].iloc[0])
-    suite = suites.scores(len(release_predictions))
+    table, measures = score_evaluation(release_predictions)
+    suite = suites.scores(len(release_predictions), measures)
     yield from checked_output("release_scores", table, suite, mean_scores(table))

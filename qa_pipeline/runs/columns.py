@@ -80,6 +80,23 @@ def from_table(
         raise unreadable(error) from error
 
 
+def beside(
+    table: pd.DataFrame, record: object, *, prefix: str, without: Collection[str] = ()
+) -> pd.DataFrame:
+    """The table with one record's fields in every row. Each text takes its space once."""
+    row = to_table(type(record), [record], without=without).add_prefix(prefix)
+    texts = [name for name in row if row[name].dtype == "str"]
+    repeated = row.astype(dict.fromkeys(texts, "category")).take([0] * len(table))
+    return pd.concat([table, repeated.set_axis(table.index)], axis="columns")
+
+
+def record_beside(model: type[Record], table: pd.DataFrame, *, prefix: str, **given: Any) -> Record:
+    """The record that `beside` put in the table."""
+    for record in from_table(model, table[:1], prefix=prefix, **given):
+        return record
+    raise unreadable("it has no rows")
+
+
 def cells(column: "pd.Series[Any]") -> list[Any]:
     """Plain values, with `None` for a missing one. Equal texts are one object."""
     if column.dtype == object:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from qa_pipeline.gate.records import Comparison, RuleResult, Ruling
 from qa_pipeline.runs.archive import Run
-from qa_pipeline.runs.columns import cells, from_table, to_table, unreadable
+from qa_pipeline.runs.columns import beside, cells, from_table, record_beside, to_table, unreadable
 
 _FIGURES = ("questions", "candidate", "baseline", "difference", "low", "high", "margin")
 _INTERVAL = {"difference", "low", "high"}
@@ -47,14 +47,12 @@ def comparison_in(table: pd.DataFrame) -> Comparison:
 
 def rules_table(ruling: Ruling) -> pd.DataFrame:
     """One row a rule. Each has the ruling's own fields too, such as the verdict."""
-    whole = to_table(Ruling, [ruling], without=("rules",)).add_prefix("ruling_")
-    return to_table(RuleResult, ruling.rules).merge(whole, how="cross")
+    return beside(to_table(RuleResult, ruling.rules), ruling, prefix="ruling_", without=("rules",))
 
 
 def ruling_in(table: pd.DataFrame) -> Ruling:
     rules = tuple(from_table(RuleResult, table))
-    (ruling,) = from_table(Ruling, table[:1], prefix="ruling_", rules=rules)
-    return ruling
+    return record_beside(Ruling, table, prefix="ruling_", rules=rules)
 
 
 def report_table(run: Run, path: Path) -> pd.DataFrame:

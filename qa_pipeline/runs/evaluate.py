@@ -1,87 +1,64 @@
 """One release on one golden set, with no baseline and no verdict."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-
 import pandas as pd
 
-from qa_pipeline.answering.collect import Progress, no_progress
-from qa_pipeline.answering.log import RequestRecord
-from qa_pipeline.answering.spend import SpendCap
-from qa_pipeline.core.items import F1Unit, GoldenSet, Item
-from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.judging.answers import answered, judge_answers
-from qa_pipeline.judging.checker import Caller, Checker
-from qa_pipeline.judging.log import Judgement
-from qa_pipeline.readers.runtime import DEFAULT_RUNTIME, Runtime
+from qa_pipeline.core.items import F1Unit
+from qa_pipeline.core.records import Frozen
+from qa_pipeline.gate.criteria import criteria_of
+from qa_pipeline.gate.policy import Policy
+from qa_pipeline.gate.records import Design
+from qa_pipeline.measures.table import score_table
+from qa_pipeline.runs import tables
+from qa_pipeline.runs.archive import run_at
+from qa_pipeline.runs.checkers import Checkers
+from qa_pipeline.runs.columns import beside, record_beside
 from qa_pipeline.runs.decision import Subject
-from qa_pipeline.runs.plan import GateRequest, open_side, policy_for
-from qa_pipeline.scoring.table import score_records
+from qa_pipeline.runs.gather import design_for
+from qa_pipeline.runs.plan import Plan
+
+_PREFIX = "evaluation_"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Evaluation:
+class _Setup(Frozen):
+    """What scoring needs besides the replies. A gate has it in its evidence."""
+
     subject: Subject
-    items: list[Item]
-    records: list[RequestRecord]
-    judgements: list[Judgement]
-    spent: float
-    warnings: list[str]
+    policy: Policy
+    design: Design
+    f1_unit: F1Unit
 
 
-def evaluate(
-    workspace: Workspace,
-    request: GateRequest,
-    golden: GoldenSet,
-    *,
-    run_id: str,
-    progress: Progress = no_progress,
-    runtime: Runtime = DEFAULT_RUNTIME,
-) -> Evaluation:
-    """Ask all that a gate would ask about the request's candidate, apart from the reserve.
+def evaluate(plan: Plan, run_id: str) -> tuple[pd.DataFrame, list[str]]:
+    """The predictions table of the plan's candidate, and warnings.
 
-    Replies, timings and the judge's verdicts go to the reply store, where gates find them.
+    It asks all that a fixed gate would. Replies, timings and the judge's verdicts go to the reply
+    store, where gates find them.
     """
-    policy = policy_for(workspace, repeats=request.repeats)
-    cap = SpendCap(policy.max_spend)
-    side = open_side(
-        workspace,
-        request.candidate,
-        golden,
-        policy,
-        fixture=request.fixture,
-        cap=cap,
-        progress=progress,
-        runtime=runtime,
-    )
-    checkers = {task: Checker.pinned(workspace, spec) for task, spec in policy.checkers.items()}
-    items = golden.asked
+    side, items = plan.sides["candidate"], plan.golden.asked
+    checkers = Checkers(plan, run_at(plan.workspace, run_id))
     records = list(side.records(items, run_id=run_id))
-    caller = Caller(
-        workspace=workspace,
-        cap=cap,
-        max_age=policy.max_reply_age,
-        run_id=run_id,
-        progress=progress,
-        runtime=runtime,
-    )
-    answers = answered(items, records)
-    judgements = [
-        judgement
-        for task, checker in checkers.items()
-        for judgement in judge_answers(caller, task, checker, answers, unit=golden.f1_unit)
-    ]
-    return Evaluation(
+    judgements = checkers.judge(plan.policy.checkers.keys(), items, {"candidate": records})
+    setup = _Setup(
         subject=side.subject,
-        items=items,
-        records=records,
-        judgements=judgements,
-        spent=cap.spent,
-        warnings=[*side.finish(), *caller.warnings],
+        policy=plan.policy,
+        design=design_for(plan, items, [records]),
+        f1_unit=plan.golden.f1_unit,
     )
+    table = beside(tables.predictions_table(items, records, judgements), setup, prefix=_PREFIX)
+    return table, [*side.finish(), *checkers.warnings]
 
 
-def score_evaluation(
-    items: Sequence[Item], records: Iterable[RequestRecord], *, f1_unit: F1Unit
-) -> pd.DataFrame:
-    return score_records(items, records, f1_unit=f1_unit)
+def score_evaluation(predictions: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """The score table, and those of its columns that hold a measure's scores."""
+    setup = record_beside(_Setup, predictions, prefix=_PREFIX)
+    criteria = criteria_of(setup.policy, setup.design).values()
+    items, records, judgements = tables.replies_in(predictions)
+    scores = score_table(
+        (each.measure for each in criteria),
+        items,
+        records,
+        f1_unit=setup.f1_unit,
+        release=setup.subject.spec,
+        judgements=judgements,
+    )
+    return scores, [each.column for each in criteria]

@@ -71,10 +71,14 @@ def make_plan(
     request: GateRequest,
     *,
     golden: GoldenSet | None = None,
+    alone: bool = False,
     progress: Progress = no_progress,
     runtime: Runtime = DEFAULT_RUNTIME,
 ) -> Plan:
-    """`golden` is the request's golden set, from a caller that has loaded it already."""
+    """`golden` is the request's golden set, from a caller that has loaded it already.
+
+    With `alone`, production is not the default baseline.
+    """
     if request.fixture and request.refresh:
         raise QAPipelineError("--fixture replays recordings, and --refresh asks afresh; drop one")
     policy = policy_for(
@@ -99,7 +103,9 @@ def make_plan(
         )
 
     sides: dict[Role, Side] = {"candidate": side(request.candidate)}
-    if baseline := request.baseline or (PRODUCTION if production(workspace) else None):
+    if baseline := request.baseline or (
+        PRODUCTION if not alone and production(workspace) else None
+    ):
         sides["baseline"] = side(baseline)
     kind = _kind(sides)
     if kind == "repeatability":

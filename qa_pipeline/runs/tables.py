@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.core.items import GoldenSet, Item
 from qa_pipeline.judging.log import Judgement
-from qa_pipeline.runs.columns import from_table, to_table, unreadable
+from qa_pipeline.runs.columns import beside, from_table, record_beside, to_table, unreadable
 
 
 def items_table(items: Iterable[Item], reserve: Iterable[Item] = ()) -> pd.DataFrame:
@@ -31,14 +31,12 @@ def items_in(table: pd.DataFrame) -> list[Item]:
 
 def golden_table(golden: GoldenSet) -> pd.DataFrame:
     """The items and the reserve. Each row has the set's own fields too, in the `set_` columns."""
-    about = to_table(GoldenSet, [golden], without=("items", "reserve")).add_prefix("set_")
-    texts = about.select_dtypes("str").columns
-    about = about.astype(dict.fromkeys(texts, "category"))
-    return items_table(golden.items, golden.reserve).merge(about, how="cross")
+    table = items_table(golden.items, golden.reserve)
+    return beside(table, golden, prefix="set_", without=("items", "reserve"))
 
 
 def golden_in(table: pd.DataFrame) -> GoldenSet:
-    (about,) = from_table(GoldenSet, table[:1], prefix="set_", items=(), reserve=())
+    about = record_beside(GoldenSet, table, prefix="set_", items=(), reserve=())
     items, reserve = (items_in(table[table["reserve"] == held]) for held in (False, True))
     return replace(about, items=tuple(items), reserve=tuple(reserve))
 
@@ -79,6 +77,11 @@ def replies_in(
         from_table(RequestRecord, requests_in(predictions)),
         _judgements_in(predictions["judgements"].dropna()),
     )
+
+
+def lost_in_transport(predictions: pd.DataFrame) -> int:
+    failed = from_table(RequestRecord, predictions[predictions["failure"].notna()])
+    return sum(each.failure.kind == "transport" for each in failed if each.failure)
 
 
 def _by_request(judgements: Iterable[Judgement]) -> dict[str, str]:

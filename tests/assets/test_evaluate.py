@@ -7,7 +7,7 @@ from qa_pipeline.readers.local.batching import BatchingReader
 from qa_pipeline.readers.runtime import Runtime
 from qa_pipeline.runs.archive import list_runs
 from qa_pipeline.runs.scores import score_side
-from tests.support.automation import calls_by_model
+from tests.support.automation import calls_by_model, ship
 from tests.support.endpoint import Reply, answer
 from tests.support.gates import assistant, run_gate, write_release
 from tests.support.graph import cause, failed_checks, made, table_of
@@ -46,7 +46,7 @@ def test_a_release_is_scored_as_a_gate_scores_it_and_no_decision_is_made(small, 
     scores = table_of(result, "release_scores")
     assert (len(scores), scores["f1"].mean()) == (REQUESTS, 0.5)
     gated = score_side(run_gate(small, "eager"), "candidate")
-    pd.testing.assert_frame_equal(scores, gated[scores.columns])
+    pd.testing.assert_frame_equal(scores, gated.drop(columns="round"))
 
 
 @pytest.mark.usefixtures("no_suites", "judged")
@@ -61,6 +61,15 @@ def test_the_gates_that_follow_ask_neither_a_release_nor_the_judge(
     assistant_server.requests.clear()
     assert materialise("eager", baseline="good").success
     assert assistant_server.requests == []
+
+
+@pytest.mark.usefixtures("no_suites")
+def test_production_plays_no_part(small, materialise, assistant_server):
+    ship(small, "good")
+    assistant_server.requests.clear()
+    assert materialise("good", job="evaluate", repeats=1).success
+    assert materialise("eager", job="evaluate", repeats=3).success
+    assert calls_by_model(assistant_server) == {"eager": 72}
 
 
 @pytest.mark.usefixtures("no_suites")
