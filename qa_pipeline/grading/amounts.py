@@ -7,24 +7,23 @@ from qa_pipeline.grading.tokens import Text
 from qa_pipeline.grading.units import UNITS
 
 _NEIGHBOURS = 3
+_MAX_FIGURES = 100
 
 
 def gives(figure: Figure, wanted: Figure, answer: Text, question: Question) -> bool:
     """Whether `figure` is `wanted`, as precisely as the question asks."""
     if figure.gives(wanted):
         return not (wanted.unit and not figure.unit and _counts_something(figure, answer))
-    if wanted.kind != "date":
+    if wanted.kind != "date" or not wanted.gives(figure):
         return False
-    if figure.kind == "date" and wanted.gives(figure):
+    if figure.kind == "date":
         is_enough = figure.readings[0][2] is not None or question.asks != "date"
     else:
-        is_enough = wanted.gives(figure) and (
-            question.asks == "year" or (question.asks == "when" and question.in_the_past)
-        )
+        is_enough = question.asks == "year" or (question.asks == "when" and question.in_the_past)
     # A vaguer date does not excuse a wrong one.
     return is_enough and not any(
         other.kind == "date"
-        and other.gives(figure)
+        and (other.gives(figure) or other.readings[0][0] is None)
         and not (wanted.gives(other) or other.gives(wanted))
         for _, other in answer.figures
     )
@@ -42,38 +41,37 @@ def _counts_something(figure: Figure, answer: Text) -> bool:
 
 def changed_figure(gold: Text, answer: Text, question: Question) -> tuple[str, str] | None:
     """A figure of the answer that stands where `gold` has another, and that other."""
-    for at, wanted in gold.figures:
+    if not gold.figures:
+        return None
+    stated = [
+        (figure, _context(answer, at), _is_in(figure, gold), _is_in(figure, question.text))
+        for at, figure in answer.figures[:_MAX_FIGURES]
+        if not answer.tokens[at].denied or gold.clauses[0].negative or _is_in(figure, gold)
+    ]
+    for at, wanted in gold.figures[:_MAX_FIGURES]:
         context = _context(gold, at)
-        right, wrong = -1, (0, "")
-        for place, figure in answer.figures:
-            shared = len(context & _context(answer, place))
+        # How well the surroundings fit, for the right figure and for the best wrong one.
+        right, wrong = -1, (-1, "")
+        for figure, own, in_gold, in_question in stated:
+            fit = len(context & own)
             if figure.gives(wanted) or wanted.gives(figure):
-                right = max(right, shared)
-            elif _could_replace(figure, wanted) and not _is_in(figure, question.text):
-                is_new = not _is_in(figure, gold)
-                # A figure that is elsewhere in the gold answer is misplaced only on good evidence.
-                wrong = max(wrong, (shared + (0 if is_new else -1), figure.text))
-                if (
-                    is_new
-                    and len(gold.figures) == 1
-                    and not wrong[0]
-                    and comparable(figure, wanted)
-                ):
-                    wrong = (0, figure.text)
-        if wrong[1] and wrong[0] > right and (right < 0 or wrong[0] > 0):
-            if wrong[0] > 0 or len(gold.figures) == 1:
-                return wrong[1], wanted.text
+                right = max(right, fit)
+            elif _could_replace(figure, wanted) and not in_question:
+                is_only_one = len(gold.figures) == 1 and comparable(figure, wanted)
+                # One that is elsewhere in the gold answer is misplaced only on good evidence.
+                fit -= in_gold
+                if fit > 0 or is_only_one:
+                    wrong = max(wrong, (fit, figure.text))
+        if wrong[0] > right:
+            return wrong[1], wanted.text
     return None
 
 
 def _could_replace(figure: Figure, wanted: Figure) -> bool:
+    # "One" and "first" are more often manner of speaking than figures.
     if figure.in_words and not figure.unit and (figure.kind == "ordinal" or figure.value == 1):
         return wanted.kind == figure.kind and wanted.in_words
-    return (
-        comparable(figure, wanted)
-        or figure.value == wanted.value != 0
-        or (figure.kind == wanted.kind and figure.is_year == wanted.is_year)
-    )
+    return comparable(figure, wanted) or figure.value == wanted.value != 0
 
 
 def _is_in(figure: Figure, text: Text) -> bool:

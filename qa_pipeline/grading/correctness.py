@@ -15,12 +15,18 @@ from qa_pipeline.grading.facts import shortfall
 from qa_pipeline.grading.markup import plain, substance
 from qa_pipeline.grading.pasting import pastes, reads_like_a_passage
 from qa_pipeline.grading.questions import Question, read_question
+from qa_pipeline.grading.sentences import sentences
 from qa_pipeline.grading.tokens import Text, read, shortened
 
 # An answer this much longer than its gold answers is a document.
 MAX_EXTRA_CHARACTERS = 20_000
 _PHRASE_WORDS = 6
+_FOLLOWS = 0.6
 _ASIDE = re.compile(r"\s?\([^()]{0,200}\)")
+_SHORT_CHARACTERS = 40
+_EITHER = re.compile(r",? or ")
+_VERB = re.compile(rf"\b(?:{'|'.join(sorted(lexicon.AUXILIARIES))}|not|no|more|less|later)\b")
+_DESCRIBED_NAME = re.compile(r"(?:[\w-]+ ){0,3}[a-z]{4,} ((?:[A-Z][\w.'-]+ ){1,2}[A-Z][\w'-]+)")
 _PLACE = re.compile(r"((?:(?:in|at) )?[A-Z][^,\d]{2,40}), (?:in )?[A-Z][\w. ]{1,30}")
 
 
@@ -64,7 +70,7 @@ def grade(
         return Grade(False, False, "answers a question that has no answer")
     if len(answer) > MAX_EXTRA_CHARACTERS + 2 * max(map(len, golds)):
         return Grade(False, False, f"is a document of {len(answer):,} characters, not an answer")
-    finding = _compare(question, answer, golds)
+    finding = _compare(question, answer, golds, guess_pasting=not passage)
     if finding.correct and passage and pastes(answer, passage, golds):
         return Grade(False, False, "pastes the passage")
     return Grade(finding.correct, False, finding.reason)
@@ -80,24 +86,52 @@ def _grade_decline(answer: str, golds: list[str]) -> Grade:
     return Grade(False, True, f"declines; the gold answer is {shortened(golds[0])}")
 
 
-def _compare(question: str, answer: str, golds: list[str]) -> _Finding:
-    said = read(substance(without_declines(answer)) or plain(answer))
+def _compare(question: str, answer: str, golds: list[str], *, guess_pasting: bool) -> _Finding:
     asked = read_question(question)
+    said = read(_without_echo(substance(without_declines(answer)) or plain(answer), asked))
     forms = [(gold, form) for gold in dict.fromkeys(golds) for form in _forms(gold)]
     texts = [form for _, form in forms]
+    if said.letters == asked.text.letters and all(said.letters != each.letters for each in texts):
+        return _Finding(False, "only repeats the question")
+    # Having gone against the statement that it follows, an answer cannot turn to a vaguer one.
+    statements = [each for each in texts if not _is_phrase(each)]
+    nearest = max(statements, key=lambda each: _likeness(each, said), default=None)
+    if len(statements) > 1 and nearest and _likeness(nearest, said) > _FOLLOWS:
+        forms = [(gold, form) for gold, form in forms if form is nearest or form not in statements]
     findings = []
     for gold, form in forms:
         if not form.tokens or not said.tokens:
             finding = _as_symbols(answer, gold)
-        elif not (yes_or_no := _as_yes_or_no(form, said, asked)):
-            is_phrase = _is_phrase(form)
-            finding = (_as_phrase if is_phrase else _as_statement)(gold, form, texts, said, asked)
-        else:
+        elif yes_or_no := _as_yes_or_no(form, said, asked):
             finding = yes_or_no
+        elif form in statements:
+            finding = _as_statement(form, said, asked)
+        else:
+            finding = _as_phrase(gold, form, texts, said, asked)
+        if finding.correct and guess_pasting and reads_like_a_passage(said, form, asked):
+            finding = _Finding(
+                False, f"buries {shortened(gold)} in what reads like a pasted passage"
+            )
         if finding.correct:
             return finding
         findings.append(finding)
     return max(findings, key=lambda each: each.specific)
+
+
+def _likeness(gold: Text, answer: Text) -> float:
+    return len(gold.keys & answer.keys) / max(1, len(gold.keys | answer.keys))
+
+
+def _without_echo(answer: str, question: Question) -> str:
+    if "?" not in answer:
+        return answer
+    return "\n".join(
+        each
+        for each in sentences(answer)
+        if not (
+            each.endswith("?") and 0 < len(keys := read(each).keys) <= len(question.keys & keys)
+        )
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -107,6 +141,10 @@ def _forms(gold: str) -> tuple[Text, ...]:
     forms = [whole, _ASIDE.sub("", whole).strip()]
     if (place := _PLACE.fullmatch(forms[-1])) and " and " not in whole:
         forms.append(place[1])
+    if len(whole) < _SHORT_CHARACTERS and len(either := _EITHER.split(forms[-1])) == 2:
+        forms += either if not any(map(str.isdigit, whole)) and not _VERB.search(whole) else []
+    if described := _DESCRIBED_NAME.fullmatch(whole):
+        forms.append(described[1])
     return tuple(read(form) for form in dict.fromkeys(forms) if form)
 
 
@@ -115,7 +153,7 @@ def _is_phrase(gold: Text) -> bool:
         token.word in lexicon.AUXILIARIES for token in gold.tokens[1:] if not token.capital
     )
     is_title = all(token.capital or token.figure for token in gold.tokens if token.key)
-    return is_title or (len(gold.places) <= _PHRASE_WORDS and not has_verb)
+    return is_title or (len(gold.keys) <= _PHRASE_WORDS and not has_verb)
 
 
 def _as_symbols(answer: str, gold: str) -> _Finding:
@@ -132,8 +170,6 @@ def _as_yes_or_no(gold: Text, answer: Text, question: Question) -> _Finding | No
     if expected is not None and len(gold.tokens) > 1 and question.asks not in ("whether", "other"):
         return None
     given = yes_no.stated(answer)
-    if expected is None and given is None:
-        return None
     implied = yes_no.implied(answer, question)
     expected = yes_no.implied(gold, question) if expected is None else expected
     given = implied if given is None else given
@@ -156,10 +192,23 @@ def _as_phrase(
     quoted = shortened(written)
     if reason := objection(mentions, gold, golds, answer, question):
         return _Finding(False, f"{reason}; the gold answer is {quoted}")
-    if reads_like_a_passage(answer, gold, mentions[0].start, question):
-        return _Finding(False, f"buries {quoted} in what reads like a pasted passage")
+    if _is_elsewhere(written, gold, answer, mentions[0].end):
+        return _Finding(
+            False,
+            f"says {answer.quote(mentions[0].start, mentions[0].end + 1)}; the gold answer is {quoted}",
+        )
     says = answer.quote(mentions[0].start, mentions[0].end)
     return _Finding(True, f"says {says}" + ("" if says == quoted else f", for {quoted}"))
+
+
+def _is_elsewhere(written: str, gold: Text, answer: Text, end: int) -> bool:
+    """Whether the town of the gold answer is put in another state: "Austin, Minnesota"."""
+    following = answer.tokens[end : end + 1]
+    if not following or following[0].gap != ", " or not (place := _PLACE.fullmatch(written)):
+        return False
+    region = following[0]
+    is_other = region.capital and region.word not in lexicon.COUNTRIES and not region.text.isupper()
+    return is_other and gold.keys == read(place[1]).keys and not read(written).keys <= answer.keys
 
 
 def _absent(written: str, gold: Text, answer: Text, question: Question) -> _Finding:
@@ -171,9 +220,7 @@ def _absent(written: str, gold: Text, answer: Text, question: Question) -> _Find
     return _Finding(False, f"does not say {shortened(written)}", specific=False)
 
 
-def _as_statement(
-    written: str, gold: Text, golds: Sequence[Text], answer: Text, question: Question
-) -> _Finding:
+def _as_statement(gold: Text, answer: Text, question: Question) -> _Finding:
     if reason := contradiction(gold, answer, question):
         return _Finding(False, reason)
     if reason := shortfall(gold, answer, question):

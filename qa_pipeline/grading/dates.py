@@ -8,7 +8,8 @@ from qa_pipeline.grading.numerals import ORDINAL, numeral_at
 Reading = tuple[int | None, ...]
 Found = tuple[tuple[Reading, ...], int]
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_NAMES = "january february march april may june july august september october november december"
+_MONTHS = [name[:3] for name in _NAMES.split()]
 _MONTH_NAME = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
@@ -28,7 +29,7 @@ _DATES = tuple(
         rf"{_MONTH}\s{{1,2}}(?:the )?{_DAY}(?:(?:\s?,\s?|\s(?:of )?){_YEAR})?",
         rf"{_MONTH},?\s(?:of )?{_YEAR}",
         r"(?P<year>\d{4})[-/](?P<month>1[0-2]|0?[1-9])[-/](?P<day>3[01]|[0-2]?\d)(?!\d)",
-        r"(?P<year>\d{4})年(?P<month>\d\d?)月(?:(?P<day>\d\d?)日)?",
+        r"(?P<year>\d{4})年(?P<month>1[0-2]|0?[1-9])月(?:(?P<day>\d\d?)日)?",
     )
 )
 _NUMERIC_DATE = re.compile(r"(\d\d?)([/.-])(\d\d?)\2([12]\d{3})(?!\d)")
@@ -47,11 +48,15 @@ def within(reading: Reading, other: Reading) -> bool:
     )
 
 
+def month_of(date: Reading) -> str:
+    return _NAMES.split()[(date[1] or 1) - 1]
+
+
 def date_at(text: str, start: int) -> Found | None:
     if found := _NUMERIC_DATE.match(text, start):
         first, second, year = int(found[1]), int(found[3]), int(found[4])
         orders = ((first, second), (second, first))
-        readings = tuple((year, month, day) for month, day in orders if month <= 12)
+        readings = tuple((year, month, day) for month, day in orders if 0 < month <= 12)
         return (readings, found.end()) if readings else None
     for pattern in _DATES:
         if not (found := pattern.match(text, start)):

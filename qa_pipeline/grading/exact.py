@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from qa_pipeline.grading.figures import Figure, figures
 from qa_pipeline.grading.markup import plain, substance
 from qa_pipeline.grading.tokens import shortened
-from qa_pipeline.grading.units import UNITS, ratio
+from qa_pipeline.grading.units import UNITS, are_alike
 from qa_pipeline.grading.words import ARTICLES, fold, words
 
 _COMPARISON = re.compile("[<>≤≥≠]=?|(?<=\\b[ABO])[+−-](?!\\w)|(?<=\\bAB)[+−-](?!\\w)")
@@ -59,7 +59,7 @@ def mentions(text: str, phrase: str) -> bool:
 def comparable(figure: Figure, other: Figure) -> bool:
     """Whether one could be a wrong value of the other."""
     if figure.unit and other.unit:
-        return ratio(figure.unit, other.unit) is not None
+        return are_alike(figure.unit, other.unit)
     if "date" in (figure.kind, other.kind) or figure.is_year or other.is_year:
         return all(each.kind == "date" or each.is_year for each in (figure, other))
     return figure.kind == other.kind and figure.unit == other.unit

@@ -1,6 +1,9 @@
 """Crediting a long gold answer by its facts."""
 
+from qa_pipeline.grading import lexicon
 from qa_pipeline.grading.amounts import gives
+from qa_pipeline.grading.options import listed_among_options
+from qa_pipeline.grading.phrases import MAX_MENTIONS, Mention
 from qa_pipeline.grading.questions import Question
 from qa_pipeline.grading.tokens import Text, Token, shortened
 
@@ -17,20 +20,34 @@ def shortfall(gold: Text, answer: Text, question: Question) -> str | None:
     if asked := _asked_for(gold, new, question):
         unsaid = [token for token in asked if token in missing]
         if not unsaid:
-            return None
+            return _hedge(asked, gold, answer, question)
         if asked[0].figure and len(unsaid) == len(asked) and len(new) < 2 * _MANY:
             return f"does not say {asked[0].text}"
     progress = min(1, max(0, (len(new) - _FEW) / (_MANY - _FEW)))
     needed = _SHARE_OF_FEW + (_SHARE_OF_MANY - _SHARE_OF_FEW) * progress
-    if len(new) - len(missing) >= needed * len(new):
+    if gold.keys <= question.keys:
+        needed = 1
+    if len(new) - len(missing) >= needed * len(new) or (
+        len(missing) < len(new) and all(token.word in lexicon.KINDS for token in missing)
+    ):
         return None
     listed = ", ".join(token.text for token in missing[:_LISTED_WORDS])
     return f"lacks {len(missing)} of the gold answer's {len(new)} key words ({shortened(listed)})"
 
 
+def _hedge(asked: list[Token], gold: Text, answer: Text, question: Question) -> str | None:
+    """A reason, when the figure or name that was asked for is one of several options."""
+    first = asked[0]
+    places = answer.places.get(first.key, [])[:MAX_MENTIONS]
+    reasons = [
+        listed_among_options(Mention(at, at + 1), gold, [gold], answer, question) for at in places
+    ]
+    return reasons[0] if reasons and all(reasons) else None
+
+
 def _new_words(gold: Text, question: Question) -> list[Token]:
     """Repeating the question earns nothing, so its words do not count."""
-    firsts = [gold.tokens[places[0]] for places in gold.places.values()]
+    firsts = [gold.tokens[at] for at in sorted(gold.places[key][0] for key in gold.keys)]
     return [token for token in firsts if token.key not in question.keys] or firsts
 
 

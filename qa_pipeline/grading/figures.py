@@ -23,6 +23,8 @@ class Figure:
     # For a date, a time or a version: each way to read it. 03/04/2020 and 5:30 have two.
     readings: tuple[dates.Reading, ...] = ()
     in_range: bool = False
+    # For a rate, what it is per: "year" for "$5 a year" and "$5 annually".
+    per: str = ""
 
     @property
     def in_words(self) -> bool:
@@ -40,12 +42,14 @@ class Figure:
             years = [self.value] if self.is_year else [each[0] or 0 for each in self.readings]
             return any(0 <= year - other.value < 10 for year in years)
         if self.kind == "date":
-            return other.is_year and self.readings[0][0] == other.value
+            return not other.unit and self.readings[0][0] == other.value
         if self.readings or other.readings:
             time, hour = (self, other) if self.readings else (other, self)
             on_the_hour = {(hour.value, 0), (hour.value + 12, 0)}
             return time.kind == "time" and hour.in_range and bool(on_the_hour & {*time.readings})
         if (self.kind == "decade") != (other.kind == "decade"):
+            return False
+        if self.per != other.per and ((self.per and other.per) or "kg" in (self.per, other.per)):
             return False
         factor = ratio(self.unit, other.unit) if self.unit and other.unit else 1
         return factor is not None and math.isclose(self.value * factor, other.value, rel_tol=1e-14)
@@ -64,13 +68,21 @@ _START = re.compile(
     re.IGNORECASE,
 )
 _PREFIX = re.compile(rf"([-−–]|minus |negative )?(?:({_CURRENCY}) ?([-−])?)?", re.IGNORECASE)
-_UNIT = re.compile(rf"[ \u00a0\u202f-]?({_any_of(list(UNITS))})(?![a-zà-ɏ\d'’])", re.IGNORECASE)
+_UNIT = re.compile(rf"[ \u00a0\u202f-]?({_any_of(list(UNITS))})(?![a-zà-ɏ\d])", re.IGNORECASE)
 _VERSION = re.compile(r"\d{1,9}(?:\.\d{1,9}){2,9}")
 _DECADE = re.compile(r"(\d{3}0)['’]?s\b")
 _SCALE_LETTER = re.compile(r"(k|m|mn|b|bn)\b", re.IGNORECASE)
 _SCALES = {"k": 1e3, "m": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9}
 _ATTACHED = re.compile(r"[a-zà-ɏ\d]+", re.IGNORECASE)
 _RANGE = re.compile(r" ?[-–—~] ?| (?:to|through|until) ")
+_PERIODS = {"hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month"}
+_PERIODS |= {"yearly": "year", "annually": "year", "annum": "year", "yr": "year", "mo": "month"}
+_PERIODS |= {"hr": "hour", "h": "hour", "kilogram": "kg", "kilo": "kg"}
+_PER = re.compile(
+    r"(?: per | ?/ ?)(?:calendar |plan )?([a-z]+)\b| (?:an?|each|every) (hour|day|week|month|year)\b"
+    r"| ((?:hour|dai|week|month|year|annual)ly)\b",
+    re.IGNORECASE,
+)
 _BETWEEN = re.compile(r"between $", re.IGNORECASE)
 
 
@@ -92,6 +104,7 @@ def _as_range(low: Figure, high: Figure) -> tuple[Figure, Figure]:
         if low.is_year and len(high.text) == 2 and high.value > low.value % 100:
             year = int(low.value // 100 * 100 + high.value)
             high = replace(high, value=year, text=str(year))
+        low = replace(low, per=low.per or high.per)
         scale = numerals.scale_in(high.text)
         if low.value * scale < high.value:
             low = replace(low, value=low.value * scale)
@@ -140,4 +153,10 @@ def _number_at(text: str, start: int) -> Figure | None:
     elif _ATTACHED.match(text, end):
         return None
     sign = -1 if prefix[1] or prefix[3] else 1
-    return Figure("number", text[start:end], start, end, sign * value, unit)
+    return Figure("number", text[start:end], start, end, sign * value, unit, per=_per(text, end))
+
+
+def _per(text: str, end: int) -> str:
+    found = _PER.match(text, end)
+    word = found[found.lastindex or 0].lower() if found else ""
+    return _PERIODS.get(word, word)

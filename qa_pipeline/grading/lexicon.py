@@ -51,6 +51,24 @@ _MEANINGS = """
     mount mt mountain
     us usa
     grey gray
+    uk britain british
+    france french
+    germany german
+    spain spanish
+    italy italian
+    norway norwegian
+    sweden swedish
+    denmark danish
+    finland finnish
+    netherlands dutch
+    switzerland swiss
+    ireland irish
+    scotland scottish
+    greece greek
+    china chinese
+    japan japanese
+    canada canadian
+    mexico mexican
     write wrote written
     take took taken
     give gave given
@@ -99,14 +117,14 @@ ALTERNATIVES = [
 # A negation does not reach past these: "cannot be returned after 30 days" affirms the 30 days.
 ENDS_NEGATION = _set(
     """after before until till unless without than beyond exceed exceeding over above past except
-    if when once since outside during within besides apart only so"""
+    if when once since outside during within besides apart only so where called known"""
 )
 STARTS_CLAUSE = _set("but whereas while although though however because which who whose")
 AUXILIARIES = _set(
     "is are was were am do does did has have had can could will would shall should may might must"
 )
+PRONOUNS = _set("it its he his she her they their this these")
 HEDGES = _set("either maybe perhaps possibly might could probably")
-OUTDATED = _set("formerly previously originally used")
 
 TITLES = _set(
     """mr mrs ms miss dr prof professor sir dame lord lady rev reverend father saint st president

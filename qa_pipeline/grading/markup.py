@@ -16,8 +16,11 @@ _CITATION = re.compile(
 # Copied from a page, a mark is a raised or a bare digit: "in Oslo¹." or "since 19981."
 _RAISED_CITATION = re.compile(r"(?<=[^\W\d]{3}|..[.,)”\"])[⁰¹²³⁴-⁹]+")
 _CITED_YEAR = re.compile(
-    r"((?:\b(?:in|since|during|until)|[a-z]{2} \d\d?,) (?:1[5-9]|20)\d\d)[1-9]{1,3}(?=\.(?!\d))"
+    r"((?:\b(?:in|since|during|until)|[a-z]{2} \d\d?(?:st|nd|rd|th)?,) (?:1[5-9]|20)\d\d)"
+    r"[1-9]{1,3}(?=\.(?!\d))"
 )
+# Some corpora come tokenised: "does n't".
+_SPLIT_CONTRACTION = re.compile(r" (?=(?:n't|'s|'re|'ve|'ll)\b)")
 _FIVE_DIGITS = re.compile(r"\d{5}")
 _SOURCE_LINE = re.compile(
     r"^[ \t]{0,8}(?:\[\^?\d{1,3}\^?\]:|(?:sources?|references?|citations?|learn more):).*$",
@@ -78,6 +81,8 @@ def plain(text: str) -> str:
         stripped = _LINK.sub(r"\1", _CITATION.sub("", stripped))
         stripped = _EMPHASIS.sub(r"\2", _LINE_MARK.sub("", _BREAK.sub("\n", stripped)))
         stripped = _SPACE_BEFORE_STOP.sub("", _INLINE.sub("", stripped))
+    if "'" in stripped:
+        stripped = _SPLIT_CONTRACTION.sub("", stripped)
     if not stripped.isascii():
         stripped = _RAISED_CITATION.sub("", stripped)
     if _FIVE_DIGITS.search(stripped):

@@ -8,7 +8,7 @@ NEGATIONS = frozenset(
     {"not", "no", "never", "neither", "nor", "none", "nothing", "nobody", "nowhere"}
 )
 _NOT_DENYING = frozenset(
-    [("not", word) for word in ("only", "just", "merely", "until", "least", "surprisingly")]
+    [("not", word) for word in ("only", "just", "merely", "until", "least", "uncommon", "unusual")]
     + [("no", word) for word in ("doubt", "matter", "wonder")]
     + [("nothing", "but"), ("none", "other")]
 )
@@ -26,7 +26,7 @@ def denies(folded: Sequence[str], index: int) -> bool:
         or (word == "no" and after.isdigit())
         or (after in _COMPARATIVES and "than" in folded[index + 2 : index + 3])
         or (after == "longer" and "than" in folded[index + 2 : index + 3])
-        or (word == "not" and index > 0 and folded[index - 1] == "or")
+        or (word == "not" and index > 0 and folded[index - 1] in ("or", "if"))
     )
 
 

@@ -6,9 +6,14 @@ from qa_pipeline.grading import lexicon
 from qa_pipeline.grading.exact import comparable
 from qa_pipeline.grading.phrases import Mention
 from qa_pipeline.grading.questions import Question
-from qa_pipeline.grading.tokens import Text, Token
+from qa_pipeline.grading.tokens import Text, Token, keys_of
 
 _CONJUNCTIONS = ("or", "and")
+# A list may repeat these: "in Oslo or maybe in Bergen".
+_LEADS = frozenset({"in", "on", "at", "by", "to", "the", "a", "an"}) | lexicon.HEDGES
+_LIST_HEADINGS = keys_of(("possible", "answer", "option", "choice", "candidate", *lexicon.HEDGES))
+_ENDS = keys_of(("maximum", "minimum", "upper", "lower", "highest", "lowest", "most", "least"))
+_CHANGES = keys_of(("increase", "decrease", "change", "went"))
 _ITEM_WORDS = 3
 _MAX_ITEMS = 12
 
@@ -18,22 +23,40 @@ def listed_among_options(
 ) -> str | None:
     """A reason, when the mention is one of several options and the others are not gold answers."""
     first = answer.tokens[mention.start]
-    if first.figure and first.figure.in_range and len(gold.figures) == 1 == len(gold.places):
-        return f'gives a range, "{answer.quote_clause(first.clause)}"'
+    if _widens_to_range(first, gold, answer, question):
+        return f"gives a range that only starts or ends at {first.text}"
+    if _is_one_of_bare_names(golds, answer):
+        return f'lists options, "{answer.quote()}"'
     before = list(_items(answer, mention.start, -1))
     after = list(_items(answer, mention.end - 1, 1))
     items = [item for item, _ in before + after]
     joints = {joint for _, joint in before + after}
     rivals = [item for item in items if _is_rival(item, first, golds, question)]
-    if rivals and len(rivals) * 2 > len(items):
-        listed = {each.key for item in items for each in item} | gold.places.keys()
-        is_bare = all(key in listed for key in answer.places)
+    # A question that asks for several is answered by a list that has several gold answers.
+    is_asked_list = question.plural and len(rivals) < len(items) and "or" not in joints
+    if len(rivals) * 2 > len(items) and not is_asked_list:
+        listed = {each.key for item in items for each in item} | gold.keys
+        is_bare = answer.keys <= listed | _LIST_HEADINGS
         if _is_hedge(rivals, joints, first, is_bare, not before, answer, question):
             start = before[-1][0][0] if before else first
             end = after[-1][0][-1] if after else answer.tokens[mention.end - 1]
             quoted = answer.quote(answer.tokens.index(start), answer.tokens.index(end) + 1)
             return f'lists options, "{quoted}"'
     return _one_of_several_guesses(mention, gold, answer, question)
+
+
+def _is_one_of_bare_names(golds: Sequence[Text], answer: Text) -> bool:
+    """Whether the answer is a run of capitalised words, too long to be one name."""
+    is_run = all(each.capital and each.key and each.gap in " \n" for each in answer.tokens)
+    return is_run and len(answer.keys.difference(*(gold.keys for gold in golds))) > _ITEM_WORDS
+
+
+def _widens_to_range(token: Token, gold: Text, answer: Text, question: Question) -> bool:
+    figure = token.figure
+    if not figure or figure.kind != "number" or figure.is_year or not figure.in_range:
+        return False
+    is_meant = question.keys & _ENDS or answer.clauses[token.clause].keys & _CHANGES
+    return not is_meant and not any(each.in_range for _, each in gold.figures)
 
 
 def _is_hedge(
@@ -68,12 +91,15 @@ def _is_rival(item: list[Token], first: Token, golds: Sequence[Text], question: 
     if first.figure:
         return any(
             each.figure
-            and comparable(each.figure, first.figure)
-            and each.figure.unit in (first.figure.unit, None)
+            and (each.figure.kind == first.figure.kind or comparable(each.figure, first.figure))
+            and (
+                each.figure.unit == first.figure.unit
+                or not (each.figure.unit and first.figure.unit)
+            )
             and not any(each.figure.gives(other) for gold in golds for _, other in gold.figures)
             for each in content
         )
-    return not any(each.key in gold.places for each in content for gold in golds) and bool(content)
+    return not any(each.key in gold.keys for each in content for gold in golds) and bool(content)
 
 
 def _items(answer: Text, at: int, step: int) -> Iterator[tuple[list[Token], str]]:
@@ -82,21 +108,19 @@ def _items(answer: Text, at: int, step: int) -> Iterator[tuple[list[Token], str]
     for _ in range(_MAX_ITEMS):
         joint, at = _joint(answer, at, step)
         item: list[Token] = []
-        while joint and 0 <= at < len(tokens):
+        while joint and 0 <= at < len(tokens) and len(item) < 4 * _ITEM_WORDS:
             item.append(tokens[at])
             if _joint(answer, at, step)[0] or _ends_item(answer, at, step):
                 break
             at += step
-        if not item:
+        nearest = next((each for each in item if each.word not in _LEADS), None)
+        if not nearest or not (nearest.key or step < 0):
             return
         content = [each for each in item if each.key]
-        runs_on = len(content) > _ITEM_WORDS or any(t.word in lexicon.AUXILIARIES for t in item)
-        if runs_on:
-            # The list's first or last item, with the rest of the sentence.
-            edge = next((index for index, each in enumerate(item) if each.key), 0)
-            if not any(each.word in lexicon.AUXILIARIES for each in item[: edge + 1]):
-                if (step < 0 or joint in _CONJUNCTIONS) and edge < 3:
-                    yield item[edge : edge + 1], joint
+        if len(content) > _ITEM_WORDS or any(each.word in lexicon.AUXILIARIES for each in item):
+            # The list's first or last item, joined to the rest of the sentence.
+            if nearest.key and (step < 0 or joint in _CONJUNCTIONS) and joint != "\n":
+                yield [nearest], joint
             return
         if content:
             yield item[::step], joint
@@ -106,29 +130,35 @@ def _ends_item(answer: Text, at: int, step: int) -> bool:
     edge = max(at, at + step)
     if not 0 < edge < len(answer.tokens):
         return True
-    return any(mark in answer.tokens[edge].gap for mark in ":()")
+    return any(mark in answer.tokens[edge].gap for mark in ":()\n")
 
 
 def _joint(answer: Text, at: int, step: int) -> tuple[str, int]:
     """What parts the token `at` from the next item this way, if anything, and where that starts."""
     tokens, other = answer.tokens, at + step
-    # A preposition may be repeated: "in Oslo or in Bergen".
     while step < 0 < other and tokens[other + 1].gap == " " and tokens[other].word in _LEADS:
         other -= 1
+    # The last character of a word without spaces has no key.
+    if 0 < other < len(tokens) and step > 0 and not tokens[other].gap and not tokens[other].key:
+        other += tokens[other].word != "or"
     if not 0 <= other < len(tokens):
         return "", other
-    if tokens[other].word in _CONJUNCTIONS:
-        in_brackets = "(" in tokens[other].gap
-        return "" if in_brackets else tokens[other].word, other + step
     gap = tokens[other if step > 0 else other + 1].gap
-    if "/" in gap:
+    if gap == "\n":
+        is_line = all(_is_short(answer, each) for each in (at, other))
+        return "\n" if is_line else "", other
+    if tokens[other].word in _CONJUNCTIONS:
+        return "" if "(" in tokens[other].gap else tokens[other].word, other + step
+    if "/" in gap and not tokens[min(at, other)].figure:
         return "or", other
-    if any(mark in gap for mark in ",;\n、|") or (tokens[at].figure and tokens[other].figure):
+    if any(mark in gap for mark in ",;、，|/") or (tokens[at].figure and tokens[other].figure):
         return ",", other
     return "", other
 
 
-_LEADS = frozenset({"in", "on", "at", "by", "to", "the", "a", "an"}) | lexicon.HEDGES
+def _is_short(answer: Text, at: int) -> bool:
+    clause = answer.clauses[answer.tokens[at].clause]
+    return clause.end - clause.start <= _ITEM_WORDS + 1 and answer.tokens[clause.start].gap == "\n"
 
 
 def _one_of_several_guesses(
@@ -140,10 +170,10 @@ def _one_of_several_guesses(
     if first.clause not in guesses:
         return None
     for token in answer.tokens:
-        is_new = token.key and token.key not in gold.places and token.key not in question.keys
-        if is_new and token.clause in guesses - {first.clause} and token.gap != "\n":
-            if _is_alike([token], first):
-                return f"guesses both {answer.quote(mention.start, mention.end)} and {token.text}"
+        is_new = token.key and token.key not in gold.keys and token.key not in question.keys
+        is_guess = token.clause in guesses and token.clause != first.clause and token.gap != "\n"
+        if is_new and is_guess and _is_alike([token], first):
+            return f"guesses both {answer.quote(mention.start, mention.end)} and {token.text}"
     return None
 
 
@@ -173,7 +203,7 @@ def chosen_instead(
 def _offered(gold: Text, question: Question) -> set[str]:
     """The keys of the other options, when the question lists `gold` among some."""
     text = question.text
-    places = sorted(at for key in gold.places for at in text.places[key])
+    places = sorted(at for key in gold.keys for at in text.places[key])
     offered: set[str] = set()
     for at in places:
         items = [*_items(text, at, -1), *_items(text, at, 1)]
@@ -181,7 +211,7 @@ def _offered(gold: Text, question: Question) -> set[str]:
             for item, _ in items:
                 alike = [each for each in item if each.key and _is_alike([each], text.tokens[at])]
                 offered |= {each.key for each in alike or item if each.key}
-    return offered - gold.places.keys()
+    return offered - gold.keys
 
 
 def _is_set_aside(at: int, answer: Text) -> bool:

@@ -17,11 +17,10 @@ _NAME_GAP = re.compile(r"\.?[\s-]*[\"“”']?\s*")
 
 
 class Mention(NamedTuple):
-    """Tokens `start:end` of the answer. `whole` is false when part of the gold answer is unsaid."""
+    """Tokens `start:end` of the answer."""
 
     start: int
     end: int
-    whole: bool = True
 
 
 def find(gold: Text, answer: Text, question: Question) -> list[Mention]:
@@ -60,11 +59,17 @@ def _places(token: Token, answer: Text, question: Question) -> list[int]:
 def _literally(gold: Text, answer: Text) -> Iterator[Mention]:
     """A gold answer of stop words alone, such as "The Who", must be written just so."""
     wanted, written = [each.text for each in gold.tokens], [each.text for each in answer.tokens]
-    for start in range(len(written)):
-        opens_sentence = answer.tokens[start].gap == "\n" and answer.word(start + 1)
-        if wanted and written[start : start + len(wanted)] == wanted:
-            if len(wanted) > 1 or not (opens_sentence and answer.tokens[start + 1].gap == " "):
-                yield Mention(start, start + len(wanted))
+    if [each.word for each in gold.tokens] == [each.word for each in answer.tokens]:
+        yield Mention(0, len(wanted))
+    for start, token in enumerate(answer.tokens):
+        # The first word of a sentence is capitalised whatever it means.
+        is_telling = len(wanted) > 1 or token.gap != "\n" or _stands_alone(answer, start)
+        if is_telling and written[start : start + len(wanted)] == wanted:
+            yield Mention(start, start + len(wanted))
+
+
+def _stands_alone(text: Text, at: int) -> bool:
+    return text.clauses[text.tokens[at].clause].end == at + 1
 
 
 def _in_order(places: list[list[int]], answer: Text) -> Iterator[Mention]:
@@ -118,6 +123,9 @@ def _by_name(
 ) -> Iterator[Mention]:
     """A shorter, longer or misspelt form of a name, but not another name with a word of it."""
     names = [token for token in wanted if token.word not in lexicon.TITLES] or wanted
+    # "John Smith III" is John Smith, but "Edward VII" is not any Edward.
+    if len(names) > 2 and names[-1].figure and question.asks == "who":
+        names.pop()
     for start, end in sorted({_name_around(answer, at) for each in places for at in each}):
         written = [
             token
@@ -125,7 +133,7 @@ def _by_name(
             if token.key and token.word not in lexicon.TITLES
         ]
         if written and _same_name(names, written, question):
-            yield Mention(start, end, whole=False)
+            yield Mention(start, end)
 
 
 def _name_around(answer: Text, at: int) -> tuple[int, int]:
@@ -161,7 +169,9 @@ def _same_name(names: list[Token], written: list[Token], question: Question) -> 
         given = written[:surname]
         if any(_same_given_name(name, each) for name in names[:-1] for each in given):
             middle = [each for each in unsaid if each is not names[0]]
-            return not (middle and any(each in others for each in given[1:]) and names[0] in said)
+            return not middle or all(
+                any(_same_given_name(name, each) for name in names) for each in given[1:]
+            )
         return not given and not others and (written[0].capital or question.asks == "who")
     is_kind = all(name.word in lexicon.KINDS or name.key in question.keys for name in unsaid)
     return is_kind and not others
@@ -198,56 +208,54 @@ def _scattered(
 ) -> Iterator[Mention]:
     """The words that the question does not supply, in any order; or the ones that matter most."""
     pairs = list(zip(wanted, places, strict=True))
-    new = [(token, found) for token, found in pairs if token.key not in question.keys] or pairs
-    said = [(token, found) for token, found in new if found]
+    new = [(token, found) for token, found in pairs if token.key not in question.keys]
+    if not new:
+        # An option of the question, by the words that the other options lack.
+        new = [each for each in pairs if len(question.text.places[each[0].key]) == 1] or pairs
+    said = {token: found for token, found in new if found}
     unsaid = [token for token, found in new if not found]
     if not said or (is_name(gold) and len(new) > 1):
         return
-    if unsaid and not _is_enough(gold, [token for token, _ in said], unsaid, question):
-        return
-    for anchor in min((found for _, found in said), key=len)[:MAX_MENTIONS]:
-        nearest = [min(found, key=lambda at: abs(at - anchor)) for _, found in said]
-        chosen = {id(token): at for (token, _), at in zip(said, nearest, strict=True)}
-        if not _is_replaced(gold, chosen, answer, question):
-            yield Mention(min(nearest), max(nearest) + 1, whole=False)
+    for anchor in min(said.values(), key=len)[:MAX_MENTIONS]:
+        nearest = {token: min(said[token], key=lambda at: abs(at - anchor)) for token in said}
+        clause = answer.clauses[answer.tokens[anchor].clause]
+        adds_nothing = clause.keys <= gold.keys | question.keys
+        if unsaid and not _is_enough(gold, list(said), unsaid, adds_nothing):
+            continue
+        if not any(_is_replaced(gold, *each, answer, question) for each in nearest.items()):
+            yield Mention(min(nearest.values()), max(nearest.values()) + 1)
 
 
-def _is_enough(gold: Text, said: list[Token], unsaid: list[Token], question: Question) -> bool:
+def _is_enough(gold: Text, said: list[Token], unsaid: list[Token], adds_nothing: bool) -> bool:
+    """Whether the words said are the heart of `gold`: its figure, its name, or most of it."""
     if any(token.figure or token.denied or token.word in lexicon.QUALIFIERS for token in unsaid):
+        return False
+    if any(token.word == "and" or "," in token.gap or "&" in token.gap for token in gold.tokens):
         return False
     if any(token.figure for token in said):
         return True
-    if any(token.word == "and" or "," in token.gap or "&" in token.gap for token in gold.tokens):
-        return len(said) >= 3 * len(unsaid)
     names = [token for token in said + unsaid if token.capital and token.gap != "\n"]
     if names and all(token in said for token in names):
         return True
-    if any(token in unsaid for token in names):
-        return len(said) >= 2 * len(unsaid)
+    if len(said) >= 2 * len(unsaid) and not any(token in unsaid for token in names):
+        return True
     last = next(token for token in reversed(gold.tokens) if token.key)
-    return len(said) > len(unsaid) or (len(said) == len(unsaid) and last in said)
+    is_heart = last in said or all(token.word in lexicon.KINDS for token in unsaid)
+    return adds_nothing and len(said) >= len(unsaid) and is_heart
 
 
-def _is_replaced(gold: Text, chosen: dict[int, int], answer: Text, question: Question) -> bool:
-    """Whether another word stands where a word of `gold` should: "partial refund", "full refund"."""
-    for index, token in enumerate(gold.tokens):
-        if (at := chosen.get(id(token))) is None:
+def _is_replaced(gold: Text, token: Token, at: int, answer: Text, question: Question) -> bool:
+    """Whether a word beside `token` has given way to another: "partial refund", "full refund"."""
+    for step in (-1, 1):
+        expected, written = _beside(gold, gold.tokens.index(token), step), _beside(answer, at, step)
+        if not expected or not written or written.key in gold.keys:
             continue
-        for step in (-1, 1):
-            expected, written = _beside(gold, index, step), _beside(answer, at, step)
-            if not expected or not written or written.key in gold.places:
-                continue
-            is_missing = expected.key not in answer.places and not expected.figure
-            if is_missing and (written.key not in question.keys or token.figure):
-                if not token.figure or (
-                    step == 1
-                    and not token.figure.unit
-                    and expected.key not in question.keys
-                    and written.key not in question.keys
-                ):
-                    return True
-            elif expected.capital and written.capital and step == -1 and written.gap != "\n":
-                return True
+        if token.figure and (step < 0 or token.figure.unit or expected.key in question.keys):
+            continue
+        if expected.key not in answer.places and written.key not in question.keys:
+            return True
+        if step < 0 and expected.capital and written.capital and written.gap != "\n":
+            return True
     return False
 
 
@@ -261,6 +269,6 @@ def _beside(text: Text, index: int, step: int) -> Token | None:
 
 def _is_qualified(mention: Mention, gold: Text, answer: Text) -> bool:
     before = _beside(answer, mention.start, -1)
-    if not before or before.word not in lexicon.QUALIFIERS or before.key in gold.places:
+    if not before or before.word not in lexicon.QUALIFIERS or before.key in gold.keys:
         return False
     return before.capital or before.word in ("vice", "deputy", "anti", "ex")

@@ -37,6 +37,7 @@ class Question:
     negative: bool
     in_the_past: bool
     plural: bool
+    offers_choice: bool
 
 
 @lru_cache(maxsize=1024)
@@ -51,9 +52,10 @@ def read_question(question: str) -> Question:
     words = {token.word for token in text.tokens}
     return Question(
         text=text,
-        keys=frozenset(text.places),
+        keys=text.keys,
         asks=kinds[0] if kinds else "other",
         negative=any(clause.negative for clause in text.clauses) or "except" in words,
         in_the_past=bool(words & {"did", "was", "were"}),
+        offers_choice="or" in words and " or not" not in spelled,
         plural=bool(_PLURAL.search(spelled)),
     )

@@ -5,12 +5,14 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import pairwise
 
 from qa_pipeline.grading import lexicon
+from qa_pipeline.grading.dates import month_of
 from qa_pipeline.grading.figures import Figure, figures
 from qa_pipeline.grading.negation import NEGATIONS, denies
 from qa_pipeline.grading.sentences import sentences
-from qa_pipeline.grading.words import STOP_WORDS, WORD, spelled_out, stem
+from qa_pipeline.grading.words import STOP_WORDS, UNSPACED, WORD, spelled_out, stem
 
 
 @dataclass(slots=True, eq=False)
@@ -41,12 +43,13 @@ class Clause:
     denies: str = ""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Text:
-    """`places` lists where in `tokens` each key stands, and `figures` where the figures do."""
+    """`places` lists where in `tokens` each of `keys` stands, and `figures` where the figures do."""
 
     tokens: list[Token]
     clauses: list[Clause]
+    keys: frozenset[str]
     places: dict[str, list[int]]
     figures: list[tuple[int, Figure]]
     letters: str
@@ -59,19 +62,28 @@ class Text:
     def quote_clause(self, index: int) -> str:
         return self.quote(self.clauses[index].start, self.clauses[index].end)
 
+    def words_of(self, clause: Clause) -> set[str]:
+        return {each.word for each in self.tokens[clause.start : clause.end]}
+
     def word(self, index: int) -> str:
         return self.tokens[index].word if 0 <= index < len(self.tokens) else ""
 
 
 _QUOTED_CHARACTERS = 100
 _CLAUSE_GAP = re.compile(r"[,;:()—，；、]|\s[-–]+\s")
-_JOINED_WORDS = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
+# An address is one word, and so is a blood group or a mark such as B+.
+_ATOM = re.compile(
+    r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]+(?:\.[\w-]+)+|\b(?:[A-FO]|AB)[+−-](?![\w+-])|" + WORD.pattern
+)
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+_JOINED_WORDS = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[a-z])(?=[A-Z][a-z]{3})")
+_ENDING = re.compile(r"(?<=[a-z]{7})(?:i?al|ium|ism)$")
 _SPELLINGS = (("ph", "f"), ("y", "i"), ("ae", "e"), ("oe", "e"), ("our", "or"), ("z", "s"))
 _DOUBLED = re.compile(r"([a-z])\1")
 _ROMAN = "I II III IV V VI VII VIII IX X XI XII XIII XIV XV XVI XVII XVIII XIX XX"
 _ROMAN_VALUES = {text: value for value, text in enumerate(_ROMAN.split(), 1)}
 _NUMBERED = ("type", "stage", "phase", "class", "grade", "part", "level", "schedule", "tier")
-_UNDONE = re.compile(r"(?:un(?!der|i)|non)([a-z]{3,}(?:able|ible|ed))")
+_UNDONE = re.compile(r"un(?!der|i)([a-z]{3,}(?:able|ible|ed))|non([a-z]{5,})")
 _CITED = re.compile(r"([a-z]{3,})[1-9]{1,4}")
 
 
@@ -84,15 +96,35 @@ def read(text: str) -> Text:
     tokens: list[Token] = []
     for number, sentence in enumerate(sentences(unicodedata.normalize("NFC", text))):
         tokens += _tokens(sentence, number)
+    characters = [] if text.isascii() else _pair_characters(tokens)
     places: dict[str, list[int]] = {}
     for index, token in enumerate(tokens):
         if token.key:
             places.setdefault(token.key, []).append(index)
-            # Bing Chat's citation marks, once copied, are bare digits: "in Oslo12."
-            if token.word[-1].isdigit() and (cited := _CITED.fullmatch(token.word)):
-                places.setdefault(meaning(cited[1])[0], []).append(index)
+    keys = frozenset(places)
+    for index in characters:
+        places.setdefault(tokens[index].word, []).append(index)
+    for index, token in enumerate(tokens):
+        if token.figure and token.figure.kind == "date":
+            places.setdefault(meaning(month_of(token.figure.readings[0]))[0], []).append(index)
+    # Bing Chat's citation marks, once copied, are bare digits: "in Oslo12."
+    for key in keys:
+        if key[-1].isdigit() and (cited := _CITED.fullmatch(key)):
+            places.setdefault(meaning(cited[1])[0], []).extend(places[key])
     found = [(index, token.figure) for index, token in enumerate(tokens) if token.figure]
-    return Text(tokens, _clauses(tokens), places, found, "".join(each.word for each in tokens))
+    return Text(tokens, _clauses(tokens), keys, places, found, "".join([t.word for t in tokens]))
+
+
+def _pair_characters(tokens: list[Token]) -> list[int]:
+    """Key text without spaces by pairs of characters, as one means too little. Gives its places."""
+    found = [at for at, token in enumerate(tokens) if _UNSPACED.match(token.text) and token.key]
+    joined = {at for before, at in pairwise(found) if at == before + 1 and not tokens[at].gap}
+    for at in found:
+        if at + 1 in joined:
+            tokens[at].key = tokens[at].word + tokens[at + 1].word
+        elif at in joined:
+            tokens[at].key = ""
+    return [at for at in found if tokens[at].key != tokens[at].word]
 
 
 @lru_cache(maxsize=65536)
@@ -100,11 +132,11 @@ def meaning(word: str) -> tuple[str, bool]:
     """The key of a folded word, and whether the word denies it, as "unpaid" does."""
     key, denying = lexicon.MEANINGS.get(stem(word), (stem(word), False))
     if not denying and (undone := _UNDONE.fullmatch(word)):
-        return meaning(undone[1])[0], True
+        return meaning(undone[1] or undone[2])[0], True
     if len(key) >= 5 and key.isalpha():
         for spelling, usual in _SPELLINGS:
             key = key.replace(spelling, usual)
-        key = _DOUBLED.sub(r"\1", key).removesuffix("e").replace("tr", "ter")
+        key = _DOUBLED.sub(r"\1", _ENDING.sub("", key)).removesuffix("e").replace("tr", "ter")
     return key, denying
 
 
@@ -141,7 +173,7 @@ def _is_numeral(text: str, before: Token, sentence: str, end: int) -> bool:
 def _spans(sentence: str) -> Iterator[tuple[int, int, Figure | None]]:
     position = 0
     for figure in (*figures(sentence), None):
-        for found in WORD.finditer(sentence, position, figure.start if figure else len(sentence)):
+        for found in _ATOM.finditer(sentence, position, figure.start if figure else len(sentence)):
             yield found.start(), found.end(), None
         if figure:
             position = figure.end
@@ -150,14 +182,20 @@ def _spans(sentence: str) -> Iterator[tuple[int, int, Figure | None]]:
 
 @lru_cache(maxsize=65536)
 def _words(text: str, mid_sentence: bool) -> tuple[tuple[str, str, str], ...]:
-    """The text, word and key of each word in a match of `WORD`."""
+    """The text, word and key of each word in a match of `_ATOM`."""
+    if text == "或":
+        return ((text, "or", ""),)
     found = []
     for part in _JOINED_WORDS.split(text):
         word, *negation = spelled_out(part)
         is_name = (part in ("US", "U.S.", "IT", "WHO")) or (
             mid_sentence and part in ("A", "May", "Will")
         )
-        key = meaning(word)[0] if is_name or word not in STOP_WORDS else ""
+        key = (
+            meaning(word)[0]
+            if is_name or (word not in STOP_WORDS and word not in ("non", "one"))
+            else ""
+        )
         if negation:
             found += [(part[:-3] or part, word, key), (part[-3:], "not", "")]
         elif word:

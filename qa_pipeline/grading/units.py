@@ -10,6 +10,7 @@ class Unit(NamedTuple):
     size: float
 
 
+_CURRENCY_CODES = ("cad", "aud", "chf", "nok", "sek", "dkk", "cny")
 # A name that ends in "~" also takes a plural "s".
 _TABLE: dict[str, dict[float, str]] = {
     "length": {
@@ -89,7 +90,7 @@ _TABLE: dict[str, dict[float, str]] = {
     "pounds": {1: "pound~"},
     "yen": {1: "¥, jpy, yen, 円"},
     "rupees": {1: "₹, inr, rs, rupee~"},
-    **{code: {1: code} for code in ("cad", "aud", "chf", "nok", "sek", "dkk", "cny")},
+    **{code: {1: code} for code in _CURRENCY_CODES},
 }
 UNITS = {
     name.replace("~", plural): Unit(dimension, size)
@@ -107,6 +108,21 @@ _READINGS = {
     ("degrees", "fahrenheit"): 1.0,
     ("working days", "duration"): 86400.0,
 }
+
+
+_FAMILIES = (
+    {"duration", "working days", "months"},
+    {"dollars", "euros", "sterling", "pounds", "yen", "rupees", *_CURRENCY_CODES},
+    {"celsius", "fahrenheit"},
+    {"percent", "percentage points"},
+    {"mass", "volume", "dose"},
+)
+
+
+def are_alike(unit: Unit, other: Unit) -> bool:
+    """Whether one could be mistaken for the other, though they may not convert."""
+    both = {unit.dimension, other.dimension}
+    return ratio(unit, other) is not None or any(both <= family for family in _FAMILIES)
 
 
 def ratio(unit: Unit, other: Unit) -> float | None:

@@ -7,8 +7,12 @@ from functools import lru_cache
 
 import Stemmer
 
-# Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces: a character counts as a word.
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30fa\u30fc\u3400-\u9fff\uf900-\ufaff"
+# Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces, and Hangul joins particles to
+# its words. In these a character counts as a word.
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3"
+    "\uf900-\ufaff"
+)
 # `\w` leaves out the vowel signs of Indic scripts.
 _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0970-\u0dff])"
 WORD = re.compile(

@@ -1,8 +1,10 @@
 """Whether a reply to a yes-or-no question says yes or no."""
 
+from itertools import pairwise
+
 from qa_pipeline.grading import lexicon
 from qa_pipeline.grading.questions import Question
-from qa_pipeline.grading.tokens import Text
+from qa_pipeline.grading.tokens import Text, read
 
 _WORDS = dict.fromkeys(("yes", "yeah", "yep", "true", "correct", "absolutely", "indeed"), True)
 _WORDS |= dict.fromkeys(("no", "nope", "false", "incorrect", "never"), False)
@@ -11,6 +13,7 @@ _LEADS = frozenset(
     | {"in", "i", "am", "afraid", "so"}
 )
 _WORDS_SEARCHED = 14
+_ONE = read("1").keys
 
 
 def stated(text: Text) -> bool | None:
@@ -41,16 +44,18 @@ def says_both(text: Text) -> bool:
 
 def implied(text: Text, question: Question) -> bool | None:
     """Yes or no, from the clause that restates the question; None when none does."""
-    if not text.clauses:
+    if not text.clauses or question.offers_choice:
         return None
     clause = max(text.clauses, key=lambda each: len(each.keys & question.keys))
     shared = len(clause.keys & question.keys)
-    words = {each.word for each in text.tokens[clause.start : clause.end]}
-    if not shared:
-        # "It isn't." and "You can."
-        clause = text.clauses[0]
-        words = {each.word for each in text.tokens[: clause.end]}
-        is_short_form = not clause.keys and words & (lexicon.AUXILIARIES | {"not"})
+    words = text.words_of(clause)
+    if not shared or (
+        clause.keys - _ONE < question.keys and clause.negative and not question.negative
+    ):
+        # "It isn't.", "You can." and "You don't need one."
+        is_short_form = clause.keys - _ONE <= question.keys and words & (
+            lexicon.AUXILIARIES | {"not"}
+        )
         return not clause.negative if is_short_form else None
     if words & {"whether", "depends", "maybe"} or 2 * shared < len(question.keys):
         return None
@@ -59,9 +64,25 @@ def implied(text: Text, question: Question) -> bool | None:
         each.denied and each.key in clause.keys and "not" not in _words_before(question, at)
         for at, each in enumerate(question.text.tokens)
     )
+    if _has_other_subject(text, question):
+        return None
     if not clause.negative and not _restates(clause.keys, question):
         return None
     return clause.negative == asked_in_reverse
+
+
+def _has_other_subject(text: Text, question: Question) -> bool:
+    """As "eye care" is, when "dental care" was asked about."""
+    return any(
+        at > 0
+        and text.tokens[at].gap == " "
+        and (key := text.tokens[at - 1].key)
+        and key not in question.keys
+        and text.word(at - 2) not in lexicon.AUXILIARIES
+        for first, second in pairwise(question.text.tokens)
+        if first.key and first.key not in text.keys
+        for at in text.places.get(second.key, ())
+    )
 
 
 def _words_before(question: Question, at: int) -> set[str]:
