@@ -4,10 +4,8 @@ from qa_pipeline.grading.exact import comparable
 from qa_pipeline.grading.figures import Figure
 from qa_pipeline.grading.questions import Question
 from qa_pipeline.grading.tokens import Text
-from qa_pipeline.grading.units import UNITS
 
 _NEIGHBOURS = 3
-_MAX_FIGURES = 100
 
 
 def gives(figure: Figure, wanted: Figure, answer: Text, question: Question) -> bool:
@@ -31,12 +29,10 @@ def gives(figure: Figure, wanted: Figure, answer: Text, question: Question) -> b
 
 def _counts_something(figure: Figure, answer: Text) -> bool:
     """Whether a noun follows the bare number, so that "25 tablets" is not 25 mg."""
-    at = next(at for at, each in answer.figures if each is figure) + 1
-    following = answer.tokens[at] if at < len(answer.tokens) else None
-    if not following or not following.key or following.gap != " " or following.figure:
-        return False
-    # In "20 paid days" the unit is only late.
-    return not any(answer.word(at + step) in UNITS for step in (1, 2))
+    at = next(at for at, each in answer.figures if each is figure)
+    return any(
+        each.key and each.gap == " " and not each.figure for each in answer.tokens[at + 1 : at + 2]
+    )
 
 
 def changed_figure(gold: Text, answer: Text, question: Question) -> tuple[str, str] | None:
@@ -45,10 +41,10 @@ def changed_figure(gold: Text, answer: Text, question: Question) -> tuple[str, s
         return None
     stated = [
         (figure, _context(answer, at), _is_in(figure, gold), _is_in(figure, question.text))
-        for at, figure in answer.figures[:_MAX_FIGURES]
+        for at, figure in answer.figures
         if not answer.tokens[at].denied or gold.clauses[0].negative or _is_in(figure, gold)
     ]
-    for at, wanted in gold.figures[:_MAX_FIGURES]:
+    for at, wanted in gold.figures:
         context = _context(gold, at)
         # How well the surroundings fit, for the right figure and for the best wrong one.
         right, wrong = -1, (-1, "")

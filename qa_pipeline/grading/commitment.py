@@ -22,13 +22,17 @@ def objection(
     mentions: Sequence[Mention], gold: Text, golds: Sequence[Text], answer: Text, question: Question
 ) -> str | None:
     """Why the mentions earn nothing, or None when they do."""
-    if gold.keys and gold.keys <= question.keys:
+    if gold.keys and gold.keys <= question.keys and not gold.clauses[0].negative:
         return chosen_instead(mentions, gold, answer, question)
     # The mention that speaks most of the question is the answer to it.
     mention = max(mentions, key=lambda each: _relevance(each.start, answer, question))
     clause = answer.tokens[mention.start].clause
     if _is_denied(mention, gold, answer, question) or has_rival(gold, answer, clause):
         return f'says "{answer.quote_clause(clause)}"'
+    main = max(answer.clauses, key=lambda each: len(each.keys & question.keys))
+    rivalled = answer.tokens[main.start].clause
+    if not _relevance(mention.start, answer, question) and has_rival(gold, answer, rivalled):
+        return f'says "{answer.quote_clause(rivalled)}"'
     listed = [listed_among_options(each, gold, golds, answer, question) for each in mentions]
     if all(listed):
         return listed[0]

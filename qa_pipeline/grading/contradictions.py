@@ -11,6 +11,7 @@ from qa_pipeline.grading.tokens import Clause, Text, keys_of
 
 # A longer text has too many names for a missing one to mean a wrong one.
 _FEW_KEYS = 20
+_MAX_CLAUSES = 200
 _EXCLUSIVE = [keys_of(each) for each in (*lexicon.OPPOSITES, *lexicon.ALTERNATIVES)]
 _RIVALS = {
     key: frozenset().union(*(group for group in _EXCLUSIVE if key in group)) - {key}
@@ -40,14 +41,15 @@ def contradiction(gold: Text, answer: Text, question: Question) -> str | None:
 
 def _aligned(gold: Text, answer: Text) -> Iterator[tuple[int, int]]:
     """Each clause of `gold`, with the clause of `answer` that is most like it."""
-    for ours, clause in enumerate(gold.clauses):
+    for ours, clause in enumerate(gold.clauses[:_MAX_CLAUSES]):
         if (theirs := _most_like(clause, answer)) is None:
             continue
         other = answer.clauses[theirs]
         shared = len(clause.keys & other.keys)
         back = _most_like(other, gold)
         is_mutual = back is None or len(gold.clauses[back].keys & other.keys) == shared
-        if is_mutual and 2 * shared > min(len(clause.keys), len(other.keys)):
+        fewer, more = sorted((len(clause.keys), len(other.keys)))
+        if is_mutual and 2 * shared > fewer and (shared > 1 or more <= 2):
             exact = back is not None and back != ours and gold.clauses[back].keys == other.keys
             if not exact:
                 yield ours, theirs

@@ -20,7 +20,7 @@ from qa_pipeline.grading.tokens import Text, read, shortened
 
 # An answer this much longer than its gold answers is a document.
 MAX_EXTRA_CHARACTERS = 20_000
-_PHRASE_WORDS = 6
+_PHRASE_WORDS, _LONGEST_TITLE = 6, 30
 _FOLLOWS = 0.6
 _ASIDE = re.compile(r"\s?\([^()]{0,200}\)")
 _SHORT_CHARACTERS = 40
@@ -62,7 +62,7 @@ def grade(
     if answer and answer in gold_answers:
         return _EQUAL
     golds = [stripped for gold in gold_answers if (stripped := gold.strip())]
-    if answer.casefold() in map(str.casefold, golds):
+    if answer and _trimmed(answer) in map(_trimmed, golds):
         return _EQUAL
     if not answer or is_decline(answer):
         return _grade_decline(answer, golds)
@@ -74,6 +74,10 @@ def grade(
     if finding.correct and passage and pastes(answer, passage, golds):
         return Grade(False, False, "pastes the passage")
     return Grade(finding.correct, False, finding.reason)
+
+
+def _trimmed(text: str) -> str:
+    return text.casefold().rstrip(".,").removeprefix("the ") or text
 
 
 def _grade_decline(answer: str, golds: list[str]) -> Grade:
@@ -153,6 +157,10 @@ def _is_phrase(gold: Text) -> bool:
         token.word in lexicon.AUXILIARIES for token in gold.tokens[1:] if not token.capital
     )
     is_title = all(token.capital or token.figure for token in gold.tokens if token.key)
+    if len(gold.tokens) > _LONGEST_TITLE:
+        return False
+    if len(gold.clauses) > 1 and yes_no.stated(gold) is not None:
+        return False
     return is_title or (len(gold.keys) <= _PHRASE_WORDS and not has_verb)
 
 
@@ -167,7 +175,11 @@ def _as_yes_or_no(gold: Text, answer: Text, question: Question) -> _Finding | No
     expected = yes_no.stated(gold)
     if expected is None and question.asks != "whether":
         return None
-    if expected is not None and len(gold.tokens) > 1 and question.asks not in ("whether", "other"):
+    if (
+        expected is not None
+        and len(gold.tokens) > 1
+        and question.asks not in ("whether", "what", "other")
+    ):
         return None
     given = yes_no.stated(answer)
     implied = yes_no.implied(answer, question)
@@ -193,10 +205,8 @@ def _as_phrase(
     if reason := objection(mentions, gold, golds, answer, question):
         return _Finding(False, f"{reason}; the gold answer is {quoted}")
     if _is_elsewhere(written, gold, answer, mentions[0].end):
-        return _Finding(
-            False,
-            f"says {answer.quote(mentions[0].start, mentions[0].end + 1)}; the gold answer is {quoted}",
-        )
+        place = answer.quote(mentions[0].start, mentions[0].end + 1)
+        return _Finding(False, f"says {place}; the gold answer is {quoted}")
     says = answer.quote(mentions[0].start, mentions[0].end)
     return _Finding(True, f"says {says}" + ("" if says == quoted else f", for {quoted}"))
 

@@ -36,9 +36,11 @@ def shortfall(gold: Text, answer: Text, question: Question) -> str | None:
 
 
 def _hedge(asked: list[Token], gold: Text, answer: Text, question: Question) -> str | None:
-    """A reason, when the figure or name that was asked for is one of several options."""
+    """A reason, when the figure or name that was asked for is denied, or one of several."""
     first = asked[0]
     places = answer.places.get(first.key, [])[:MAX_MENTIONS]
+    if places and not first.denied and all(answer.tokens[at].denied for at in places):
+        return f"denies {first.text}"
     reasons = [
         listed_among_options(Mention(at, at + 1), gold, [gold], answer, question) for at in places
     ]
@@ -48,6 +50,7 @@ def _hedge(asked: list[Token], gold: Text, answer: Text, question: Question) -> 
 def _new_words(gold: Text, question: Question) -> list[Token]:
     """Repeating the question earns nothing, so its words do not count."""
     firsts = [gold.tokens[at] for at in sorted(gold.places[key][0] for key in gold.keys)]
+    firsts = [token for token in firsts if token.word not in lexicon.FILLER] or firsts
     return [token for token in firsts if token.key not in question.keys] or firsts
 
 
@@ -67,6 +70,8 @@ def _asked_for(gold: Text, new: list[Token], question: Question) -> list[Token]:
             if (figure := token.figure) and figure.kind != "ordinal"
             if wants_date or not (figure.is_year or figure.kind == "date")
         ]
+    elif question.asks == "what" and gold.tokens[-1].sentence == 0:
+        found = [token for token in new if token.figure and token.figure.unit]
     elif question.asks in ("who", "where"):
         found = [
             token

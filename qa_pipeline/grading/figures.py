@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from qa_pipeline.grading import dates, numerals
-from qa_pipeline.grading.units import UNITS, Unit, ratio
+from qa_pipeline.grading.units import UNITS, Unit, are_alike, ratio
+from qa_pipeline.grading.words import STOP_WORDS
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,11 +65,12 @@ _CURRENCY = r"us\$|[$€£¥₹]|(?:usd|eur|gbp|jpy|inr|rs|cad|aud|chf|nok|sek|d
 _START = re.compile(
     rf"(?<![a-zà-ɏ\d])(?:(?:(?<![^\s(=:~])[-−–](?=[\d$€£.])|minus |negative )?"
     rf"(?:(?:{_CURRENCY}) ?[-−]?)?(?:\d|(?<![\w.)\]])\.\d|[¼-¾⅐-⅞])"
-    rf"|(?:minus |negative )?(?:{numerals.FIRST_WORD}|{dates.FIRST_WORD})\b)",
-    re.IGNORECASE,
+    rf"|(?:minus |negative )?(?:{numerals.FIRST_WORD}|{dates.FIRST_WORD})\b)"
 )
 _PREFIX = re.compile(rf"([-−–]|minus |negative )?(?:({_CURRENCY}) ?([-−])?)?", re.IGNORECASE)
 _UNIT = re.compile(rf"[ \u00a0\u202f-]?({_any_of(list(UNITS))})(?![a-zà-ɏ\d])", re.IGNORECASE)
+# As in "25 paid vacation days".
+_LATE_UNIT = re.compile(r"((?: [A-Za-z]{2,20}(?<!s)){1,2}) (hours|days|weeks|months|years)\b")
 _VERSION = re.compile(r"\d{1,9}(?:\.\d{1,9}){2,9}")
 _DECADE = re.compile(r"(\d{3}0)['’]?s\b")
 _SCALE_LETTER = re.compile(r"(k|m|mn|b|bn)\b", re.IGNORECASE)
@@ -79,7 +81,8 @@ _PERIODS = {"hourly": "hour", "daily": "day", "weekly": "week", "monthly": "mont
 _PERIODS |= {"yearly": "year", "annually": "year", "annum": "year", "yr": "year", "mo": "month"}
 _PERIODS |= {"hr": "hour", "h": "hour", "kilogram": "kg", "kilo": "kg"}
 _PER = re.compile(
-    r"(?: per | ?/ ?)(?:calendar |plan )?([a-z]+)\b| (?:an?|each|every) (hour|day|week|month|year)\b"
+    r"(?: per | ?/ ?)(?:calendar |plan )?([a-z]+)\b"
+    r"| (?:an?|each|every) (hour|day|week|month|year)\b"
     r"| ((?:hour|dai|week|month|year|annual)ly)\b",
     re.IGNORECASE,
 )
@@ -100,6 +103,8 @@ def figures(text: str) -> list[Figure]:
 
 
 def _as_range(low: Figure, high: Figure) -> tuple[Figure, Figure]:
+    if low.unit and high.unit and not are_alike(low.unit, high.unit):
+        return low, high
     if low.kind == high.kind == "number":
         if low.is_year and len(high.text) == 2 and high.value > low.value % 100:
             year = int(low.value // 100 * 100 + high.value)
@@ -117,7 +122,9 @@ def _as_range(low: Figure, high: Figure) -> tuple[Figure, Figure]:
 
 def _scan(text: str) -> Iterator[Figure]:
     position = 0
-    while found := _START.search(text, position):
+    # Searching lower case is much quicker than ignoring case. Only "İ" would change its length.
+    lowered = text.replace("İ", "I").lower()
+    while found := _START.search(lowered, position):
         figure = _figure_at(text, found.start())
         position = figure.end if figure else found.end()
         if figure:
@@ -152,6 +159,8 @@ def _number_at(text: str, start: int) -> Figure | None:
             unit, end = unit or after, named.end()
     elif _ATTACHED.match(text, end):
         return None
+    elif not unit and (late := _LATE_UNIT.match(text, end)):
+        unit = None if STOP_WORDS & set(late[1].lower().split()) else UNITS.get(late[2].lower())
     sign = -1 if prefix[1] or prefix[3] else 1
     return Figure("number", text[start:end], start, end, sign * value, unit, per=_per(text, end))
 

@@ -11,7 +11,7 @@ def _set(text: str) -> frozenset[str]:
 _MEANINGS = """
     allow permit permissible / prohibit forbid forbidden ban disallow
     require mandatory compulsory obligatory necessary need / optional voluntary unnecessary
-    include / exclude
+    include cover / exclude
     eligible qualify entitled / ineligible
     accept approve / reject refuse deny
     enable activate / disable deactivate
@@ -51,6 +51,10 @@ _MEANINGS = """
     mount mt mountain
     us usa
     grey gray
+    monday mon
+    tuesday tue
+    thursday thu
+    friday fri
     uk britain british
     france french
     germany german
@@ -117,13 +121,17 @@ ALTERNATIVES = [
 # A negation does not reach past these: "cannot be returned after 30 days" affirms the 30 days.
 ENDS_NEGATION = _set(
     """after before until till unless without than beyond exceed exceeding over above past except
-    if when once since outside during within besides apart only so where called known"""
+    if when once since outside during within besides apart only so where called known below under"""
 )
 STARTS_CLAUSE = _set("but whereas while although though however because which who whose")
 AUXILIARIES = _set(
     "is are was were am do does did has have had can could will would shall should may might must"
 )
 PRONOUNS = _set("it its he his she her they their this these")
+FILLER = _set(
+    """generally usually typically often cases certain various important note please simply
+    currently additionally furthermore overall well many all yes"""
+)
 HEDGES = _set("either maybe perhaps possibly might could probably")
 
 TITLES = _set(

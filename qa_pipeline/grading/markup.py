@@ -70,6 +70,8 @@ _CLOSING = re.compile(
     ){_REST}(?:[.!?]+|$)""",
     re.IGNORECASE | re.VERBOSE | re.MULTILINE,
 )
+# Every closing has one of these, and finding none is much quicker than searching for a closing.
+_CLOSING_CUE = re.compile("hope|know|free|hesitate|you|else|help|have a|regards|wishes|thank")
 
 
 def plain(text: str) -> str:
@@ -95,7 +97,8 @@ def without_pleasantries(text: str) -> str:
     start = 0
     while found := _OPENING.match(text, start):
         start = found.end()
-    return _CLOSING.sub("", text[start:]).strip()
+    rest = text[start:]
+    return (_CLOSING.sub("", rest) if _CLOSING_CUE.search(rest.lower()) else rest).strip()
 
 
 def substance(text: str) -> str:

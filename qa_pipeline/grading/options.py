@@ -99,7 +99,8 @@ def _is_rival(item: list[Token], first: Token, golds: Sequence[Text], question: 
             and not any(each.figure.gives(other) for gold in golds for _, other in gold.figures)
             for each in content
         )
-    return not any(each.key in gold.keys for each in content for gold in golds) and bool(content)
+    keys = {each.key for each in content}
+    return not any(keys <= gold.keys or keys >= gold.keys > frozenset() for gold in golds)
 
 
 def _items(answer: Text, at: int, step: int) -> Iterator[tuple[list[Token], str]]:

@@ -9,11 +9,13 @@ from qa_pipeline.grading.questions import Question
 from qa_pipeline.grading.sentences import sentences
 from qa_pipeline.grading.tokens import Text, Token
 from qa_pipeline.grading.words import content_stems, words
+from qa_pipeline.grading.yes_no import stated
 
 _SHINGLE = 3
 _COPIED_SHARE = 0.8
 _LONGEST_QUOTED_SENTENCE = 80
 _SPARE_SENTENCES = 3
+_SHORT_PASSAGE_STEMS = 20
 # The share of the question's words below which a sentence is about something else.
 _OFF_TOPIC = 0.3
 _NEARER = 0.15
@@ -27,6 +29,8 @@ _SMALL_TALK = frozenset(
 
 def pastes(answer: str, passage: str, gold_answers: Sequence[str]) -> bool:
     """Whether `answer` copies all of `passage`, or much of it that no gold answer needs."""
+    if answer.isascii() and answer.count(" ") < 2 * _SHINGLE - 1:
+        return False
     written = _shingles(words(answer))
     parts = _sentences(passage)
     copied = [
@@ -37,8 +41,7 @@ def pastes(answer: str, passage: str, gold_answers: Sequence[str]) -> bool:
         return False
     golds = [set(content_stems(gold)) for gold in gold_answers]
     stems = [set(content_stems(text)) for text, _ in copied]
-    everything = set().union(*stems)
-    if any(len(everything & gold) >= 0.9 * len(everything) for gold in golds):
+    if any(_is_the_answer(stems, gold) for gold in golds):
         return False
     if size >= 0.9 * sum(len(own) for _, own in parts):
         return True
@@ -48,7 +51,15 @@ def pastes(answer: str, passage: str, gold_answers: Sequence[str]) -> bool:
         for (_, count), own in zip(copied, stems, strict=True)
         if 2 * len(own & needed) < min(len(own), len(needed))
     ]
-    return len(spare) >= _SPARE_SENTENCES and 2 * sum(spare) > len(written)
+    return len(spare) >= _SPARE_SENTENCES and 3 * sum(spare) > len(written)
+
+
+def _is_the_answer(copied: list[set[str]], gold: set[str]) -> bool:
+    """Whether the gold answer is these sentences: nearly word for word, or by half if few."""
+    everything = set().union(*copied)
+    if len(everything) <= _SHORT_PASSAGE_STEMS:
+        return all(2 * len(own & gold) >= len(own) for own in copied)
+    return len(everything & gold) >= 0.9 * len(everything)
 
 
 @lru_cache(maxsize=256)
@@ -65,11 +76,12 @@ def reads_like_a_passage(answer: Text, gold: Text, question: Question) -> bool:
     """Whether `gold` is buried in other matter. A reply gets to the point, and a page does not."""
     if not answer.tokens or answer.tokens[-1].sentence < 2 or not question.keys:
         return False
-    wanted = gold.keys - question.keys or gold.keys
+    # A bare yes or no is implied where the answer speaks of the question.
+    wanted = question.keys if stated(gold) is not None else gold.keys - question.keys or gold.keys
     found = {answer.tokens[at].sentence for key in wanted for at in answer.places.get(key, ())}
     parts = [list(tokens) for _, tokens in groupby(answer.tokens, lambda each: each.sentence)]
     told = [tokens for tokens in parts if tokens[0].sentence in found or _expounds(tokens)]
-    if len(told) < 3 or not found:
+    if len(told) < 3 or not found or stated(answer) is not None:
         return False
     keys = [{each.key for each in tokens if each.key} for tokens in told]
     asked = [len(own & question.keys) / len(question.keys) for own in keys]

@@ -8,7 +8,7 @@ from typing import Literal
 from qa_pipeline.grading import lexicon
 from qa_pipeline.grading.tokens import Text, read
 
-Asks = Literal["whether", "amount", "year", "date", "when", "who", "where", "other"]
+Asks = Literal["whether", "amount", "year", "date", "when", "who", "where", "what", "other"]
 
 _AUXILIARY = "|".join(lexicon.AUXILIARIES)
 _KINDS: dict[Asks, str] = {
@@ -21,6 +21,7 @@ _KINDS: dict[Asks, str] = {
     "when": r"^(?:\w+ )?when\b",
     "who": r"\bwho(?:m|se)?\b",
     "where": r"^where\b|\b(?:what|which) (?:city|country|town|state)\b",
+    "what": r"^what (?:is |was )?(?:the|my|our|your)\b",
 }
 _PATTERNS = {kind: re.compile(pattern) for kind, pattern in _KINDS.items()}
 _OPEN_QUESTION = re.compile(r"(?:^|[.,:] )(?:\w+ )?(?:wh(?:at|ich|o|ere|y)|how)\b|^when\b[^,]*$")

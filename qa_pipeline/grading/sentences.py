@@ -17,6 +17,8 @@ _CLAUSE_END = re.compile(
 def sentences(text: str) -> list[str]:
     """The sentences of `text`, stripped. A line break ends one."""
     found: list[str] = []
+    # JSON can carry half of a surrogate pair, which sentencex cannot encode.
+    text = text if text.isascii() else text.encode(errors="replace").decode()
     for piece in _PIECE.findall(text):
         for part in (piece,) if piece.isascii() else _WIDE_STOP.split(piece):
             found += sentencex.segment("en", part) if _INNER_STOP.search(part) else (part,)

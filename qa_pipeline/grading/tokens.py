@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
@@ -45,7 +45,7 @@ class Clause:
 
 @dataclass(slots=True, eq=False)
 class Text:
-    """`places` lists where in `tokens` each of `keys` stands, and `figures` where the figures do."""
+    """`places` says where in `tokens` each key stands, and `figures` where the figures do."""
 
     tokens: list[Token]
     clauses: list[Clause]
@@ -70,11 +70,14 @@ class Text:
 
 
 _QUOTED_CHARACTERS = 100
+# Figures are compared each with each, so only so many are.
+_MAX_FIGURES = 100
 _CLAUSE_GAP = re.compile(r"[,;:()—，；、]|\s[-–]+\s")
 # An address is one word, and so is a blood group or a mark such as B+.
-_ATOM = re.compile(
-    r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]+(?:\.[\w-]+)+|\b(?:[A-FO]|AB)[+−-](?![\w+-])|" + WORD.pattern
-)
+_ADDRESS = r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]+(?:\.[\w-]+)+"
+_MARK = r"(?:[A-FO]|AB)[+−-](?![\w+-])"
+_ATOM = re.compile(f"({_MARK}|{WORD.pattern})")
+_ATOM_OR_ADDRESS = re.compile(f"({_ADDRESS}|{_MARK}|{WORD.pattern})")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _JOINED_WORDS = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[a-z])(?=[A-Z][a-z]{3})")
 _ENDING = re.compile(r"(?<=[a-z]{7})(?:i?al|ium|ism)$")
@@ -104,14 +107,14 @@ def read(text: str) -> Text:
     keys = frozenset(places)
     for index in characters:
         places.setdefault(tokens[index].word, []).append(index)
-    for index, token in enumerate(tokens):
-        if token.figure and token.figure.kind == "date":
-            places.setdefault(meaning(month_of(token.figure.readings[0]))[0], []).append(index)
+    found = [(at, token.figure) for at, token in enumerate(tokens) if token.figure][:_MAX_FIGURES]
+    for index, figure in found:
+        if figure.kind == "date":
+            places.setdefault(meaning(month_of(figure.readings[0]))[0], []).append(index)
     # Bing Chat's citation marks, once copied, are bare digits: "in Oslo12."
     for key in keys:
         if key[-1].isdigit() and (cited := _CITED.fullmatch(key)):
             places.setdefault(meaning(cited[1])[0], []).extend(places[key])
-    found = [(index, token.figure) for index, token in enumerate(tokens) if token.figure]
     return Text(tokens, _clauses(tokens), keys, places, found, "".join([t.word for t in tokens]))
 
 
@@ -146,65 +149,60 @@ def keys_of(words: Iterable[str]) -> frozenset[str]:
 
 def _tokens(sentence: str, number: int) -> list[Token]:
     tokens: list[Token] = []
-    done = 0
-    for start, end, figure in _spans(sentence):
-        text = sentence[start:end]
-        gap = sentence[done:start] if tokens else "\n"
-        done = end
-        if text in _ROMAN_VALUES and gap == " " and _is_numeral(text, tokens[-1], sentence, end):
-            figure = Figure("ordinal", text, start, end, _ROMAN_VALUES[text])
-        if figure:
-            tokens.append(Token(text, text.lower(), _key_of(figure), gap, number, figure))
-        else:
-            for part, word, key in _words(text, bool(tokens)):
-                tokens.append(Token(part, word, key, gap, number))
+    atom = _ATOM_OR_ADDRESS if "@" in sentence else _ATOM
+    position = 0
+    for figure in (*figures(sentence), None):
+        parts = atom.split(sentence[position : figure.start if figure else None])
+        for at in range(1, len(parts), 2):
+            gap, text = parts[at - 1] if tokens else "\n", parts[at]
+            if (
+                text in _ROMAN_VALUES
+                and gap == " "
+                and _is_numeral(text, tokens[-1], parts[at + 1])
+            ):
+                numeral = Figure("ordinal", text, 0, 0, _ROMAN_VALUES[text])
+                tokens.append(_figure_token(numeral, gap, number))
+                continue
+            for part, word, key, denying in _words(text, bool(tokens)):
+                tokens.append(Token(part, word, key, gap, number, None, 0, denying))
                 gap = ""
+        if figure:
+            position = figure.end
+            tokens.append(_figure_token(figure, parts[-1] if tokens else "\n", number))
     return tokens
 
 
-def _is_numeral(text: str, before: Token, sentence: str, end: int) -> bool:
+def _is_numeral(text: str, before: Token, after: str) -> bool:
     """Not every one is: "I" may be a pronoun, "V" an initial, and "IV" a drip."""
     if text in ("I", "V", "X", "IV"):
-        is_initial = text in "VX" and sentence.startswith(". ", end)
+        is_initial = text in "VX" and after == ". "
         return bool(before.key) and (before.capital or before.word in _NUMBERED) and not is_initial
     return True
 
 
-def _spans(sentence: str) -> Iterator[tuple[int, int, Figure | None]]:
-    position = 0
-    for figure in (*figures(sentence), None):
-        for found in _ATOM.finditer(sentence, position, figure.start if figure else len(sentence)):
-            yield found.start(), found.end(), None
-        if figure:
-            position = figure.end
-            yield figure.start, figure.end, figure
-
-
 @lru_cache(maxsize=65536)
-def _words(text: str, mid_sentence: bool) -> tuple[tuple[str, str, str], ...]:
-    """The text, word and key of each word in a match of `_ATOM`."""
+def _words(text: str, mid_sentence: bool) -> tuple[tuple[str, str, str, bool], ...]:
+    """For each word in a match of `_ATOM`: its text, its folded form, and its `meaning`."""
     if text == "或":
-        return ((text, "or", ""),)
+        return ((text, "or", "", False),)
     found = []
     for part in _JOINED_WORDS.split(text):
         word, *negation = spelled_out(part)
-        is_name = (part in ("US", "U.S.", "IT", "WHO")) or (
+        is_name = part in ("US", "U.S.", "IT", "WHO") or (
             mid_sentence and part in ("A", "May", "Will")
         )
-        key = (
-            meaning(word)[0]
-            if is_name or (word not in STOP_WORDS and word not in ("non", "one"))
-            else ""
-        )
+        is_stop_word = not is_name and (word in STOP_WORDS or word in ("non", "one"))
+        meant = ("", False) if is_stop_word else meaning(word)
         if negation:
-            found += [(part[:-3] or part, word, key), (part[-3:], "not", "")]
+            found += [(part[:-3] or part, word, *meant), (part[-3:], "not", "", False)]
         elif word:
-            found.append((part, word, key))
+            found.append((part, word, *meant))
     return tuple(found)
 
 
-def _key_of(figure: Figure) -> str:
-    return f"#{figure.readings[0] if figure.readings else float(figure.value)}"
+def _figure_token(figure: Figure, gap: str, sentence: int) -> Token:
+    key = f"#{figure.readings[0] if figure.readings else float(figure.value)}"
+    return Token(figure.text, figure.text.lower(), key, gap, sentence, figure)
 
 
 def _clauses(tokens: list[Token]) -> list[Clause]:
@@ -234,7 +232,7 @@ def _clauses(tokens: list[Token]) -> list[Clause]:
         has_verb = has_verb or word in lexicon.AUXILIARIES
         if token.key:
             clause.keys.add(token.key)
-            opposite = not token.figure and (meaning(word)[1] or words[index - 1] == "non")
+            opposite = token.denied or words[index - 1] == "non"
             token.denied = denying != opposite
             if opposite:
                 clause.negative = not denying

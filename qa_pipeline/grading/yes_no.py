@@ -8,6 +8,11 @@ from qa_pipeline.grading.tokens import Text, read
 
 _WORDS = dict.fromkeys(("yes", "yeah", "yep", "true", "correct", "absolutely", "indeed"), True)
 _WORDS |= dict.fromkeys(("no", "nope", "false", "incorrect", "never"), False)
+_IDIOMS = {
+    f"{word}{ending}": not ending
+    for word in ("absolutely", "certainly", "definitely", "of course")
+    for ending in ("", " not")
+} | dict.fromkeys(("not at all", "not really", "i am afraid not", "i afraid not"), False)
 _LEADS = frozenset(
     {"the", "short", "answer", "is", "that", "unfortunately", "sorry", "sadly", "well", "actually"}
     | {"in", "i", "am", "afraid", "so"}
@@ -18,6 +23,10 @@ _ONE = read("1").keys
 
 def stated(text: Text) -> bool | None:
     """True for a text that opens with "Yes", and False for "No," but not for "No pets"."""
+    if not text.tokens:
+        return None
+    if (opening := " ".join(map(text.word, range(text.clauses[0].end)))) in _IDIOMS:
+        return _IDIOMS[opening]
     for at, token in enumerate(text.tokens[:_WORDS_SEARCHED]):
         if token.sentence > 1:
             break
@@ -94,5 +103,7 @@ def _restates(keys: set[str], question: Question) -> bool:
     unsaid = question.keys - keys
     asked = [each for each in question.text.tokens if each.key]
     if any(each.key in unsaid and (each.figure or each.capital) for each in asked):
+        return False
+    if asked[0].key in unsaid and keys - question.keys:
         return False
     return len(unsaid) <= len(question.keys) // 2 and (asked[-1].key in keys or len(asked) > 3)
