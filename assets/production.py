@@ -15,7 +15,7 @@ from qa_pipeline.gate.policy import load_policy
 from qa_pipeline.monitoring.alerts import alerts_of, send_alerts
 from qa_pipeline.monitoring.daily import metrics_in, metrics_table, summarise
 from qa_pipeline.monitoring.page import write_production_page
-from qa_pipeline.monitoring.requests import request_table, torn_lines
+from qa_pipeline.monitoring.request_table import request_table, torn_lines
 from qa_pipeline.monitoring.sampling import draw_sample
 from qa_pipeline.monitoring.sheet import write_sheet
 from qa_pipeline.service.folders import ServiceFolders

@@ -12,7 +12,12 @@ MOVED = {
     "cli.services": "launch.processes",
     "gate.operations": "gate.production_settings",
     "gate.sizing": "analysis.power",
+    "golden.assembly": "golden.selection",
+    "golden.changes": "golden.item_changes",
+    "golden.history": "golden.earlier_versions",
+    "monitoring.cells": "monitoring.xlsx_text",
     "monitoring.charts": "report.charts",
+    "monitoring.requests": "monitoring.request_table",
     "readers.batching": "readers.local.batching",
     "readers.chat_client": "readers.remote.transport",
     "readers.chat_reply": "readers.remote.chat_reply",
@@ -45,6 +50,8 @@ MOVED = {
     "runs.pull_request": "shipping.pull_request",
     "runs.replay": "analysis.replay",
     "runs.standing": "shipping.standing",
+    "service.changes": "service.file_watch",
+    "service.loaded": "service.loaded_release",
 }
 _PREFIX = "qa_pipeline."
 

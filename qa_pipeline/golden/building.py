@@ -9,12 +9,12 @@ from filelock import FileLock
 from qa_pipeline.core.files import write_whole
 from qa_pipeline.core.items import Item
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.golden.assembly import Ingredients
 from qa_pipeline.golden.catalog import assemble_for, gather, manifest_path, read_manifest_file
-from qa_pipeline.golden.changes import Changes, changes_between
-from qa_pipeline.golden.history import archive, archive_folder
+from qa_pipeline.golden.earlier_versions import archive, archive_folder
+from qa_pipeline.golden.item_changes import Changes, changes_between
 from qa_pipeline.golden.item_files import format_items
 from qa_pipeline.golden.manifest import Manifest, ManifestFile
+from qa_pipeline.golden.selection import SourceItems
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,13 +49,13 @@ def save(
     workspace: Workspace,
     name: str,
     file: ManifestFile,
-    ingredients: Ingredients,
+    source_items: SourceItems,
     *,
     item_files: Mapping[str, Sequence[Item]],
 ) -> Built:
     """Write `item_files` and the manifest, once the set is known to assemble."""
     path = manifest_path(workspace, name)
-    built = assemble_for(path, file.recipe, ingredients).built
+    built = assemble_for(path, file.recipe, source_items).built
     if old := file.built:
         previous = old.previous if old.version == built.version else old.version
         built = built.model_copy(update={"previous": previous})

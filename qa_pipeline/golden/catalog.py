@@ -8,10 +8,10 @@ from qa_pipeline.core.errors import QAPipelineError, suggest
 from qa_pipeline.core.files import read_json, read_text
 from qa_pipeline.core.items import GoldenSet, Item
 from qa_pipeline.core.workspace import Workspace, checked_name, is_name
-from qa_pipeline.golden.assembly import Assembly, Ingredients, assemble
-from qa_pipeline.golden.changes import changes_between
+from qa_pipeline.golden.item_changes import changes_between
 from qa_pipeline.golden.item_files import read_fixtures, read_items
 from qa_pipeline.golden.manifest import SQUAD, Manifest, ManifestFile, Recipe
+from qa_pipeline.golden.selection import Selection, SourceItems, assemble
 from qa_pipeline.sources.squad import fetch_dev_file, read_dev_items
 
 FIXTURES_FILE = "injections.jsonl"
@@ -73,12 +73,12 @@ def load_golden_set(
 ) -> GoldenSet:
     """The set, unless it differs from its manifest. SQuAD is fetched if needed and not given."""
     manifest = read_manifest(workspace, name)
-    assembly = assemble_as_built(manifest, gather(workspace, manifest.recipe, squad=squad))
+    selection = assemble_as_built(manifest, gather(workspace, manifest.recipe, squad=squad))
     return GoldenSet(
         name=manifest.name,
         version=manifest.version,
-        items=assembly.items,
-        reserve=assembly.reserve,
+        items=selection.items,
+        reserve=selection.reserve,
         seed=manifest.recipe.seed,
         f1_unit=manifest.recipe.f1_unit,
         description=manifest.description,
@@ -96,35 +96,35 @@ def read_synthetic_items(workspace: Workspace) -> list[Item]:
 
 def gather(
     workspace: Workspace, recipe: Recipe, *, squad: Sequence[Item] | None = None
-) -> Ingredients:
+) -> SourceItems:
     """Read everything that a recipe names."""
     if recipe.source != SQUAD:
         source: Sequence[Item] = read_items(workspace.golden_sets / recipe.source)
     else:
         source = read_dev_items(fetch_dev_file(workspace.downloads)) if squad is None else squad
-    return Ingredients(
+    return SourceItems(
         source=source,
         additions=read_items(workspace.golden_sets / recipe.additions) if recipe.additions else (),
         fixtures=read_injection_fixtures(workspace) if recipe.injections else (),
     )
 
 
-def assemble_for(path: Path, recipe: Recipe, ingredients: Ingredients) -> Assembly:
+def assemble_for(path: Path, recipe: Recipe, source_items: SourceItems) -> Selection:
     """Assemble a recipe, naming its manifest in any error."""
     try:
-        return assemble(recipe, ingredients)
+        return assemble(recipe, source_items)
     except QAPipelineError as error:
         raise QAPipelineError(f"{path}: {error}") from error
 
 
-def assemble_as_built(manifest: Manifest, ingredients: Ingredients) -> Assembly:
+def assemble_as_built(manifest: Manifest, source_items: SourceItems) -> Selection:
     """Assemble a manifest's recipe, and refuse any result but the recorded one."""
-    assembly = assemble_for(manifest.path, manifest.recipe, ingredients)
-    if assembly.built != manifest.built.model_copy(update={"previous": None}):
-        found = changes_between(manifest.built, assembly.built).lines()
+    selection = assemble_for(manifest.path, manifest.recipe, source_items)
+    if selection.built != manifest.built.model_copy(update={"previous": None}):
+        found = changes_between(manifest.built, selection.built).lines()
         raise QAPipelineError(
             f'{manifest.path}: the golden set "{manifest.name}" no longer matches its manifest '
             f"({'; '.join(found) or 'a setting or the version was edited'}); undo the edit, or "
             f"run `qa-pipeline golden-set build {manifest.name}` to make it a new version"
         )
-    return assembly
+    return selection

@@ -6,8 +6,8 @@ from typing import Any
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.records import Versioned
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.golden.changes import Changes, changes_between
-from qa_pipeline.golden.history import find_version
+from qa_pipeline.golden.earlier_versions import find_version
+from qa_pipeline.golden.item_changes import Changes, changes_between
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,6 @@ from qa_pipeline.core.config import validate
 from qa_pipeline.core.errors import QAPipelineError, first_few
 from qa_pipeline.core.items import F1Unit, Item, with_twins
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.golden.assembly import Ingredients
 from qa_pipeline.golden.building import Built, editing, save
 from qa_pipeline.golden.catalog import (
     FIXTURES_FILE,
@@ -20,6 +19,7 @@ from qa_pipeline.golden.catalog import (
 )
 from qa_pipeline.golden.item_files import read_items
 from qa_pipeline.golden.manifest import ManifestFile, Recipe
+from qa_pipeline.golden.selection import SourceItems
 from qa_pipeline.sources.contradictions import contradictions
 from qa_pipeline.sources.questions import Questions
 from qa_pipeline.sources.spacing import spacing_warnings
@@ -69,15 +69,15 @@ def import_questions(
     settings = replace(settings, f1_unit=settings.f1_unit or questions.f1_unit)
     with editing(workspace):
         file = _revised(_replaceable(workspace, name, questions), settings)
-        own, additions, kept = _with_lasting(own, _lasting(workspace, file), questions.source)
+        own, additions, kept = _with_retained(own, _retained(workspace, file), questions.source)
         item_files = {_source_file(name): own}
         if additions or file.recipe.additions:
             file = _revised(file, Settings(), additions=_additions_file(name))
             item_files[_additions_file(name)] = additions
-        ingredients = Ingredients(
+        source_items = SourceItems(
             source=own, additions=additions, fixtures=_fixtures(workspace, file.recipe)
         )
-        built = save(workspace, name, file, ingredients, item_files=item_files)
+        built = save(workspace, name, file, source_items, item_files=item_files)
     warnings = [
         *spacing_warnings(own, file.recipe.f1_unit),
         *_label_warning([*own, *additions]),
@@ -108,10 +108,10 @@ def append_questions(
         if additions != list(before.additions):
             item_files[_additions_file(name)] = additions
             file = _revised(file, Settings(), additions=_additions_file(name))
-        ingredients = Ingredients(
+        source_items = SourceItems(
             source=source, additions=additions, fixtures=_fixtures(workspace, file.recipe)
         )
-        built = save(workspace, name, file, ingredients, item_files=item_files)
+        built = save(workspace, name, file, source_items, item_files=item_files)
     warnings = [
         *spacing_warnings(items, file.recipe.f1_unit),
         *_contradiction_warning(items, before),
@@ -119,7 +119,7 @@ def append_questions(
     return Imported(built=built, files=tuple(item_files), warnings=tuple(warnings))
 
 
-def _lasting(workspace: Workspace, file: ManifestFile) -> list[Item]:
+def _retained(workspace: Workspace, file: ManifestFile) -> list[Item]:
     """What a new import leaves in the set: appended rows, and those of a review sheet."""
     recipe = file.recipe
     source = workspace.golden_sets / recipe.source
@@ -128,14 +128,14 @@ def _lasting(workspace: Workspace, file: ManifestFile) -> list[Item]:
     return [*(item for item in earlier if PRODUCTION_TAG in item.tags), *added]
 
 
-def _with_lasting(
-    items: Sequence[Item], lasting: Sequence[Item], origin: str
+def _with_retained(
+    items: Sequence[Item], retained: Sequence[Item], origin: str
 ) -> tuple[list[Item], list[Item], list[str]]:
     """The source, the additions and any warning. An older file must not undo a review."""
     source = {item.id: item for item in items}
-    additions = [known for known in lasting if known.id not in source]
+    additions = [known for known in retained if known.id not in source]
     taken, overruled = [], []
-    for known in lasting:
+    for known in retained:
         # A row that has the tag comes from an export, so its writer has seen the review.
         if (item := source.get(known.id)) is None or PRODUCTION_TAG in item.tags:
             continue
@@ -205,7 +205,7 @@ def _revised(file: ManifestFile, settings: Settings, **changes: object) -> Manif
 
 
 def _merge(
-    before: Ingredients, items: Sequence[Item], *, source_is_own: bool, origin: str
+    before: SourceItems, items: Sequence[Item], *, source_is_own: bool, origin: str
 ) -> tuple[list[Item], list[Item]]:
     """The source and the additions, with `items` added or corrected."""
     source = {item.id: item for item in before.source}
@@ -249,7 +249,7 @@ def _label_warning(items: Sequence[Item]) -> list[str]:
     return []
 
 
-def _contradiction_warning(items: Sequence[Item], before: Ingredients) -> list[str]:
+def _contradiction_warning(items: Sequence[Item], before: SourceItems) -> list[str]:
     new = {item.id for item in items}
     old = [item for item in (*before.source, *before.additions) if item.id not in new]
     ids = [

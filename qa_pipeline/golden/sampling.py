@@ -43,12 +43,12 @@ def _spread(items: Sequence[Item], seed: int, *, backwards: bool) -> list[Item]:
     def shuffled(names: Iterable[str]) -> list[str]:
         return sorted(names, key=lambda name: seeded_rank(seed, name), reverse=backwards)
 
-    return _in_turns(
-        _in_turns(articles[title][passage] for passage in shuffled(articles[title]))
+    return _round_robin(
+        _round_robin(articles[title][passage] for passage in shuffled(articles[title]))
         for title in shuffled(articles)
     )
 
 
-def _in_turns(queues: Iterable[list[Item]]) -> list[Item]:
+def _round_robin(queues: Iterable[list[Item]]) -> list[Item]:
     turns = [(turn, item) for queue in queues for turn, item in enumerate(queue)]
     return [item for _, item in sorted(turns, key=lambda pair: pair[0])]

@@ -6,10 +6,10 @@ from typing import Literal
 
 from qa_pipeline.core.errors import QAPipelineError, first_few
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.golden.assembly import assemble
 from qa_pipeline.golden.catalog import gather, load_golden_set, read_manifest, set_names
-from qa_pipeline.golden.changes import changes_between
+from qa_pipeline.golden.item_changes import changes_between
 from qa_pipeline.golden.manifest import Manifest
+from qa_pipeline.golden.selection import assemble
 from qa_pipeline.sources.squad import SOURCE_VARIABLE, dev_file_at_hand, read_dev_items
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from qa_pipeline.core.files import write_whole
 from qa_pipeline.core.records import DamagedRecord, Frozen, Stored
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.monitoring.requests import request_table
+from qa_pipeline.monitoring.request_table import request_table
 from qa_pipeline.service.folders import ServiceFolders
 
 _DERIVED = ("abstention_rate", "schema_failure_rate", "error_rate", "cost_per_1000")

@@ -22,13 +22,13 @@ def alert_rules(policy: Policy) -> dict[str, Any]:
     rules = [
         _rule(
             "QASchemaValidity",
-            f"{_HOUR.schema_validity} < {_nudged(floor, -1)} and {_HOUR.replies} >= {least}",
+            f"{_HOUR.schema_validity} < {_padded(floor, -1)} and {_HOUR.replies} >= {least}",
             f"{_RELEASE}: {_VALUE}% of replies were valid; the floor is {floor:g}%",
         ),
         *(
             _rule(
                 f"QA{kind.title()}Errors",
-                f"{_HOUR.error_rate(kind)} > {_nudged(limit, 1)} and {busy}",
+                f"{_HOUR.error_rate(kind)} > {_padded(limit, 1)} and {busy}",
                 f"{_RELEASE}: {_VALUE}% of requests had {kind} errors; the limit is {limit:g}%",
             )
             for kind, limit in (("transport", errors.transport), ("release", errors.release))
@@ -47,7 +47,7 @@ def alert_rules(policy: Policy) -> dict[str, Any]:
         ),
     ]
     if (seconds := latency_limit_seconds(budgets)) is not None:
-        expression = f"{_HOUR.latency_seconds(0.95)} > {_nudged(seconds, 1)} and {busy}"
+        expression = f"{_HOUR.latency_seconds(0.95)} > {_padded(seconds, 1)} and {busy}"
         summary = f"{_RELEASE}: the p95 latency is about {_VALUE} s; the limit is {seconds:g} s"
         rules.append(_rule("QALatencyP95", expression, summary))
     if budgets.cost_per_1000 is not None:
@@ -55,7 +55,7 @@ def alert_rules(policy: Policy) -> dict[str, Any]:
         rules += [
             _rule(
                 "QACost",
-                f"{_HOUR.cost_per_1000} > {_nudged(limit, 1)} and {busy}",
+                f"{_HOUR.cost_per_1000} > {_padded(limit, 1)} and {busy}",
                 f"{_RELEASE}: 1,000 requests cost {_VALUE}; the limit is {limit:g}",
             ),
             _rule(
@@ -76,7 +76,7 @@ def _abstention_rule(policy: Policy) -> dict[str, Any]:
     middle = f"(({day.abstention_rate} + {usual}) / 2)"
     chance = f"sqrt({middle} * (100 - {middle}) * (1 / {day.valid} + 1 / {week.valid}))"
     conditions = (
-        f"{change} > {_nudged(settings.abstention_shift, 1)}",
+        f"{change} > {_padded(settings.abstention_shift, 1)}",
         f"{change} > {_ABSTENTION_DEVIATIONS} * {chance}",
         f"{day.valid} >= {settings.min_requests}",
         f"{week.valid} >= {settings.min_requests}",
@@ -85,7 +85,7 @@ def _abstention_rule(policy: Policy) -> dict[str, Any]:
     return _rule("QAAbstentionShift", " and ".join(conditions), summary)
 
 
-def _nudged(limit: float, direction: int) -> str:
+def _padded(limit: float, direction: int) -> str:
     """The limit with the gate's allowance for rounding: a figure exactly at it passes."""
     return f"{limit + direction * TOLERANCE * max(limit, 1e-3):.15g}"
 

@@ -12,8 +12,8 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from qa_pipeline.core.files import replacing
 from qa_pipeline.core.hashing import version_of
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.monitoring.cells import escaped
 from qa_pipeline.monitoring.sampling import Trace
+from qa_pipeline.monitoring.xlsx_text import escaped
 from qa_pipeline.service.folders import ServiceFolders
 
 _WIDTHS = {

@@ -23,7 +23,7 @@ from qa_pipeline.core.records import well_formed
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.release.spec import FOLDER_REVISION, ReleaseSpec
 
-_LITTER = re.compile(r"\..*|__pycache__|.*\.py[co]|.*~|#.*#", re.DOTALL)
+_GENERATED_FILES = re.compile(r"\..*|__pycache__|.*\.py[co]|.*~|#.*#", re.DOTALL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,7 +161,7 @@ def _read(spec: ReleaseSpec, top: Path, root: Path, *, left_out: Callable[[Path]
     ours = {workspace.releases, workspace.golden_sets, workspace.policy_file}
 
     def skip(path: Path) -> bool:
-        return bool(_LITTER.fullmatch(path.name)) or path in ours or left_out(path)
+        return bool(_GENERATED_FILES.fullmatch(path.name)) or path in ours or left_out(path)
 
     try:
         starts = [start for entry in spec.files for start in _listed(entry, top, root, skip)]

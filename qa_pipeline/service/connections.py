@@ -25,7 +25,7 @@ def bounded_protocol(*, client_seconds: float) -> type[asyncio.Protocol]:
     limit = max((_raise_file_limit() - _SPARE_FILES) // 2, ACCEPTED_AT_ONCE)
     connected: set[asyncio.Protocol] = set()
     # The connections whose next step is the client's, in the order that they began to wait.
-    waiting: dict[Bounded, asyncio.TimerHandle] = {}
+    waiting: dict[Any, asyncio.TimerHandle] = {}
 
     class Bounded(HttpToolsProtocol):
         def __init__(self, **options: Any) -> None:

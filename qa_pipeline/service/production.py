@@ -9,8 +9,8 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.release.history import fork, production, read_history
 from qa_pipeline.release.spec import Release
-from qa_pipeline.service.changes import FileWatch
-from qa_pipeline.service.loaded import LoadedRelease
+from qa_pipeline.service.file_watch import FileWatch
+from qa_pipeline.service.loaded_release import LoadedRelease
 
 RETRY_SECONDS = 30.0
 

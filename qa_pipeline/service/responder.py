@@ -14,8 +14,8 @@ from qa_pipeline.core.text import one_line
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import Policy, load_policy
 from qa_pipeline.readers.base import Request
-from qa_pipeline.service.changes import FileWatch
-from qa_pipeline.service.loaded import LoadedRelease
+from qa_pipeline.service.file_watch import FileWatch
+from qa_pipeline.service.loaded_release import LoadedRelease
 from qa_pipeline.service.metrics import ServiceMetrics
 from qa_pipeline.service.production import Production, required_production
 from qa_pipeline.service.request_log import RequestLog
@@ -138,8 +138,12 @@ async def responding(workspace: Workspace, policy: Policy) -> AsyncIterator[Resp
         log.check()
         first = await LoadedRelease.open(workspace, release)
         responder = Responder(workspace, policy, first, log)
-        duties = (responder.follow_production, responder.follow_settings, responder.apply_retention)
-        tasks = [asyncio.create_task(duty()) for duty in duties]
+        background_jobs = (
+            responder.follow_production,
+            responder.follow_settings,
+            responder.apply_retention,
+        )
+        tasks = [asyncio.create_task(job()) for job in background_jobs]
         try:
             # An endpoint that is down may come back; a model or code that cannot run will not.
             if not release.spec.reader_type.remote:

@@ -39,7 +39,7 @@ _NO = {"no", "n", "false", "0"}
 _SHEET_ERRORS = {"#N/A", "#REF!", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!"}
 _LINE_END = re.compile(r"\r+\n?")
 # The apostrophe that keeps a CSV cell from being run as a formula.
-_DEFUSED = re.compile(r"^'(?=[=+\-@\t\r])")
+_ESCAPED_FORMULA = re.compile(r"^'(?=[=+\-@\t\r])")
 
 
 class RowReader:
@@ -57,13 +57,15 @@ class RowReader:
         self._passages: dict[str, str] = {}
         self._id_places: dict[str, str] = {}
 
-    def read_reviewed(self, row: Row, *, defused: bool) -> Item | None:
+    def read_reviewed(self, row: Row, *, formulas_escaped: bool) -> Item | None:
         """A review sheet's row, if it is marked as reviewed."""
         if not self._flag(row, "reviewed"):
             self.unreviewed += 1
             return None
-        if defused:
-            row = replace(row, cells={k: _DEFUSED.sub("", text) for k, text in row.cells.items()})
+        if formulas_escaped:
+            row = replace(
+                row, cells={k: _ESCAPED_FORMULA.sub("", text) for k, text in row.cells.items()}
+            )
         return self.read(row)
 
     def read(self, row: Row) -> Item | None:
@@ -71,11 +73,11 @@ class RowReader:
         written = self._text(row, "passage", limit=MAX_PASSAGE_CHARACTERS, required=True)
         # One copy of each passage, however many rows repeat it.
         if (passage := self._passages.get(written)) is None:
-            passage = self._passages[written] = _unix(written)
-        question = _unix(self._text(row, "question", required=True)).strip()
+            passage = self._passages[written] = _with_lf_endings(written)
+        question = _with_lf_endings(self._text(row, "question", required=True)).strip()
         identifier = self._id(row)
         answers = self._answers(row, written, passage)
-        title, tags = _unix(self._text(row, "title")).strip(), self._tags(row)
+        title, tags = _with_lf_endings(self._text(row, "title")).strip(), self._tags(row)
         if len(self._problems.found) > before:
             return None
         return Item(
@@ -140,7 +142,7 @@ class RowReader:
             spans = [Span(spans[0].text, row.cells.get("answer_start"))]
         answers: dict[str, None] = {}
         for text, start in spans:
-            if (answer := _unix(text).strip()).casefold() in self._unanswerable:
+            if (answer := _with_lf_endings(text).strip()).casefold() in self._unanswerable:
                 continue
             if not _starts_at(written, text, start):
                 if answer in passage:
@@ -173,7 +175,7 @@ def content_id(passage: str, question: str) -> str:
     return "q-" + text_digest(f"{len(passage)}:{passage}{question}")[:16]
 
 
-def _unix(text: str) -> str:
+def _with_lf_endings(text: str) -> str:
     return _LINE_END.sub("\n", text) if "\r" in text else text
 
 

@@ -89,15 +89,20 @@ def read_questions(source: str | Path, options: ReadOptions | None = None) -> Qu
         problems, unanswerable=options.unanswerable, answer_separator=options.answer_separator
     )
     is_review = "reviewed" in table.columns
-    defused = table.format.startswith(("CSV", "TSV"))
+    formulas_escaped = table.format.startswith(("CSV", "TSV"))
     read = [
-        (row, reader.read_reviewed(row, defused=defused) if is_review else reader.read(row))
+        (
+            row,
+            reader.read_reviewed(row, formulas_escaped=formulas_escaped)
+            if is_review
+            else reader.read(row),
+        )
         for row in table.rows
     ]
     warnings = _about_cut_rows([row for row, item in read if item and not item.answerable])
     items, places = _distinct(read, problems, warnings)
     conflicts = options.conflicts or ("keep" if _in_squad_layout(table) else "refuse")
-    items = _settle(items, places, conflicts, problems, warnings)
+    items = _resolve_conflicts(items, places, conflicts, problems, warnings)
     problems.raise_any()
     return Questions(
         source=table.source,
@@ -203,7 +208,7 @@ def _distinct(
     return list(items.values()), places
 
 
-def _settle(
+def _resolve_conflicts(
     items: list[Item],
     places: Mapping[str, str],
     conflicts: Conflicts,

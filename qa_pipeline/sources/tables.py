@@ -18,7 +18,7 @@ from qa_pipeline.sources.workbook import read_workbook
 
 MAX_ROWS = 1_000_000
 
-_UNREAD = {
+_UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file; save it as plain xlsx or CSV",
     b"\x1f\x8b": "compressed with gzip; unpack it first",
     b"%PDF": "a PDF; save the table as xlsx or CSV",
@@ -70,7 +70,7 @@ def read_table(
     found = Problems(str(path)) if problems is None else problems
     headings = Headings(columns, required)
     data = read_bytes(path)
-    for magic, what in _UNREAD.items():
+    for magic, what in _UNSUPPORTED.items():
         if data.startswith(magic):
             raise QAPipelineError(f"{path}: this is {what}")
     records: Iterable[Record]
@@ -99,7 +99,7 @@ def tabulate(
 ) -> Table:
     """Key each record's values by column."""
     keys: dict[str, str | None] = {}
-    clashes: set[str] = set()
+    ambiguous: set[str] = set()
     rows = []
     for place, record in records:
         if not isinstance(record, dict):
@@ -111,9 +111,11 @@ def tabulate(
                 keys[heading] = headings.key_of(heading)
             if (key := keys[heading]) is None or value is None:
                 continue
-            if key in cells and key not in clashes:
-                clashes.add(key)
-                problems.add(place, _clash(key, [h for h in record if keys.get(h) == key]))
+            if key in cells and key not in ambiguous:
+                ambiguous.add(key)
+                problems.add(
+                    place, _ambiguous_column(key, [h for h in record if keys.get(h) == key])
+                )
             cells.setdefault(key, value)
         if any(value is not None for value in record.values()):
             blank = [key for key in headings.required if key not in cells]
@@ -155,8 +157,10 @@ def _below_header(
     keys = [headings.key_of(heading) for heading in header]
     for key in dict.fromkeys(filter(None, keys)):
         if keys.count(key) > 1:
-            rivals = [heading for heading in header if headings.key_of(heading) == key]
-            raise QAPipelineError(f"{problems.source}, {filled[index][0]}: {_clash(key, rivals)}")
+            duplicates = [heading for heading in header if headings.key_of(heading) == key]
+            raise QAPipelineError(
+                f"{problems.source}, {filled[index][0]}: {_ambiguous_column(key, duplicates)}"
+            )
     folded, body = [fold(heading) for heading in header], filled[index + 1 :]
     width = max(len(filled[index][1]), median_low([len(cells) for _, cells in body] or [0]))
     for place, cells in body:
@@ -189,5 +193,5 @@ def _require_columns(present: Sequence[str], headings: Headings, source: str) ->
         raise MissingColumns(f"{source}: there is no {wanted} among {shown}; rename the columns")
 
 
-def _clash(key: str, rivals: Sequence[str]) -> str:
-    return f"{' and '.join(map(quoted, rivals))} could each be the {key}; rename or remove one"
+def _ambiguous_column(key: str, duplicates: Sequence[str]) -> str:
+    return f"{' and '.join(map(quoted, duplicates))} could each be the {key}; rename or remove one"

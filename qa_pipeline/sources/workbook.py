@@ -109,7 +109,7 @@ def _shown(cell: Any) -> str:
         number.value = float(value)
         return number
     elif isinstance(value, datetime.time):
-        return _clock(value, cell.number_format)
+        return _time_text(value, cell.number_format)
     return cell_text(value)
 
 
@@ -118,7 +118,7 @@ def _pattern(number_format: str) -> str:
     return _DECORATION.sub("", number_format.partition(";")[0])
 
 
-def _clock(value: datetime.time, number_format: str) -> str:
+def _time_text(value: datetime.time, number_format: str) -> str:
     """A spreadsheet turns a typed 7:40 into a time, and goes on showing it as 7:40."""
     if not (found := _TIME_FORMAT.fullmatch(_pattern(number_format))):
         return cell_text(value)

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 import pytest
 
 from qa_pipeline.monitoring.daily import metrics_in, metrics_of, metrics_table, summarise
-from qa_pipeline.monitoring.requests import request_table, torn_lines
+from qa_pipeline.monitoring.request_table import request_table, torn_lines
 from qa_pipeline.service.folders import ServiceFolders
 from qa_pipeline.service.retention import remove_old_text
 from tests.support.serving import endpoint_release

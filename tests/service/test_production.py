@@ -7,7 +7,7 @@ from qa_pipeline.core.records import now
 from qa_pipeline.release.history import HistoryEntry, append_history, production
 from qa_pipeline.release.spec import Release, ReleaseSpec
 from qa_pipeline.service import production as following
-from qa_pipeline.service.loaded import TRIAL
+from qa_pipeline.service.loaded_release import TRIAL
 from tests.support.endpoint import answer, error
 from tests.support.serving import (
     BODY,
@@ -138,7 +138,7 @@ def test_a_local_model_gets_concurrent_requests_in_one_batch(workspace, monkeypa
             yield [(at, Attempt(text="7:40", text_format="plain")) for at in range(len(requests))]
 
     monkeypatch.setattr(
-        "qa_pipeline.service.loaded.open_reader", lambda *_: BatchingReader(Model())
+        "qa_pipeline.service.loaded_release.open_reader", lambda *_: BatchingReader(Model())
     )
     put_in_production(workspace, Release.of("local", ReleaseSpec(reader="extractive", model="m")))
     with serving(workspace) as client, ThreadPoolExecutor(6) as pool:

@@ -27,6 +27,7 @@ def clean(
     """
     from rich.filesize import decimal
 
+    from qa_pipeline.core.disk import is_full_disk
     from qa_pipeline.core.text import one_line
     from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.shipping import cleaning
@@ -41,7 +42,8 @@ def clean(
 
             removed.extend(remove_old_runs(workspace, cleaned, dry_run=dry_run))
         except Exception as error:  # Each of its storages has errors of its own.
-            warnings.append(f"Dagster's old runs were left: {one_line(str(error))}")
+            cause = "the disk is full" if is_full_disk(error, workspace.root) else str(error)
+            warnings.append(f"Dagster's own old runs are not included: {one_line(cause)}")
     total = sum(each.bytes for each in removed)
     if as_json:
         asked = {"dry_run": dry_run, "keep_days": keep_days}

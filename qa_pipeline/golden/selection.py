@@ -1,4 +1,4 @@
-"""From a recipe and its ingredients to items and a version. Nothing here touches a file."""
+"""From a recipe and its source items to the chosen items and a version. No file is touched."""
 
 import json
 from collections import Counter
@@ -19,22 +19,22 @@ _canonical = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ingredients:
+class SourceItems:
     source: Sequence[Item]
     additions: Sequence[Item] = ()
     fixtures: Sequence[Item] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
-class Assembly:
+class Selection:
     items: tuple[Item, ...]
     reserve: tuple[Item, ...]
     built: Build
 
 
-def assemble(recipe: Recipe, ingredients: Ingredients) -> Assembly:
-    _refuse_shared_ids(ingredients)
-    rest = in_seeded_order(ingredients.source, recipe.seed)
+def assemble(recipe: Recipe, source_items: SourceItems) -> Selection:
+    _refuse_shared_ids(source_items)
+    rest = in_seeded_order(source_items.source, recipe.seed)
     if recipe.drop_contradictions:
         rest = _without(rest, [item for group in contradictions(rest) for item in group])
     chosen = _choose(recipe, rest)
@@ -42,13 +42,13 @@ def assemble(recipe: Recipe, ingredients: Ingredients) -> Assembly:
     if recipe.sample is None and recipe.ids is None:
         chosen = _without(rest, hard)
     reserve = [] if recipe.ids is not None else _without(rest, [*chosen, *hard])
-    main = [*chosen, *in_seeded_order(ingredients.additions, recipe.seed)]
-    fixtures = sorted(ingredients.fixtures, key=lambda item: item.id)
+    main = [*chosen, *in_seeded_order(source_items.additions, recipe.seed)]
+    fixtures = sorted(source_items.fixtures, key=lambda item: item.id)
     items = (*_in_group(main, recipe.group), *hard, *fixtures)
     if not items:
         raise QAPipelineError("the set would have no questions; add some")
     held = _in_group(reserve, recipe.group)
-    return Assembly(items=items, reserve=held, built=_record(recipe, items, held))
+    return Selection(items=items, reserve=held, built=_record(recipe, items, held))
 
 
 def _choose(recipe: Recipe, ordered: Sequence[Item]) -> list[Item]:
@@ -71,8 +71,8 @@ def _in_group(items: Sequence[Item], group: Group) -> tuple[Item, ...]:
     return tuple(item if item.group == group else replace(item, group=group) for item in items)
 
 
-def _refuse_shared_ids(ingredients: Ingredients) -> None:
-    everything = (*ingredients.source, *ingredients.additions, *with_twins(ingredients.fixtures))
+def _refuse_shared_ids(source_items: SourceItems) -> None:
+    everything = (*source_items.source, *source_items.additions, *with_twins(source_items.fixtures))
     uses = Counter(item.id for item in everything)
     if shared := [name for name, count in uses.items() if count > 1]:
         raise QAPipelineError(f"more than one item has the id {first_few(shared)}; rename one")

@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass
-class _Witness:
+class _RecordingReader:
     """Keeps a request's attempts, so that a paid one is logged even if its retry never ends."""
 
     reader: Reader
@@ -57,14 +57,14 @@ class LoadedRelease:
     async def answer(self, request: Request, *, timeout_seconds: float) -> RequestRecord:
         """Whatever goes wrong in the reader becomes a record with the outcome `error`."""
         started = time.perf_counter()
-        witness = _Witness(self._reader)
+        recorder = _RecordingReader(self._reader)
         self._under_way += 1
         try:
             async with asyncio.timeout(timeout_seconds) as deadline:
-                reply = await ask(witness, self.release.spec, request, device=self._device)
+                reply = await ask(recorder, self.release.spec, request, device=self._device)
         except Exception as error:
             failure = _failure(error, timeout_seconds if deadline.expired() else None)
-            reply = Reply(attempts=(*witness.attempts, Attempt(failure=failure)), time=now())
+            reply = Reply(attempts=(*recorder.attempts, Attempt(failure=failure)), time=now())
         finally:
             self._under_way -= 1
         latency_ms = round((time.perf_counter() - started) * 1000, 3)
