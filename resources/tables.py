@@ -6,6 +6,7 @@ from typing import Any
 
 import dagster as dg
 import pandas as pd
+import pyarrow as pa
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.files import read_text, replacing, write_whole
@@ -51,6 +52,7 @@ class _Tables(dg.IOManager):
         path = _path(self._workspace, self._run_id, context.asset_key)
         with replacing(path) as file:
             obj.to_parquet(file, index=False, compression="zstd")
+        _release_buffers()
         write_whole(_checksum_file(path), _checksum(path))
         columns = [dg.TableColumn(str(name), str(kind)) for name, kind in obj.dtypes.items()]
         context.add_output_metadata(
@@ -91,7 +93,14 @@ def _latest(
 def _read(key: dg.AssetKey, path: Path) -> pd.DataFrame:
     if problem := _problem(path):
         raise QAPipelineError(f"{path} {problem}; materialise {key.to_user_string()} again")
-    return pd.read_parquet(path)
+    table = pd.read_parquet(path, use_threads=False)
+    _release_buffers()
+    return table
+
+
+def _release_buffers() -> None:
+    """Arrow keeps the memory that it has freed, where the steps' Python objects cannot use it."""
+    pa.default_memory_pool().release_unused()
 
 
 def _problem(path: Path) -> str | None:

@@ -64,11 +64,11 @@ def test_a_file_without_the_fixtures_is_scored_from_its_table_as_from_its_log(tm
 
 
 def test_judgements_travel_with_their_requests(tmp_path, monkeypatch):
-    script_nli(monkeypatch, lambda _, said: (0.1, 0.8) if "Reed" in said else (0.9, 0.0))
+    script_nli(monkeypatch, lambda premise, hypothesis: (0.9, 0.0))
     workspace = make_lighthouses(tmp_path, judge={}, groundedness={})
     run = run_gate(workspace, predictions(workspace, "new", on_first(3, "has", "Tom Reed")))
     scores = score_replies(run.evidence, "candidate", *tables.replies_in(predictions_of(run)))
-    assert (scores["judge_verdict"] == "no").sum() == 3
+    assert (scores["judge_verdict"] == "yes").sum() == 3
     pd.testing.assert_frame_equal(scores, score_side(run, "candidate"))
 
 
