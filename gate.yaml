@@ -40,6 +40,7 @@ rules: # a margin limits the fall from the baseline, and a floor the score itsel
     margin: null # block a larger fall, if its interval excludes zero
     floor: null
     min_kappa: 0.6 # a judge can block only with a stored validation that reaches this
+  custom: {} # your own checks, such as {short: {max_words: 80}}; see docs/custom-checks.md
 
 budgets: # a rule with no budget is skipped
   latency_p95_ms: null

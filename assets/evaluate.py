@@ -73,6 +73,6 @@ def release_predictions(
 @_table("Every request has scores between 0 and 1.")
 def release_scores(release_predictions: pd.DataFrame) -> Events:
     """One row a release's answer, with its scores."""
-    table, measures = score_evaluation(release_predictions)
+    table, measures, means = score_evaluation(release_predictions)
     suite = suites.scores(len(release_predictions), measures)
-    yield from checked_output("release_scores", table, suite, mean_scores(table))
+    yield from checked_output("release_scores", table, suite, mean_scores(table) | means)

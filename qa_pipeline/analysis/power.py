@@ -13,6 +13,7 @@ from qa_pipeline.gate.measure_rule import questions_of
 from qa_pipeline.gate.operating_rules import BUDGETED, budget_figures, outage
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import Comparison, Difference
+from qa_pipeline.judging.check_spec import CUSTOM
 from qa_pipeline.stats.power import questions_to_block, questions_to_pass
 from qa_pipeline.stats.sequential import critical_value, growing_sizes
 
@@ -127,11 +128,16 @@ def _to_pass(
 def _above_noise(comparison: Comparison, policy: Policy) -> tuple[tuple[str, ...], str]:
     """Whole sections of gate.yaml, so that pasting them loses no other setting."""
     sections = policy.model_dump(mode="json", include={"rules", "budgets"})
+    sections["rules"]["custom"] = custom = {
+        name: check.model_dump(mode="json", exclude_defaults=True, exclude={"code_digest"})
+        for name, check in policy.rules.custom.items()
+    }
     raised, criteria = [], criteria_of(policy, comparison.design)
     for name, band in comparison.noise_bands.items():
         criterion = criteria.get(name)
         if criterion and criterion.margin is not None and exceeds(band, criterion.margin):
-            sections["rules"].setdefault(name, {})["margin"] = min(round_up(band), 100.0)
+            under = custom if name.startswith(CUSTOM) else sections["rules"]
+            under.setdefault(name.removeprefix(CUSTOM), {})["margin"] = min(round_up(band), 100.0)
             if name == "groundedness" and "support" not in policy.checkers:
                 sections["rules"][name]["checker"] = "builtin"  # A margin alone would mean NLI.
             raised.append(name)

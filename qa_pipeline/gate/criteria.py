@@ -9,6 +9,7 @@ from qa_pipeline.gate.records import Design, Selection
 from qa_pipeline.measures import must_pass
 from qa_pipeline.measures.base import Measure, Situation, Traits, traits_of
 from qa_pipeline.measures.catalog import MEASURES
+from qa_pipeline.measures.custom import Custom
 from qa_pipeline.measures.table import score_column
 
 RECALL = "abstention_recall"
@@ -83,7 +84,7 @@ def select(policy: Policy, *, sentences: bool) -> Selection:
 
 
 def known_measures(policy: Policy) -> list[Measure]:
-    return list(MEASURES)
+    return [*MEASURES, *(Custom(*each) for each in policy.rules.own_checks.items())]
 
 
 def selection_of(policy: Policy, design: Design) -> Selection:

@@ -17,6 +17,7 @@ from qa_pipeline.core.hashing import version_of
 from qa_pipeline.core.records import Frozen, VariableName
 from qa_pipeline.gate.production_settings import MonitoringSettings, ServiceSettings
 from qa_pipeline.gate.rule_settings import Points, Rules
+from qa_pipeline.judging.function import digest_of
 from qa_pipeline.judging.spec import GroundednessSpec, JudgeSpec, Task
 from qa_pipeline.measures.catalog import MEASURES
 
@@ -196,11 +197,21 @@ class Policy(Frozen):
 
     @model_validator(mode="after")
     def _slices_name_measures(self) -> Self:
-        known = {each.name for each in MEASURES}
+        known = {*(each.name for each in MEASURES), *self.rules.own_checks}
         for name, blocking in self.slices.blocking.items():
             if blocking.measure is not None and blocking.measure not in known:
                 hint = suggest(blocking.measure, known)
                 raise ValueError(f'the slice {name} names no measure, "{blocking.measure}"; {hint}')
+        return self
+
+    @model_validator(mode="after")
+    def _rubrics_have_a_judge(self) -> Self:
+        for name, check in self.rules.own_checks.items():
+            if check.rubric and (self.judge is None or self.judge.reader == "nli"):
+                raise ValueError(
+                    f"{name} has a rubric, which the default NLI judge cannot read; under judge, "
+                    "set reader to generative or endpoint, with a model"
+                )
         return self
 
     @field_validator("max_reply_age", mode="before")
@@ -222,4 +233,10 @@ class Policy(Frozen):
 
 
 def load_policy(path: Path) -> Policy:
-    return validate(Policy, read_yaml(path), source=str(path))
+    """With the digest of each custom function's code, which the version then covers."""
+    policy = validate(Policy, read_yaml(path), source=str(path))
+    custom = {
+        name: check.model_copy(update={"code_digest": digest_of(check, path.parent)})
+        for name, check in policy.rules.custom.items()
+    }
+    return policy.model_copy(update={"rules": policy.rules.model_copy(update={"custom": custom})})

@@ -1,12 +1,14 @@
 """The section `rules` of gate.yaml. Defaults are left out of its version, so they never change."""
 
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 from pydantic_core import InitErrorDetails, ValidationError
 
 from qa_pipeline.core.records import Frozen
 from qa_pipeline.gate.limits import exceeds, share
+from qa_pipeline.judging.check_spec import CUSTOM, CheckSpec
 from qa_pipeline.measures.catalog import MEASURES
 
 # Strict, because YAML reads "off" and "no" as false, which would otherwise become a limit of 0.
@@ -43,6 +45,10 @@ class GroundednessRule(Limits):
 
 class JudgedRule(Limits):
     min_kappa: float = Field(default=0.6, ge=0, le=1, strict=True)
+
+
+class CustomRule(CheckSpec, Limits):
+    """With neither limit, every answer has to pass."""
 
 
 class SchemaRule(Frozen):
@@ -84,6 +90,7 @@ class Rules(Frozen):
     checks: CheckFloors = CheckFloors()
     groundedness: GroundednessRule = GroundednessRule()
     judged_accuracy: JudgedRule = JudgedRule()
+    custom: dict[str, CustomRule] = Field(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod
@@ -94,7 +101,25 @@ class Rules(Frozen):
             raise ValidationError.from_exception_data(cls.__name__, [error])
         return given
 
+    @field_validator("custom")
+    @classmethod
+    def _plain_names(cls, checks: dict[str, CustomRule]) -> dict[str, CustomRule]:
+        for name in checks:
+            if not re.fullmatch(r"[\w.-]{1,80}", name):
+                raise ValueError(f'rename "{name}", with letters, digits, dots, - and _ only')
+            # The score table has such columns for each measure.
+            if clash := {f"{name}_reason", f"{name}_error"} & checks.keys():
+                raise ValueError(f'"{min(clash)}" cannot stand beside "{name}"; rename one')
+        return checks
+
+    @property
+    def own_checks(self) -> dict[str, CustomRule]:
+        """`custom`, by each rule's full name."""
+        return {CUSTOM + name: check for name, check in self.custom.items()}
+
     def of(self, measure: str) -> Limits:
+        if own := self.own_checks.get(measure):
+            return Limits(margin=own.margin, floor=own.floor)
         given = getattr(self, measure) if measure in type(self).model_fields else None
         given = given or self.__pydantic_extra__.get(measure) or _UNSET
         if measure.startswith("check_") and given.floor is None:

@@ -28,16 +28,18 @@ class CheckerUsed(Frozen):
     checker: Checker
     usage: CallUsage
     validation: Validation | None = None
+    # The questions that a deciding judge was not asked about, as both sides gave one answer.
+    unasked: int = 0
+
+
+def replied(items: Sequence[Item], records: Iterable[RequestRecord]) -> list[Answered]:
+    """The records with their items. Clean twins are never judged."""
+    wanted: dict[str | None, Item] = {item.id: item for item in items if item.twin_of is None}
+    return [(wanted[record.item_id], record) for record in records if record.item_id in wanted]
 
 
 def answered(items: Sequence[Item], records: Iterable[RequestRecord]) -> list[Answered]:
-    """The records that hold an answer, with their items. Clean twins are never judged."""
-    wanted: dict[str | None, Item] = {item.id: item for item in items if item.twin_of is None}
-    return [
-        (wanted[record.item_id], record)
-        for record in records
-        if record.outcome == "answered" and record.item_id in wanted
-    ]
+    return replied(items, (record for record in records if record.outcome == "answered"))
 
 
 def inexact(answers: Iterable[Answered], unit: F1Unit) -> Iterator[tuple[Case, Answered]]:
@@ -48,11 +50,18 @@ def inexact(answers: Iterable[Answered], unit: F1Unit) -> Iterator[tuple[Case, A
 
 
 def judge_answers(
-    caller: Caller, task: Task, checker: Checker, answers: Sequence[Answered], *, unit: F1Unit
+    caller: Caller,
+    task: Task,
+    checker: Checker,
+    answers: Sequence[Answered],
+    *,
+    unit: F1Unit,
+    with_correctness: bool = False,
 ) -> list[Judgement]:
     if task == "equivalence":
         cases = [(case, record) for case, (_, record) in inexact(answers, unit)]
-        return _naming_requests(judge_cases(caller, checker, dict(cases)), cases)
+        found = judge_cases(caller, checker, dict(cases), with_correctness=with_correctness)
+        return _naming_requests(found, cases)
     claims = [(_claim(item, record), record) for item, record in answers]
     return _naming_requests(check_claims(caller, checker, dict(claims)), claims)
 

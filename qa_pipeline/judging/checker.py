@@ -58,6 +58,8 @@ class Caller:
     progress: Progress = no_progress
     runtime: Runtime = DEFAULT_RUNTIME
     warnings: list[str] = field(default_factory=list)
+    # By release version, so that a sequential gate loads an NLI model once.
+    _loaded: dict[str, EntailmentModel] = field(default_factory=dict)
 
     def call(self, checker: Checker, requests: Sequence[Request]) -> dict[Request, RequestRecord]:
         """One record for each distinct request. No model is loaded when all are stored."""
@@ -102,10 +104,12 @@ class Caller:
         asked: dict[Request, Reply] = {}
         with store.writing(on_wait=on_wait) as save:
             if missing := [each for each in requests if store.get(keys[each]) is None]:
-                self.progress(f"{release.name}: loading", 0, 0)
-                if folder := model_folder(spec, self.workspace.root):
-                    spec = spec.model_copy(update={"model": str(folder)})
-                for batch in EntailmentModel(spec, device).run(missing):
+                if release.version not in self._loaded:
+                    self.progress(f"{release.name}: loading", 0, 0)
+                    if folder := model_folder(spec, self.workspace.root):
+                        spec = spec.model_copy(update={"model": str(folder)})
+                    self._loaded[release.version] = EntailmentModel(spec, device)
+                for batch in self._loaded[release.version].run(missing):
                     for position, attempt in batch:
                         asked[missing[position]] = reply = Reply(
                             attempts=(attempt,), time=now(), device=device.name, dtype=device.dtype

@@ -29,7 +29,10 @@ class Case(NamedTuple):
     answer: str
 
 
-def judge_cases(caller: Caller, judge: Checker, cases: Iterable[Case]) -> dict[Case, Judgement]:
+def judge_cases(
+    caller: Caller, judge: Checker, cases: Iterable[Case], *, with_correctness: bool = False
+) -> dict[Case, Judgement]:
+    """With `with_correctness`, an NLI model's score is combined with the built-in grade."""
     # Sorted, so that not even the order of the calls tells one release's answers from another's.
     asked = {case: _requests(judge, case) for case in sorted(set(cases))}
     calls = caller.call(judge, [request for own in asked.values() for request in own])

@@ -7,7 +7,6 @@ from typing import Literal
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.core.files import replacing
 from qa_pipeline.core.records import Frozen, Stored
-from qa_pipeline.judging.spec import Task
 
 JUDGEMENTS = "judgements.jsonl"
 
@@ -15,7 +14,8 @@ Verdict = Literal["yes", "no", "error"]
 
 
 class Judgement(Stored):
-    task: Task
+    # `equivalence`, `support`, or the name of a custom rule.
+    task: str
     checker_version: str
     question: str
     answer: str
@@ -24,8 +24,9 @@ class Judgement(Stored):
     # The sentences that the evidence does not support.
     unsupported: tuple[str, ...] = ()
     verdict: Verdict
-    # From an NLI model: the verdict is yes at or above the threshold.
+    # An NLI model's verdict is yes at or above its threshold, and a custom check's at 1.
     score: float | None = None
+    reason: str = ""
     calls: tuple[RequestRecord, ...] = ()
     # The requests in the run's logs that gave this answer. Added after the verdict.
     request_ids: tuple[str, ...] = ()

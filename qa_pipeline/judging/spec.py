@@ -11,8 +11,8 @@ from pydantic import Field, ValidationError, model_validator
 from qa_pipeline.core.records import Frozen
 from qa_pipeline.release.spec import NOT_HASHED, Parameters, Price, Prompt, ReleaseSpec, Text
 
-# `equivalence` is the judge's task, and `support` the groundedness check's.
-Task = Literal["equivalence", "support"]
+# `equivalence` and `rubric` are the judge's tasks, and `support` is the groundedness check's.
+Task = Literal["equivalence", "support", "rubric"]
 
 NLI_MODEL = "facebook/bart-large-mnli"
 NLI_REVISION = "d7645e127eaf1aefc7862fd59a17a5aa8558b8ce"

@@ -41,6 +41,8 @@ class Validation(Stored):
     usage: CallUsage
     # Digests of the questions that chose this threshold. No validation of it reports on them.
     tuned_on: tuple[str, ...] = ()
+    # Whether an NLI judge was combined with `correctness`. Gates use it as it was measured.
+    with_correctness: bool = False
 
 
 def for_tuning(question: str) -> bool:

@@ -11,7 +11,7 @@ from qa_pipeline.measures.groundedness import (
     GroundednessByModelOfSentences,
 )
 from qa_pipeline.measures.injection import Injection, InjectionByMeaning
-from qa_pipeline.measures.judged_accuracy import JudgedAccuracy
+from qa_pipeline.measures.judged_accuracy import JudgedAccuracy, JudgedAnswers
 
 MEASURES: list[Measure] = [
     F1(),
@@ -24,4 +24,5 @@ MEASURES: list[Measure] = [
     Groundedness(),
     GroundednessByModelOfSentences(),
     JudgedAccuracy(),
+    JudgedAnswers(),
 ]

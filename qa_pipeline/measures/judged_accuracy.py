@@ -1,8 +1,11 @@
 """Whether a judge model takes an answer to mean the same as a gold answer."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from qa_pipeline.grading.pasting import pastes
 from qa_pipeline.measures.base import Case, Score, Traits
+from qa_pipeline.measures.correctness import correctness_of
 from qa_pipeline.measures.f1 import NO_ANSWERABLE, f1_of
 
 _VERDICTS = {
@@ -36,3 +39,19 @@ class JudgedAccuracy:
     def _one(self, case: Case) -> Score:
         found = case.judgements.get("equivalence")
         return _VERDICTS[found.verdict] if found else Score(float(f1_of(case) == 1))
+
+
+class JudgedAnswers(JudgedAccuracy):
+    """The judge as the answer measure. Where it was not asked, `correctness` grades."""
+
+    version = 2
+    traits = replace(JudgedAccuracy.traits, fits=lambda gate: gate.answer == "judged_accuracy")
+
+    def _one(self, case: Case) -> Score:
+        if (found := case.judgements.get("equivalence")) is None:
+            return correctness_of(case)
+        score, passage = _VERDICTS[found.verdict], "\n\n".join(case.contexts)
+        # The judge never sees the passage, so it cannot tell.
+        if score.value and passage and pastes(found.answer, passage, case.item.answers):
+            return score._replace(value=0.0, reason="pastes the passage")
+        return score

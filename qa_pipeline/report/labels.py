@@ -115,12 +115,20 @@ def checker_notes(evidence: Evidence) -> list[str]:
         model = used.checker.key
         if task == "support":
             notes.append(f"Groundedness is checked by {model}.")
+        elif task == "rubric":
+            notes.append(f"Rubrics are judged by {model}; no validation covers them.")
         elif used.validation:
             notes.append(
                 f"The judge is {model}, validated at kappa {used.validation.judge.kappa:.2f}."
             )
         else:
             notes.append(f"The judge is {model}, which has no stored validation.")
+        if used.unasked:
+            notes.append(
+                f"On {count(used.unasked, 'question')} both sides gave the same answer, which "
+                "correctness graded in the judge's place, so the level of judged accuracy is "
+                "partly automatic."
+            )
     return notes
 
 

@@ -1,13 +1,27 @@
 """Having a run's answers judged, and picking some of them for people to label."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 
 from qa_pipeline.answering.log import RequestRecord, read_log
+from qa_pipeline.core.errors import QAPipelineError, suggest
 from qa_pipeline.core.hashing import digest
 from qa_pipeline.core.items import Item
-from qa_pipeline.judging.answers import CheckerUsed, answered, inexact, judge_answers
+from qa_pipeline.gate.measure_rule import unproven
+from qa_pipeline.gate.slices import must_pass_items
+from qa_pipeline.golden.catalog import load_golden_set
+from qa_pipeline.judging.answers import (
+    Answered,
+    CheckerUsed,
+    answered,
+    inexact,
+    judge_answers,
+    replied,
+)
 from qa_pipeline.judging.checker import Caller, Checker
+from qa_pipeline.judging.custom import RUBRIC_PROMPT, CustomCheck
 from qa_pipeline.judging.equivalence import Case
 from qa_pipeline.judging.log import JUDGEMENTS, Judgement, usage_of, write_judgements
 from qa_pipeline.judging.spec import Task
@@ -15,72 +29,152 @@ from qa_pipeline.judging.validation import stored_validation
 from qa_pipeline.runs.archive import Run
 from qa_pipeline.runs.decision import Role
 from qa_pipeline.runs.plan import Plan
+from qa_pipeline.scoring.table import is_scored
+
+Records = Mapping[Role, Iterable[RequestRecord]]
 
 
 class Checkers:
-    """The policy's judge and groundedness check, pinned before any release is asked."""
+    """The policy's judge, groundedness check and own checks, pinned before any release is asked."""
 
     def __init__(self, plan: Plan, run: Run) -> None:
-        self._plan, self._run = plan, run
-        self._checkers = {
-            task: Checker.pinned(plan.workspace, spec)
-            for task, spec in plan.policy.checkers.items()
-        }
-        judge = self._checkers.get("equivalence")
-        self._validation = stored_validation(plan.workspace, judge) if judge else None
-        self._judgements: dict[Task, list[Judgement]] = {}
-        self._caller = Caller(
+        self._plan, self._run, self._unit = plan, run, plan.golden.f1_unit
+        self._policy = policy = plan.policy
+        self._caller = caller = Caller(
             workspace=plan.workspace,
             cap=plan.cap,
-            max_age=plan.policy.max_reply_age,
+            max_age=policy.max_reply_age,
             run_id=run.id,
             progress=plan.progress,
             runtime=plan.runtime,
         )
+        self._models = {
+            task: Checker.pinned(caller.workspace, spec) for task, spec in policy.checkers.items()
+        }
+        judge = self._models.get("equivalence")
+        self._validation = stored_validation(caller.workspace, judge) if judge else None
+        self._rubric_judge = judge and judge.model_copy(update={"prompt": RUBRIC_PROMPT})
+        self._custom = {
+            task: CustomCheck(task, spec, caller, self._rubric_judge)
+            for task, spec in policy.rules.own_checks.items()
+        }
+        self._judgements: dict[str, list[Judgement]] = {}
+        self._unasked = 0
+
+    def require_fit(self) -> None:
+        """Refuse what would let a gate pass with a rule unjudged."""
+        _require_tags(self._plan)
+        kappa = self._validation.judge.kappa if self._validation else None
+        doubt = unproven(kappa, self._policy.rules.judged_accuracy.min_kappa)
+        if doubt and self._policy.answer_measure == "judge":
+            fix = "" if kappa is None else "; improve it and run `qa-pipeline judge validate` again"
+            raise QAPipelineError(
+                f"the judge cannot decide, as {doubt}{fix}, or gate with --measure correctness"
+            )
 
     @property
     def warnings(self) -> list[str]:
         return self._caller.warnings
 
+    @property
+    def tasks(self) -> list[str]:
+        return [*self._models, *self._custom]
+
     def judge(
-        self,
-        tasks: Collection[str | None],
-        items: Sequence[Item],
-        records: Mapping[Role, Iterable[RequestRecord]],
+        self, tasks: Collection[str | None], items: Sequence[Item], records: Records
     ) -> list[Judgement]:
         """Judge both sides' replies together. A task judges each round, or all at the end."""
-        wanted = {task: self._checkers[task] for task in self._checkers if task in tasks}
-        if not wanted:
+        if not any(task in tasks for task in self.tasks):
             return []
-        answers = answered(items, chain.from_iterable(records.values()))
-        found = []
-        for task, checker in wanted.items():
-            own = judge_answers(
-                self._caller, task, checker, answers, unit=self._plan.golden.f1_unit
-            )
-            self._judgements.setdefault(task, []).extend(own)
-            found += own
-        return found
+        replies = replied(items, chain.from_iterable(records.values()))
+        found = {task: own.apply(replies) for task, own in self._custom.items() if task in tasks}
+        spared = self._spared(items, replies) if "baseline" in records else set()
+        answers = [each for each in replies if each[1].outcome == "answered"]
+        # A judge is used in the way that was validated.
+        combined = self._validation is None or self._validation.with_correctness
+        for task, checker in self._models.items():
+            if task in tasks:
+                skipped = spared if task == "equivalence" else ()
+                asked = [each for each in answers if each[0].id not in skipped]
+                found[task] = judge_answers(
+                    self._caller, task, checker, asked, unit=self._unit, with_correctness=combined
+                )
+        # Only now, so that a round which the spend cap stopped leaves nothing behind.
+        if "equivalence" in found:
+            left = inexact((each for each in answers if each[0].id in spared), self._unit)
+            self._unasked += len({item.id for _, (item, _) in left})
+        for name, judgements in found.items():
+            self._judgements.setdefault(name, []).extend(judgements)
+        return [each for judgements in found.values() for each in judgements]
+
+    def evaded(self, items: Sequence[Item], records: Iterable[RequestRecord]) -> list[Judgement]:
+        """Once all of the candidate's `records` are judged: the checks that it never answered."""
+        replies = replied(items, records) if self._custom else []
+        return [
+            judgement
+            for task, check in self._custom.items()
+            for judgement in check.evaded(replies, self._judgements[task])
+        ]
 
     def finish(self, items: Sequence[Item]) -> dict[Task, CheckerUsed]:
         """Do the tasks that have waited, and write every verdict into the run's folder."""
-        if not self._checkers:
+        if not self.tasks:
             return {}
         run, judgements = self._run, self._judgements
-        waiting = [task for task in self._checkers if task not in judgements]
+        waiting = [task for task in self.tasks if task not in judgements]
         self.judge(waiting, items, {role: read_log(run.log(role)) for role in self._plan.sides})
-        write_judgements(
-            run.folder / JUDGEMENTS, (each for own in judgements.values() for each in own)
-        )
-        return {
+        evaded = self.evaded(items, read_log(run.log("candidate")))
+        write_judgements(run.folder / JUDGEMENTS, chain(*judgements.values(), evaded))
+        used = {
             task: CheckerUsed(
                 version=checker.version,
                 checker=checker,
                 usage=usage_of(judgements[task]),
                 validation=self._validation if task == "equivalence" else None,
+                unasked=self._unasked if task == "equivalence" else 0,
             )
-            for task, checker in self._checkers.items()
+            for task, checker in self._models.items()
         }
+        rubrics = [task for task, spec in self._policy.rules.own_checks.items() if spec.rubric]
+        if rubrics and (judge := self._rubric_judge):
+            usage = usage_of(each for task in rubrics for each in judgements[task])
+            used["rubric"] = CheckerUsed(version=judge.version, checker=judge, usage=usage)
+        return used
+
+    def _spared(self, items: Sequence[Item], replies: Iterable[Answered]) -> set[str]:
+        """The questions with one answer throughout, whose verdict could not move a difference."""
+        policy = self._policy
+        if (
+            policy.answer_measure != "judge"
+            or policy.rules.judged_accuracy.floor is not None
+            or any(name.startswith("truncation:") for name in policy.slices.must_pass)
+        ):
+            return set()
+        given = defaultdict(set)
+        for item, record in replies:
+            given[item.id].add(record.answer)
+        critical = {item.id for own in must_pass_items(items, policy).values() for item in own}
+        return {id_ for id_, answers in given.items() if len(answers) == 1} - critical
+
+
+def _require_tags(plan: Plan) -> None:
+    """A check may be meant for another of gate.yaml's golden sets, but not for none."""
+
+    def tags_of(items: Iterable[Item]) -> set[str]:
+        return {tag for item in items if is_scored(item) for tag in item.tags}
+
+    wanted = {task: spec.tag for task, spec in plan.policy.rules.own_checks.items() if spec.tag}
+    known = tags_of(plan.golden.items) if wanted else set()
+    for name in plan.policy.golden_sets:
+        if name != plan.golden.name and not known.issuperset(wanted.values()):
+            with suppress(QAPipelineError):
+                known |= tags_of(load_golden_set(plan.workspace, name).items)
+    for task, tag in wanted.items():
+        if tag not in known:
+            raise QAPipelineError(
+                f'{task} would check nothing, as no question has the tag "{tag}"; '
+                f"{suggest(tag, known)}"
+            )
 
 
 def cases_to_label(run: Run) -> list[tuple[Case, str]]:

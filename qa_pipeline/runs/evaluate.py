@@ -5,7 +5,9 @@ import pandas as pd
 from qa_pipeline.core.items import F1Unit
 from qa_pipeline.core.records import Frozen
 from qa_pipeline.gate.criteria import criteria_of
+from qa_pipeline.gate.pairs import Questions
 from qa_pipeline.gate.policy import Policy
+from qa_pipeline.gate.rates import measured
 from qa_pipeline.gate.records import Design
 from qa_pipeline.measures.table import score_table
 from qa_pipeline.runs import tables
@@ -37,7 +39,8 @@ def evaluate(plan: Plan, run_id: str) -> tuple[pd.DataFrame, list[str]]:
     side, items = plan.sides["candidate"], plan.golden.asked
     checkers = Checkers(plan, run_at(plan.workspace, run_id))
     records = list(side.records(items, run_id=run_id))
-    judgements = checkers.judge(plan.policy.checkers.keys(), items, {"candidate": records})
+    judgements = checkers.judge(checkers.tasks, items, {"candidate": records})
+    judgements += checkers.evaded(items, records)
     setup = _Setup(
         subject=side.subject,
         policy=plan.policy,
@@ -48,17 +51,25 @@ def evaluate(plan: Plan, run_id: str) -> tuple[pd.DataFrame, list[str]]:
     return table, [*side.finish(), *checkers.warnings]
 
 
-def score_evaluation(predictions: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """The score table, and those of its columns that hold a measure's scores."""
+def score_evaluation(predictions: pd.DataFrame) -> tuple[pd.DataFrame, list[str], dict[str, float]]:
+    """The score table, its columns that hold a measure's scores, and each measure's mean.
+
+    A mean is in percent, on the questions that a gate takes that measure on.
+    """
     setup = record_beside(_Setup, predictions, prefix=_PREFIX)
-    criteria = criteria_of(setup.policy, setup.design).values()
+    criteria = criteria_of(setup.policy, setup.design)
     items, records, judgements = tables.replies_in(predictions)
     scores = score_table(
-        (each.measure for each in criteria),
+        (each.measure for each in criteria.values()),
         items,
         records,
         f1_unit=setup.f1_unit,
         release=setup.subject.spec,
         judgements=judgements,
     )
-    return scores, [each.column for each in criteria]
+    means = {
+        name: found.candidate.mean
+        for name, found in measured(criteria, Questions.of(scores), None).items()
+        if found.candidate and found.candidate.mean is not None
+    }
+    return scores, [each.column for each in criteria.values()], means

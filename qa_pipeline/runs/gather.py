@@ -24,7 +24,7 @@ from qa_pipeline.measures.table import score_table
 from qa_pipeline.readers.base import Request
 from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.archive import Run, run_at
-from qa_pipeline.runs.checkers import Checkers
+from qa_pipeline.runs.checkers import Checkers, Records
 from qa_pipeline.runs.decision import Evidence, GoldenSetUsed, Role, Usage
 from qa_pipeline.runs.plan import Plan
 
@@ -118,6 +118,7 @@ class _Gathering:
         self._plan, self._run = plan, run
         self._design = design_of(plan)
         self._checkers = Checkers(plan, run)
+        self._checkers.require_fit()
         self._rounds: list[list[Item]] = []
         self._warnings: list[str] = []
 
@@ -160,10 +161,16 @@ class _Gathering:
             try:
                 plan.cap.check(new_requests(plan, items))
                 # Both sides answer before either is logged, so that a round is whole or absent.
-                records = {
+                records: Records = {
                     role: side.records(items, run_id=self._run.id)
                     for role, side in plan.sides.items()
                 }
+                judgements: list[Judgement] = []
+                if self._design.method != "fixed":
+                    records = {role: list(own) for role, own in records.items()}
+                    if not self._rounds:
+                        self._design = design_for(plan, items, records.values())
+                    judgements = self._judge(items, records)
             except SpendCapReached as stop:
                 if not self._rounds:
                     raise
@@ -178,10 +185,8 @@ class _Gathering:
                 self._rounds.append(items)
                 return
             replies = {role: list(own) for role, own in written.items()}
-            if not self._rounds:
-                self._design = design_for(plan, items, replies.values())
             self._rounds.append(items)
-            self._score(logs, items, replies)
+            self._score(logs, items, replies, judgements)
 
     def _next_round(self, logs: dict[Role, _Log]) -> list[Item]:
         plan, baseline = self._plan, logs.get("baseline")
@@ -193,16 +198,19 @@ class _Gathering:
             baseline.scores if baseline else None,
         )
 
+    def _judge(self, items: Sequence[Item], records: Records) -> list[Judgement]:
+        criteria = criteria_of(self._plan.policy, self._design).values()
+        tasks = {each.traits.task for each in criteria if not each.scored_at_end}
+        return self._checkers.judge(tasks, items, records)
+
     def _score(
         self,
         logs: dict[Role, _Log],
         items: Sequence[Item],
         replies: dict[Role, list[RequestRecord]],
+        judgements: Sequence[Judgement],
     ) -> None:
         plan, design = self._plan, self._design
-        criteria = criteria_of(plan.policy, design).values()
-        tasks = {each.traits.task for each in criteria if not each.scored_at_end}
-        judgements = self._checkers.judge(tasks, items, replies)
         for role, log in logs.items():
             scores = score_round(plan, design, role, items, replies[role], judgements)
             scores["round"] = len(self._rounds)

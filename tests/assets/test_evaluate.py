@@ -47,6 +47,12 @@ def test_a_release_is_scored_as_a_gate_scores_it_and_no_decision_is_made(small, 
     assert (len(scores), scores["f1"].mean()) == (REQUESTS, 0.5)
     gated = score_side(run_gate(small, "eager"), "candidate")
     pd.testing.assert_frame_equal(scores, gated.drop(columns="round"))
+    means = result.asset_materializations_for_node("release_scores")[0].metadata
+    assert [means[name].value for name in ("f1", "correctness", "abstention_recall")] == [
+        100,
+        100,
+        0,
+    ]
 
 
 @pytest.mark.usefixtures("no_suites", "judged")

@@ -1,0 +1,98 @@
+"""What gate.yaml may say about one of a team's own checks."""
+
+import re
+from typing import Annotated, Any, Self
+
+import regex
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from qa_pipeline.core.items import Item
+from qa_pipeline.core.records import Frozen
+from qa_pipeline.scoring.table import is_scored
+
+# A check's name has this before it as a rule, as a measure and as a task in the judgement log.
+CUSTOM = "custom:"
+
+_FORBIDDING = ("not_contains", "not_regex")
+_CONDITIONS = ("contains", "regex", "min_words", "max_words", *_FORBIDDING)
+
+
+def _listed(given: Any) -> Any:
+    texts = given if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(each, str) for each in texts):
+        raise ValueError("must be a text or a list of texts; put each in quotes")
+    return texts
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is blank; fill it in or remove it")
+    return text
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        regex.compile(pattern)
+    except (regex.error, RecursionError) as error:
+        raise ValueError(f"is not a regular expression ({error}); mend it") from None
+    return pattern
+
+
+Words = Annotated[int, Field(ge=1, le=100_000_000, strict=True)]
+Text = Annotated[str, AfterValidator(_not_blank)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Patterns = Annotated[
+    tuple[Annotated[Text, AfterValidator(_compiles)], ...], BeforeValidator(_listed)
+]
+
+
+class CheckSpec(Frozen):
+    """Conditions on the text, which must all hold; or a function; or a rubric."""
+
+    contains: Texts = ()
+    not_contains: Texts = ()
+    regex: Patterns = ()
+    not_regex: Patterns = ()
+    min_words: Words | None = None
+    max_words: Words | None = None
+    function: str | None = None
+    rubric: Text | None = None
+
+    tag: Text | None = None
+    # For one call of the function, or one search.
+    timeout_seconds: float = Field(default=10.0, gt=0, le=86_400)
+    # As in a python release. The digest of that code is filled in as gate.yaml is read.
+    files: Texts = ()
+    code_digest: str | None = None
+
+    def covers(self, item: Item) -> bool:
+        tagged = self.tag is None or self.tag in item.tags
+        return tagged and item.twin_of is None and is_scored(item)
+
+    @property
+    def conditions(self) -> list[str]:
+        return [key for key in _CONDITIONS if getattr(self, key)]
+
+    @property
+    def only_forbids(self) -> bool:
+        return bool(self.conditions) and set(self.conditions) <= set(_FORBIDDING)
+
+    @field_validator("function")
+    @classmethod
+    def _importable(cls, target: str | None) -> str | None:
+        if target is not None and not re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", target):
+            raise ValueError("must name a module and a function, such as checks:is_polite")
+        return target
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        kinds = self.conditions[:1] + [key for key in ("function", "rubric") if getattr(self, key)]
+        if not kinds:
+            raise ValueError(f"checks nothing; add {', '.join(_CONDITIONS)}, function or rubric")
+        if len(kinds) > 1:
+            raise ValueError(f'has both "{kinds[0]}" and "{kinds[1]}"; make two checks of it')
+        if self.files and not self.function:
+            raise ValueError('"files" lists the code of a "function"; remove it')
+        if self.min_words and self.max_words and self.min_words > self.max_words:
+            raise ValueError("min_words is above max_words, so no answer could pass; swap them")
+        return self
