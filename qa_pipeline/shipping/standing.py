@@ -170,7 +170,8 @@ class Standings:
     def _judge_as_now(self, evidence: Evidence) -> bool:
         """The validation decides whether the judge may block, and is in no policy's version."""
         used = evidence.checkers.get("equivalence")
-        if used is None or self.policy.rules.judged_accuracy.margin is None:
+        decides = self.policy.answer_measure == "judge" or self.policy.rules.judged_accuracy.is_set
+        if used is None or not decides:
             return True
         then, present = used.validation, stored_validation(self._workspace, used.checker)
         return (then and then.judge) == (present and present.judge)
