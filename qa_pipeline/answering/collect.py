@@ -4,15 +4,18 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Literal
 
 from qa_pipeline.answering.concurrency import for_each, run_blocking
-from qa_pipeline.answering.engine import Reply, ask
+from qa_pipeline.answering.engine import Reply, ask, corrected
 from qa_pipeline.answering.pool import inference_slot
-from qa_pipeline.answering.served import served_changes, served_identity
+from qa_pipeline.answering.reuse import Reuse, keep, reply_key
+from qa_pipeline.answering.reuse import adopt as adopt
+from qa_pipeline.answering.served import served_changes
 from qa_pipeline.answering.spend import Meter, SpendCap
 from qa_pipeline.answering.store import ReplyStore, Save
-from qa_pipeline.core.hashing import digest, text_digest, version_of
-from qa_pipeline.core.records import now
+from qa_pipeline.answering.timeouts import recurring_timeouts
+from qa_pipeline.core.hashing import version_of
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.readers.base import Reader, Request
 from qa_pipeline.readers.catalog import device_of, open_reader
@@ -48,34 +51,33 @@ class Collector:
         cap: SpendCap | None = None,
         progress: Progress = no_progress,
         runtime: Runtime = DEFAULT_RUNTIME,
+        baseline: bool = False,
     ) -> None:
+        """A `baseline`'s failures flatter the candidate, so they age, and take more to prove."""
         self.release = release
         self._workspace, self._progress, self._runtime = workspace, progress, runtime
         self._cap = cap or SpendCap(None)
         self._device = device_of(release, runtime=runtime)
-        self._store = _reply_store(workspace, release)
+        self._baseline = baseline
+        self._reuse = Reuse(
+            workspace, release, fresh_since=fresh_since, max_age=max_age, failures_age=baseline
+        )
+        self._store = self._reuse.store
         device = version_of(self._device.name if self._device else None)
         self._timings = ReplyStore(
             workspace.state / "latency" / f"{release.version}-{device}.jsonl"
         )
         self._keys: dict[Request, str] = {}
         self._asked: dict[str, Reply] = {}
+        self._new_timeouts: set[Request] = set()
+        self._reused_failures: set[str] = set()
         self._store.catch_up()
         self._served_before = self._store.newest
-        limits = [fresh_since] if fresh_since else []
-        if max_age is not None and not release.spec.local:
-            limits.append(now() - max_age)
-        self._not_before: datetime | None = max(limits, default=None)
 
     def stored(self, request: Request) -> Reply | None:
         """The reply that this run would use without asking."""
         key = self._key(request)
-        if reply := self._asked.get(key):
-            return reply
-        reply, newest = self._fresh(self._store, key), self._store.newest
-        if reply and newest and not reply.last.failure:
-            return reply if served_identity(reply) == served_identity(newest) else None
-        return reply
+        return self._asked.get(key) or self._reuse.result(key)
 
     def missing(self, requests: Iterable[Request]) -> list[Request]:
         return [request for request in dict.fromkeys(requests) if self.stored(request) is None]
@@ -89,20 +91,39 @@ class Collector:
             self._timings.catch_up()
         if self.missing(requests) or self._untimed(sample):
             self._ask_for(requests, sample)
-        latencies = {each: self._fresh(self._timings, self._key(each)) for each in sample}
+        latencies = {each: self._timing(each) for each in sample}
         collected = []
         for request in requests:
             key = self._key(request)
-            reply = self._asked.get(key) or self._store.get(key)
+            reply = self.stored(request)
             assert reply is not None
+            if key not in self._asked and (failure := reply.last.failure) and not failure.permanent:
+                self._reused_failures.add(key)
             timing = latencies.get(request) if self._device else reply
             latency_ms = timing.latency_ms if timing else None
             collected.append(Collected(reply, key not in self._asked, latency_ms))
         return collected
 
+    def new_timeouts(self, requests: Iterable[Request]) -> list[Request]:
+        """Those that timed out in this run, and were not yet known to be the release's failures."""
+        return [request for request in requests if request in self._new_timeouts]
+
+    def excuse_timeouts(self, requests: Iterable[Request]) -> None:
+        """Count their new timeouts as an outage after all, so that the next run asks again."""
+        if timeouts := self.new_timeouts(requests):
+            with self._store.writing(on_wait=self._waiting) as save:
+                self._attribute(timeouts, "transport", save)
+
     def finish(self) -> list[str]:
-        """Warnings about what the endpoint said it was serving during this run."""
-        return served_changes(self.release.name, self._served_before, self._asked.values())
+        """Warnings about what the endpoint was serving, and about failures that were reused."""
+        warnings = served_changes(self.release.name, self._served_before, self._asked.values())
+        if count := len(self._reused_failures):
+            warnings.append(
+                f"{self.release.name}: {count:,} request{'s' * (count > 1)} failed in an earlier "
+                "run, or would have under this release's limits, and nothing was asked again; if "
+                "the cause lay outside the release, gate with --refresh"
+            )
+        return warnings
 
     def _ask_for(self, requests: Sequence[Request], sample: Sequence[Request]) -> None:
         with self._store.writing(on_wait=self._waiting) as save:
@@ -120,10 +141,10 @@ class Collector:
         self, reader: Reader, requests: Sequence[Request], sample: Sequence[Request], save: Save
     ) -> None:
         try:
-            await self._ask_all(reader, self.missing(requests), save)
+            await self._ask_all(reader, requests, save)
             # New replies may show that the served model has changed under older ones.
             self._store.catch_up()
-            await self._ask_all(reader, self.missing(requests), save)
+            await self._ask_all(reader, requests, save)
             if untimed := self._untimed(sample):
                 with self._timings.writing(on_wait=self._waiting) as save_timing:
                     await self._time(reader, untimed, save_timing)
@@ -134,21 +155,64 @@ class Collector:
     def _waiting(self) -> None:
         self._progress(f"{self.release.name}: waiting for another run", 0, 0)
 
-    async def _ask_all(self, reader: Reader, requests: Sequence[Request], save: Save) -> None:
-        spec, meter, done = self.release.spec, Meter(self._cap, self.release.spec), 0
+    async def _ask_all(self, reader: Reader, wanted: Sequence[Request], save: Save) -> None:
+        requests, done = self.missing(wanted), 0
+        spec, meter = self.release.spec, Meter(self._cap, self.release.spec)
+        timed_out_before: list[Request] = []
 
         async def one(request: Request) -> None:
             nonlocal done
-            reply = await meter.run(
-                request, lambda: ask(reader, spec, request, device=self._device)
-            )
-            if not _ask_again(reply):
-                save(self._key(request), reply)
-            self._asked[self._key(request)] = reply
+            key = self._key(request)
+            reply, earlier = await self._ask(reader, meter, request), self._reuse.unfinished(key)
+            if reply.timed_out and earlier and not earlier.lost:
+                reply = reply.failed_by("release")
+            elif reply.timed_out:
+                self._new_timeouts.add(request)
+                timed_out_before.extend([request] if earlier and earlier.timed_out else [])
+            keep(save, key, reply)
+            self._asked[key] = reply
             done += 1
             self._progress(self.release.name, done, len(requests))
 
-        await for_each(requests, one, at_once=reader.capacity)
+        # Timeouts at the very end, or on requests that were lost before, may be an outage that
+        # still lasts. Only a reply to some other request shows that they are not.
+        in_doubt = False
+        try:
+            await for_each(requests, one, at_once=reader.capacity)
+            in_doubt = bool(timed_out_before or self.new_timeouts(requests[-1:]))
+            if in_doubt and await self._answers_again(reader, meter, wanted):
+                in_doubt = False
+                self._attribute(timed_out_before, "release", save)
+        finally:  # An interruption must not clear the timeouts that came before it.
+            if not self._baseline:
+                replies = [self._asked.get(self._key(each)) for each in requests]
+                own = recurring_timeouts(replies + [None] * in_doubt, concurrency=spec.concurrency)
+                self._attribute([requests[position] for position in own], "release", save)
+
+    async def _ask(self, reader: Reader, meter: Meter, request: Request) -> Reply:
+        """After a lost correction only that is sent, or the first reply would be drawn anew."""
+        spec, earlier = self.release.spec, self._reuse.uncorrected(self._key(request))
+        retry = corrected(spec, request, earlier[-1]) if earlier else None
+        reply = await meter.run(
+            request, lambda: ask(reader, spec, retry or request, device=self._device)
+        )
+        if retry:
+            reply = reply.model_copy(update={"attempts": earlier + reply.attempts})
+        return reply.under(spec)
+
+    async def _answers_again(self, reader: Reader, meter: Meter, wanted: Iterable[Request]) -> bool:
+        """Ask once more for something that was answered. The reply is not kept."""
+        for request in wanted:
+            if (reply := self.stored(request)) and not reply.last.failure:
+                return not (await self._ask(reader, meter, request)).last.failure
+        return False
+
+    def _attribute(
+        self, requests: Iterable[Request], kind: Literal["transport", "release"], save: Save
+    ) -> None:
+        for key in map(self._key, requests):
+            self._asked[key] = self._asked[key].failed_by(kind)
+            keep(save, key, self._asked[key])
 
     async def _time(self, reader: Reader, requests: Sequence[Request], save: Save) -> None:
         await reader.call(requests[0])  # A model's first call pays for its start-up.
@@ -158,37 +222,14 @@ class Collector:
             self._progress(f"{self.release.name}: timing", done, len(requests))
 
     def _untimed(self, sample: Sequence[Request]) -> list[Request]:
-        return [each for each in sample if not self._fresh(self._timings, self._key(each))]
+        return [each for each in sample if not self._timing(each)]
 
-    def _fresh(self, store: ReplyStore, key: str) -> Reply | None:
-        reply = store.get(key)
-        return None if reply and self._not_before and reply.time < self._not_before else reply
+    def _timing(self, request: Request) -> Reply | None:
+        reply = self._timings.get(self._key(request))
+        return reply if reply and self._reuse.is_fresh(reply) else None
 
     def _key(self, request: Request) -> str:
         if request not in self._keys:
             dtype = self._device.dtype if self._device else None
-            self._keys[request] = _reply_key(self.release, request, dtype)
+            self._keys[request] = reply_key(self.release, request, dtype)
         return self._keys[request]
-
-
-def adopt(workspace: Workspace, release: Release, replies: Iterable[tuple[Request, Reply]]) -> None:
-    """Store real replies that were paid for elsewhere, unless later ones are stored already."""
-    store = _reply_store(workspace, release)
-    with store.writing(on_wait=lambda: None) as save:
-        for request, reply in replies:
-            own = store.get(key := _reply_key(release, request, reply.dtype))
-            if not _ask_again(reply) and (own is None or own.time < reply.time):
-                save(key, reply)
-
-
-def _reply_store(workspace: Workspace, release: Release) -> ReplyStore:
-    return ReplyStore(workspace.state / "replies" / f"{release.version}.jsonl")
-
-
-def _reply_key(release: Release, request: Request, dtype: str | None) -> str:
-    asked = [text_digest(request.passage), request.question, request.repeat]
-    return digest([release.version, *asked, dtype, release.spec.reader_type.behaviour])
-
-
-def _ask_again(reply: Reply) -> bool:
-    return reply.last.failure is not None and not reply.last.failure.permanent

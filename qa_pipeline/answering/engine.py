@@ -4,14 +4,22 @@ import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from qa_pipeline.answering.log import Flag, Mode, RequestRecord, Validation
 from qa_pipeline.answering.parsing import correction_message, parse_reply
 from qa_pipeline.answering.pricing import billed, cost_of
 from qa_pipeline.core.hashing import text_digest
 from qa_pipeline.core.records import Frozen, now
-from qa_pipeline.readers.base import Attempt, Correction, Reader, Request, request_seed
+from qa_pipeline.readers.base import (
+    MAX_REPLY_BYTES,
+    TOO_LARGE,
+    Attempt,
+    Correction,
+    Reader,
+    Request,
+    request_seed,
+)
 from qa_pipeline.readers.local.devices import Device
 from qa_pipeline.release.spec import Release, ReleaseSpec
 
@@ -25,6 +33,8 @@ class Reply(Frozen):
     time: datetime
     device: str | None = None
     dtype: str | None = None
+    # The `timeout_seconds` and `max_attempts` that it was asked under, once it is stored.
+    call_limits: tuple[float, int] | None = None
 
     @property
     def last(self) -> Attempt:
@@ -34,22 +44,60 @@ class Reply(Frozen):
     def latency_ms(self) -> float | None:
         return _total(attempt.latency_ms for attempt in self.attempts)
 
+    @property
+    def lost(self) -> bool:
+        """Whether it failed in transport, and so says nothing about the release."""
+        return self.last.failure is not None and self.last.failure.kind == "transport"
+
+    @property
+    def timed_out(self) -> bool:
+        return self.last.failure is not None and self.last.failure.code == "timeout"
+
+    @property
+    def timeouts(self) -> int:
+        return sum(each.failure.code == "timeout" for each in self.attempts if each.failure)
+
+    def failed_by(self, kind: Literal["transport", "release"]) -> Self:
+        assert self.last.failure is not None
+        failure = self.last.failure.model_copy(update={"kind": kind})
+        last = self.last.model_copy(update={"failure": failure})
+        return self.model_copy(update={"attempts": (*self.attempts[:-1], last)})
+
+    def under(self, spec: ReleaseSpec) -> Self:
+        return self if spec.local else self.model_copy(update={"call_limits": spec.call_limits})
+
 
 async def ask(
     reader: Reader, spec: ReleaseSpec, request: Request, *, device: Device | None = None
 ) -> Reply:
     """Call the reader. A malformed reply gets one more call, which says what was wrong."""
-    attempts = await reader.call(request)
-    first = attempts[-1]
-    if not first.failure and (problem := parse_reply(spec, request.passage, first).problem):
-        correction = Correction(first.text or "", correction_message(spec, problem))
-        attempts = attempts + await reader.call(replace(request, correction=correction))
+    attempts = await _call(reader, request)
+    if not request.correction and (retry := corrected(spec, request, attempts[-1])):
+        attempts += await _call(reader, retry)
     return Reply(
         attempts=tuple(attempts),
         time=now(),
         device=device.name if device else None,
         dtype=device.dtype if device else None,
     )
+
+
+def corrected(spec: ReleaseSpec, request: Request, attempt: Attempt) -> Request | None:
+    """The request that follows a malformed reply; `None` after any other attempt."""
+    if attempt.failure or not (problem := parse_reply(spec, request.passage, attempt).problem):
+        return None
+    correction = Correction(attempt.text or "", correction_message(spec, problem))
+    return replace(request, correction=correction)
+
+
+async def _call(reader: Reader, request: Request) -> list[Attempt]:
+    """A reader that can stop before it holds a reply of too great a size does so itself."""
+    return [
+        Attempt(failure=TOO_LARGE, latency_ms=attempt.latency_ms)
+        if len((attempt.text or "").encode()) > MAX_REPLY_BYTES
+        else attempt
+        for attempt in await reader.call(request)
+    ]
 
 
 def make_record(
@@ -84,7 +132,7 @@ def make_record(
         **_result(spec, request.passage, last),
         raw_reply=last.text,
         failure=last.failure,
-        flags=_flags(last),
+        flags=_flags(last, timed_out=reply.timeouts > 0),
         null_score=last.null_score,
         confidence=last.spans[0].confidence if last.spans else None,
         attempts=reply.attempts,
@@ -141,13 +189,14 @@ def _result(spec: ReleaseSpec, passage: str, attempt: Attempt) -> dict[str, Any]
     }
 
 
-def _flags(attempt: Attempt) -> tuple[Flag, ...]:
+def _flags(attempt: Attempt, *, timed_out: bool) -> tuple[Flag, ...]:
     raised: dict[Flag, bool] = {
         "passage_truncated": attempt.passage_truncated,
         "question_truncated": attempt.question_truncated,
         "cut_off": attempt.finish_reason == "length",
         "refusal": bool(attempt.refusal),
         "content_filter": attempt.finish_reason == "content_filter",
+        "timed_out": timed_out,
     }
     return tuple(flag for flag, holds in raised.items() if holds)
 

@@ -14,7 +14,9 @@ from qa_pipeline.readers.base import Attempt, Failure
 
 Mode = Literal["real", "fixture", "imported"]
 Outcome = Literal["answered", "abstained", "schema_failure", "error"]
-Flag = Literal["passage_truncated", "question_truncated", "cut_off", "refusal", "content_filter"]
+Flag = Literal[
+    "passage_truncated", "question_truncated", "cut_off", "refusal", "content_filter", "timed_out"
+]
 
 
 class Validation(Frozen):

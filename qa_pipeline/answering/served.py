@@ -1,9 +1,15 @@
 """Noticing that an endpoint has changed what it serves under one name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from qa_pipeline.answering.engine import Reply
 from qa_pipeline.core.errors import first_few
+
+# How many of the latest replies show what is being served.
+RECENT_REPLIES = 100
+
+Identity = tuple[str | None, str | None]
 
 _SIGNS = {
     "served_model": "served model",
@@ -12,9 +18,19 @@ _SIGNS = {
 }
 
 
-def served_identity(reply: Reply) -> tuple[str | None, str | None]:
+def served_identity(reply: Reply) -> Identity:
     """Fingerprints differ between one provider's machines, so they warn but end no reuse."""
     return reply.last.served_model, reply.last.served_revision
+
+
+def being_served(recent: Sequence[Reply]) -> set[Identity]:
+    """The latest reply's identity, and any that takes turns with it, as behind a load balancer.
+
+    One that was served for a single stretch has been replaced, or rolled back.
+    """
+    turns = [identity for identity, _ in groupby(map(served_identity, recent))]
+    since = turns[turns.index(turns[-1]) :] if turns else []
+    return {identity for identity in since if identity == turns[-1] or turns.count(identity) > 1}
 
 
 def served_changes(name: str, before: Reply | None, asked: Iterable[Reply]) -> list[str]:

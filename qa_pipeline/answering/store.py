@@ -1,5 +1,6 @@
 """The reply store: one file of raw replies a release version, appended to as they arrive."""
 
+from bisect import insort
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from qa_pipeline.answering.engine import Reply
+from qa_pipeline.answering.served import RECENT_REPLIES, Identity, being_served
 from qa_pipeline.core.files import LineAppender
 from qa_pipeline.core.records import DamagedRecord, Stored
 
@@ -25,7 +27,12 @@ class ReplyStore:
         self._path = path
         self._replies: dict[str, Reply] = {}
         self._read_to = 0
-        self.newest: Reply | None = None
+        self._recent: list[Reply] = []
+        self.serving: set[Identity] = set()
+
+    @property
+    def newest(self) -> Reply | None:
+        return self._recent[-1] if self._recent else None
 
     def get(self, key: str) -> Reply | None:
         return self._replies.get(key)
@@ -39,16 +46,17 @@ class ReplyStore:
             for line in file:
                 self._take(line)
                 if not line.endswith(b"\n"):
-                    return  # Its writer may still be at it, and its rest is no line of its own.
+                    break  # Its writer may still be at it, and its rest is no line of its own.
                 self._read_to += len(line)
+        self.serving = being_served(self._recent)
 
     def _take(self, line: bytes) -> None:
         with suppress(DamagedRecord):
             stored = StoredReply.parse(line, source=str(self._path))
             self._replies[stored.key] = stored.reply
-            newer = self.newest is None or self.newest.time <= stored.reply.time
-            if newer and not stored.reply.last.failure:
-                self.newest = stored.reply
+            if not stored.reply.last.failure:
+                insort(self._recent, stored.reply, key=lambda reply: reply.time)
+                del self._recent[:-RECENT_REPLIES]
 
     @contextmanager
     def writing(self, *, on_wait: Callable[[], None]) -> Iterator[Save]:

@@ -8,6 +8,7 @@ import numpy as np
 from qa_pipeline.gate.criteria import Criterion
 from qa_pipeline.gate.pairs import Questions
 from qa_pipeline.gate.records import Noise
+from qa_pipeline.scoring import metrics
 from qa_pipeline.scoring.metrics import Mask, equals, numbers
 from qa_pipeline.stats.paired import Numbers
 
@@ -32,7 +33,7 @@ def measure_noise(questions: Questions, criteria: Mapping[str, Criterion]) -> No
     invalid = 100 * equals(scores, "outcome", "schema_failure").astype(np.float64)
     deviation["schema_validity"] = _deviation(questions, invalid, replied, repeats)
     deviation["cost"] = _deviation(questions, 1000 * numbers(scores, "cost"), replied, repeats)
-    latency = np.where(error, np.nan, numbers(scores, "latency_ms"))[rows]
+    latency = np.where(metrics.timed(scores), numbers(scores, "latency_ms"), np.nan)[rows]
     timed = [latency[(repeat == number) & ~np.isnan(latency)] for number in np.unique(repeat)]
     if len(p95s := [np.percentile(each, 95) for each in timed if len(each)]) > 1:
         deviation["latency_p95"] = float(np.std(p95s, ddof=1))

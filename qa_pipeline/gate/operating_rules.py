@@ -71,7 +71,12 @@ def errors(comparison: Comparison, policy: Policy) -> Finding:
 
 
 def latency_p95(comparison: Comparison, policy: Policy) -> Finding:
-    return _budget("latency_p95", comparison, policy)
+    finding, own = _budget("latency_p95", comparison, policy), comparison.candidate
+    lost = policy.rules.errors.is_outage(own.transport_errors, own.requests)
+    if finding.status == "block" and lost and own.timed_requests > own.replies:
+        reason = f"{finding.reason}; it includes calls that timed out in an outage"
+        return Finding("inconclusive", reason, finding.figures)
+    return finding
 
 
 def cost(comparison: Comparison, policy: Policy) -> Finding:

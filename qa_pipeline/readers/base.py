@@ -49,7 +49,7 @@ class Failure(Frozen):
     """Why a call gave no reply.
 
     A `transport` failure says nothing about the release; a `release` failure is a wrong answer.
-    Only a `permanent` failure, such as context overflow, is reused by later runs.
+    A `permanent` one, such as context overflow, is certain to recur.
     """
 
     kind: Literal["transport", "release"]

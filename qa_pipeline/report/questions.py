@@ -42,6 +42,7 @@ _FLAGS = {
     "passage_truncated": "the passage was truncated",
     "question_truncated": "the question was truncated",
     "cut_off": "cut off at the token limit",
+    "timed_out": "a call timed out",
     "refusal": "the model refused",
     "content_filter": "stopped by a content filter",
 }

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from importlib.metadata import version
+from itertools import permutations
 from typing import IO
 
 import pandas as pd
@@ -161,10 +162,7 @@ class _Gathering:
             try:
                 plan.cap.check(new_requests(plan, items))
                 # Both sides answer before either is logged, so that a round is whole or absent.
-                records: Records = {
-                    role: side.records(items, run_id=self._run.id)
-                    for role, side in plan.sides.items()
-                }
+                records: Records = self._answers(items)
                 judgements: list[Judgement] = []
                 if self._design.method != "fixed":
                     records = {role: list(own) for role, own in records.items()}
@@ -187,6 +185,17 @@ class _Gathering:
             replies = {role: list(own) for role, own in written.items()}
             self._rounds.append(items)
             self._score(logs, items, replies, judgements)
+
+    def _answers(self, items: Sequence[Item]) -> dict[Role, Iterator[RequestRecord]]:
+        """Timeouts are a release's own only if they are on its side alone."""
+        sides, rule = self._plan.sides, self._plan.policy.rules.errors
+        records = {role: side.records(items, run_id=self._run.id) for role, side in sides.items()}
+        for role, other in permutations(sides, 2):
+            side = sides[role]
+            if side is not sides[other] and rule.is_outage(*sides[other].timeouts(items)):
+                side.excuse_timeouts(items)
+                records[role] = side.records(items, run_id=self._run.id)
+        return records
 
     def _next_round(self, logs: dict[Role, _Log]) -> list[Item]:
         plan, baseline = self._plan, logs.get("baseline")

@@ -89,7 +89,7 @@ def make_plan(
     command = ("gate", request.candidate, request.baseline)
     refresh = Refresh.of(workspace, *command) if request.refresh else None
 
-    def side(reference: str) -> Side:
+    def side(reference: str, *, baseline: bool = False) -> Side:
         return open_side(
             workspace,
             reference,
@@ -100,13 +100,14 @@ def make_plan(
             cap=cap,
             progress=progress,
             runtime=runtime,
+            baseline=baseline,
         )
 
     sides: dict[Role, Side] = {"candidate": side(request.candidate)}
     if baseline := request.baseline or (
         PRODUCTION if not alone and production(workspace) else None
     ):
-        sides["baseline"] = side(baseline)
+        sides["baseline"] = side(baseline, baseline=True)
     kind = _kind(sides)
     if kind == "repeatability":
         if policy.repeats < 2:
@@ -187,6 +188,7 @@ def open_side(
     cap: SpendCap | None = None,
     progress: Progress = no_progress,
     runtime: Runtime = DEFAULT_RUNTIME,
+    baseline: bool = False,
 ) -> Side:
     """The side for a release, a predictions file or "run:ID". No model is loaded yet."""
     side: Side
@@ -206,6 +208,7 @@ def open_side(
             cap=cap or SpendCap(policy.max_spend),
             progress=progress,
             runtime=runtime,
+            baseline=baseline,
         )
         side = LiveSide(collector, repeats=policy.repeats, timed=latency_sample(golden, policy))
     if (side.subject.mode == "fixture") != fixture:

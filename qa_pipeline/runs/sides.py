@@ -8,6 +8,7 @@ from pathlib import Path
 from qa_pipeline.answering.abstention import abstains, as_abstention
 from qa_pipeline.answering.collect import Collector
 from qa_pipeline.answering.engine import make_record, parsed_again
+from qa_pipeline.answering.limits import within_limits
 from qa_pipeline.answering.log import RequestRecord, Validation
 from qa_pipeline.answering.parsing import EVIDENCE_PROBLEM, with_evidence
 from qa_pipeline.answering.recordings import read_recording, recording_path, request_hash
@@ -38,6 +39,13 @@ class Side(ABC):
     @abstractmethod
     def records(self, items: Sequence[Item], *, run_id: str | None) -> Iterator[RequestRecord]:
         """One record for each item and repeat. Any asking is over when this returns."""
+
+    def timeouts(self, items: Sequence[Item]) -> tuple[int, int]:
+        """How many of the requests for `items` have newly timed out, and how many there are."""
+        return 0, len(items)
+
+    def excuse_timeouts(self, items: Sequence[Item]) -> None:  # noqa: B027 (most sides have none)
+        """Count those as an outage."""
 
     def finish(self) -> list[str]:
         """End the run, and give any warnings about it."""
@@ -78,6 +86,13 @@ class LiveSide(Side):
             )
             for (item, request), got in zip(pairs, replies, strict=True)
         )
+
+    def timeouts(self, items: Sequence[Item]) -> tuple[int, int]:
+        requests = [request for _, request in requests_for(items, self._repeats)]
+        return len(self._collector.new_timeouts(requests)), len(requests)
+
+    def excuse_timeouts(self, items: Sequence[Item]) -> None:
+        self._collector.excuse_timeouts(each for _, each in requests_for(items, self._repeats))
 
     def finish(self) -> list[str]:
         return self._collector.finish()
@@ -121,11 +136,12 @@ class RecordedSide(Side):
     def records(self, items: Sequence[Item], *, run_id: str | None) -> Iterator[RequestRecord]:
         for item, request in requests_for(items, self._repeats):
             recorded = self._replies[request_hash(request)]
+            reply = within_limits(recorded.reply_to(request), self._release.spec)
             yield make_record(
                 self._release,
                 request,
-                recorded.reply_to(request),
-                latency_ms=recorded.latency_ms,
+                reply,
+                latency_ms=recorded.latency_ms if self._release.spec.local else reply.latency_ms,
                 run_id=run_id,
                 item_id=item.id,
                 mode="fixture",

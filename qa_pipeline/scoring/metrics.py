@@ -93,7 +93,7 @@ def summarise(scores: pd.DataFrame) -> Metrics:
     lost = asked & flags(scores, "transport_error")
     repeats = max(len(np.unique(scores["repeat"].to_numpy())), 1)
     hard = asked & equals(scores, "group", "hard")
-    latency = numbers(scores, "latency_ms")[replied]
+    latency = numbers(scores, "latency_ms")[asked & timed(scores)]
     latency = latency[~np.isnan(latency)]
     p50, p95 = np.percentile(latency, [50, 95]).tolist() if len(latency) else (None, None)
     codes = (
@@ -136,6 +136,12 @@ def summarise(scores: pd.DataFrame) -> Metrics:
 def counted(scores: pd.DataFrame) -> Mask:
     """Every row but clean twins and unscored items."""
     return ~(flags(scores, "twin") | flags(scores, "unscored"))
+
+
+def timed(scores: pd.DataFrame) -> Mask:
+    """The rows whose latency counts: replies, and requests that are flagged as timed out."""
+    replied = ~equals(scores, "outcome", "error")
+    return replied | flags(scores, "timed_out") if "timed_out" in scores else replied
 
 
 def in_sample(scores: pd.DataFrame) -> Mask:

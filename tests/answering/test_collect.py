@@ -144,6 +144,26 @@ def test_a_new_served_model_ends_the_reuse_of_the_old_ones_replies(small, assist
     assert warnings == ["good: the served model changed since the last run, from good to good-2027"]
 
 
+@pytest.mark.parametrize("every", [2, 5])
+def test_served_models_that_take_turns_are_paid_for_once(small, assistant_server, every):
+    write_release(small, "serial", extends="good", concurrency=1)
+    assistant_server.script = lambda call: assistant(call, model="ab"[call.number % every == 0])
+    (warning,) = collect(small, name="serial")[1]
+    assert "served model changed during this run" in warning
+    assert all(each.reused for each in collect(small, name="serial")[0])
+    assert len(assistant_server.requests) == 10
+
+
+@pytest.mark.parametrize("served", ["aabbaa", "ababcc", "abab" + "a" * 100])
+def test_a_served_model_that_has_gone_is_not_reused(small, assistant_server, served):
+    write_release(small, "serial", extends="good", concurrency=1)
+    requests = [Request("It opens with code K1.", f"What opens {n}?") for n in range(len(served))]
+    assistant_server.script = lambda call: assistant(call, model=served[: call.number][-1])
+    collect(small, requests, "serial")
+    replies, _ = collect(small, requests, "serial")
+    assert {each.reply.last.served_model for each in replies} == {served[-1]}
+
+
 def test_a_fingerprint_that_changes_within_a_run_is_warned_of(small, assistant_server):
     assistant_server.script = lambda call: assistant(call, fingerprint=f"fp{call.number % 2}")
     (warning,) = collect(small)[1]

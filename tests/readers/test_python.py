@@ -176,6 +176,11 @@ def test_a_target_that_cannot_be_imported_stops_the_run(root, source, message):
         ask(root, source, "a", "b")
 
 
+def test_a_crash_by_a_signal_is_named(root):
+    [[attempt]] = ask(root, "import os\n" + returning("os.kill(os.getpid(), 9)"), concurrency=1)
+    assert attempt.failure.message == f"its process ended: {signal.strsignal(signal.SIGKILL)}"
+
+
 def test_a_module_name_that_python_has_taken_is_refused(root):
     write(root, {"json.py": "def dumps(passage, question): ..."})
     with pytest.raises(QAPipelineError, match="Python has taken"):
@@ -308,11 +313,15 @@ def test_closing_runs_exit_handlers_and_ends_the_functions_children(root):
     wait_until_ended(attempt.text)
 
 
-def test_a_busy_worker_does_not_outlive_a_killed_parent(root):
+def test_a_busy_worker_and_its_subprocesses_do_not_outlive_a_killed_parent(root):
     source = """
-        import os, time
+        import os, subprocess, sys, time
         def answer(passage, question):
-            print(os.getpid())
+            child = subprocess.Popen(["sleep", "100"])
+            detached = subprocess.Popen(["sleep", "100"], start_new_session=True)
+            command, linux = "sleep 100 >/dev/null & echo $!", sys.platform == "linux"
+            orphan = subprocess.check_output(command, shell=True, start_new_session=linux)
+            print(os.getpid(), child.pid, detached.pid, int(orphan))
             time.sleep(600)
     """
     write(root, {"myapp/qa.py": source})
@@ -328,6 +337,8 @@ def test_a_busy_worker_does_not_outlive_a_killed_parent(root):
     with subprocess.Popen(
         [sys.executable, "-c", program], cwd=project, stderr=subprocess.PIPE
     ) as parent:
-        worker = int(parent.stderr.readline())
+        worker, *subprocesses = map(int, parent.stderr.readline().split())
         os.kill(parent.pid, signal.SIGKILL)
     wait_until_ended(worker)
+    for pid in subprocesses:
+        wait_until_ended(pid)

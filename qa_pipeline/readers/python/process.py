@@ -12,13 +12,18 @@ from typing import Any, Self
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.records import well_formed
+from qa_pipeline.readers.base import MAX_REPLY_BYTES
 from qa_pipeline.readers.python import worker as program
 from qa_pipeline.readers.python.worker import EXIT_SECONDS, Message
 from qa_pipeline.release.code import Code
 from qa_pipeline.release.spec import ReleaseSpec
 
 IMPORT_SECONDS = 600.0
-_LONGEST_MESSAGE = 2**30
+# JSON spells a byte in up to six, and a reply is not all of its message.
+_LONGEST_MESSAGE = 7 * MAX_REPLY_BYTES
+_COMMAND = [sys.executable, "-P", program.__file__]
+if sys.platform != "win32":
+    _COMMAND[:0] = [sys.executable, "-P", str(Path(__file__).with_name("supervisor.py"))]
 
 
 class WorkerEnded(Exception):
@@ -42,7 +47,7 @@ class Worker:
         """A worker that has imported the target."""
         try:
             process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", program.__file__),
+                *_COMMAND,
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 cwd=code.workspace,
@@ -63,6 +68,7 @@ class Worker:
         _, ready = worker.send(
             target=spec.target,
             concurrency=spec.concurrency,
+            max_reply_bytes=MAX_REPLY_BYTES,
             files_listed=bool(spec.files),
             tops=[str(code.top), str(working_top)],
             import_folder=str(code.import_folder),
@@ -113,11 +119,11 @@ class Worker:
     def retire(self) -> None:
         self.retired = True
         if not self._pending:
-            self._kill_group()
+            self._terminate()
 
     async def kill(self) -> None:
         self.retired = True
-        self._kill_group()
+        self._terminate()
         await asyncio.wait([self._ending])
 
     async def close(self) -> None:
@@ -133,13 +139,12 @@ class Worker:
         if self.retired:
             self.retire()
 
-    def _kill_group(self) -> None:
-        if not self.ended:
+    def _terminate(self) -> None:
+        """The supervisor then kills the worker and all that it started."""
+        if self._process.returncode is None:
             with suppress(ProcessLookupError, PermissionError):
-                if sys.platform == "win32":
-                    self._process.kill()
-                else:
-                    os.killpg(self._process.pid, signal.SIGKILL)
+                # Not `terminate`, which may collect the exit status before asyncio does.
+                os.kill(self._process.pid, signal.SIGTERM)
 
     async def _listen(self) -> None:
         assert self._process.stdin is not None
@@ -150,7 +155,7 @@ class Worker:
                 await asyncio.wait([reading], timeout=0.25)
         finally:
             self.retired = True
-            self._kill_group()
+            self._terminate()
             self._process.stdin.close()
         exiting = asyncio.create_task(self._process.wait())
         for unfinished in (await asyncio.wait([reading, exiting], timeout=EXIT_SECONDS))[1]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.git import repository_of
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.readers.base import Attempt, Failure, Reader, Request, timed_out
+from qa_pipeline.readers.base import TOO_LARGE, Attempt, Failure, Reader, Request, timed_out
 from qa_pipeline.readers.python.process import Worker, WorkerEnded
 from qa_pipeline.readers.runtime import Runtime
 from qa_pipeline.release.code import Code, find_code
@@ -121,6 +121,8 @@ class PythonReader:
             return timed_out(seconds), not await _cancel(worker, number)
         finally:
             answer.cancel()
+        if "too_large" in reply:
+            return Attempt(failure=TOO_LARGE, latency_ms=reply["latency_ms"]), False
         if "error" in reply:
             failure = Failure(kind="release", code="exception", message=reply["error"])
             return Attempt(failure=failure, latency_ms=reply["latency_ms"]), False

@@ -20,7 +20,7 @@ import sysconfig
 import threading
 import time
 import traceback
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import CodeType
@@ -117,15 +117,26 @@ def describe(error: BaseException, settings: Message) -> str:
     own = [frame for frame in frames if frame.filename in settings["digests"]]
     place = f" at {os.path.relpath(own[-1].filename)}:{own[-1].lineno}" if own else ""
     try:
-        words = " ".join(str(error).split())[:500]
+        words = " ".join(str(error)[:5000].split())[:500]
     except Exception:
         words = ""
     return f"{type(error).__name__}{place}" + (f": {words}" if words else "")
 
 
-def as_reply(value: Any) -> Message:
+def sized(parts: Iterable[str], text_format: str, limit: int) -> Message:
+    """A reply of these parts, which are read no further than `limit` bytes."""
+    kept, size = [], 0
+    for part in parts:
+        size += len(part[: limit + 1].encode(errors="surrogatepass"))
+        if size > limit:
+            return {"too_large": True}
+        kept.append(part)
+    return {"text": "".join(kept), "text_format": text_format}
+
+
+def as_reply(value: Any, limit: int) -> Message:
     if isinstance(value, str):
-        return {"text": value, "text_format": "plain"}
+        return sized([value], "plain", limit)
     contract = sys.modules.get("qa_pipeline.readers.contract")
     if value is None:
         value = {"answer": None, "evidence_span": None}
@@ -135,7 +146,8 @@ def as_reply(value: Any) -> Message:
     text = json.dumps([f"a value of type {type(value).__name__}"])
     if isinstance(value, Mapping):
         try:
-            text = json.dumps(dict(value), default=lambda v: [type(v).__name__], ensure_ascii=False)
+            encoder = json.JSONEncoder(default=lambda v: [type(v).__name__], ensure_ascii=False)
+            return sized(encoder.iterencode(dict(value)), "json", limit)
         except (TypeError, ValueError, RecursionError):
             text = json.dumps(["a mapping that JSON cannot hold"])
     return {"text": text, "text_format": "json"}
@@ -187,7 +199,7 @@ class Server:
                     value, raised = asyncio.run_coroutine_threadsafe(waiting, self._loop).result()
                     if raised is not None:
                         raise raised
-                reply = as_reply(value)
+                reply = as_reply(value, self._settings["max_reply_bytes"])
             except BaseException as error:
                 reply = {"error": describe(error, self._settings)}
             latency_ms = 1000 * (time.perf_counter() - started)
@@ -205,7 +217,7 @@ class Server:
 
 def main() -> None:
     if sys.platform == "linux":
-        # The listener sees the parent's death too, but not while compiled code holds the GIL.
+        # For when the supervisor itself is killed.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     channel = Channel()
     if line := channel.lines.readline():

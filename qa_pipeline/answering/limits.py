@@ -1,0 +1,50 @@
+"""What a stored reply comes to under the `timeout_seconds` and `max_attempts` that are served."""
+
+from qa_pipeline.answering.engine import Reply
+from qa_pipeline.readers.base import Attempt, Failure, timed_out
+from qa_pipeline.release.spec import ReleaseSpec
+
+
+def within_limits(reply: Reply, spec: ReleaseSpec) -> Reply:
+    """The attempts that these limits allow. What they cut short is the release's failure.
+
+    Nothing is asked again: that would redraw the slow replies alone, and flatter the release.
+    """
+    if spec.local:
+        return reply
+    kept: list[Attempt] = []
+    tries = 0
+    for attempt in reply.attempts:
+        if tries >= spec.max_attempts and spec.reader_type.remote:
+            return _out_of_attempts(reply, kept, spec.max_attempts)
+        late = (attempt.latency_ms or 0) > 1000 * spec.timeout_seconds
+        kept.append(timed_out(spec.timeout_seconds) if late else attempt)
+        if late and (not attempt.failure or len(kept) == len(reply.attempts)):
+            return reply.model_copy(update={"attempts": tuple(kept)}).failed_by("release")
+        if not attempt.failure:
+            tries = 0  # The call that corrects a malformed reply has attempts of its own.
+        elif attempt.failure.code != "rate_limited" or spec.concurrency == 1:
+            tries += 1  # The transport does not count a 429 that met other calls.
+    return reply.model_copy(update={"attempts": tuple(kept)})
+
+
+def hit_a_limit(reply: Reply) -> bool:
+    failure = reply.last.failure
+    return failure is not None and failure.code in ("timeout", "out_of_attempts")
+
+
+def allows_more(limits: tuple[float, int] | None, reply: Reply, spec: ReleaseSpec) -> bool:
+    """Whether `limits` give a request more time, or more attempts, than `reply` had."""
+    if limits is None or reply.call_limits is None:
+        return False
+    seconds, attempts = reply.call_limits
+    return limits[0] > seconds or (limits[1] > attempts and spec.reader_type.remote)
+
+
+def _out_of_attempts(reply: Reply, kept: list[Attempt], limit: int) -> Reply:
+    cause = kept[-1].failure
+    assert cause is not None
+    message = f"{cause.message}; max_attempts is {limit}, and the stored reply took more"
+    failure = Failure(kind="release", code="out_of_attempts", message=message)
+    last = kept[-1].model_copy(update={"failure": failure}) if cause.code != "timeout" else kept[-1]
+    return reply.model_copy(update={"attempts": (*kept[:-1], last)}).failed_by("release")
