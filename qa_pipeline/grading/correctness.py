@@ -23,7 +23,7 @@ MAX_EXTRA_CHARACTERS = 20_000
 _PHRASE_WORDS, _LONGEST_TITLE = 6, 30
 _FOLLOWS = 0.6
 _ASIDE = re.compile(r"\s?\([^()]{0,200}\)")
-_SHORT_CHARACTERS = 40
+_SHORT_CHARACTERS, _ALIAS_CHARACTERS = 40, 80
 _EITHER = re.compile(r",? or ")
 _VERB = re.compile(rf"\b(?:{'|'.join(sorted(lexicon.AUXILIARIES))}|not|no|more|less|later)\b")
 _DESCRIBED_NAME = re.compile(r"(?:[\w-]+ ){0,3}[a-z]{4,} ((?:[A-Z][\w.'-]+ ){1,2}[A-Z][\w'-]+)")
@@ -93,6 +93,19 @@ def _grade_decline(answer: str, golds: list[str]) -> Grade:
 def _compare(question: str, answer: str, golds: list[str], *, guess_pasting: bool) -> _Finding:
     asked = read_question(question)
     said = read(_without_echo(substance(without_declines(answer)) or plain(answer), asked))
+    if len(golds) > 2 and max(map(len, golds)) < _ALIAS_CHARACTERS:
+        # Reading every alias is slow, and one that is written out in the answer usually settles it.
+        lowered = answer.lower()
+        if quoted := [gold for gold in golds if gold.lower() in lowered]:
+            finding = _best(answer, said, quoted, asked, guess_pasting=guess_pasting)
+            if finding.correct:
+                return finding
+    return _best(answer, said, golds, asked, guess_pasting=guess_pasting)
+
+
+def _best(
+    answer: str, said: Text, golds: list[str], asked: Question, *, guess_pasting: bool
+) -> _Finding:
     forms = [(gold, form) for gold in dict.fromkeys(golds) for form in _forms(gold)]
     texts = [form for _, form in forms]
     if said.letters == asked.text.letters and all(said.letters != each.letters for each in texts):

@@ -11,7 +11,7 @@ from qa_pipeline.grading.questions import Question
 from qa_pipeline.grading.tokens import Text, Token
 
 MAX_MENTIONS = 20
-_LIST_GAP = re.compile("[,&+>→]")
+_LIST_GAP = re.compile("[,&+>→(]")
 
 
 class Mention(NamedTuple):
@@ -145,6 +145,8 @@ def _is_enough(gold: Text, said: list[Token], unsaid: list[Token], adds_nothing:
     if any(token.figure for token in said):
         return True
     names = [token for token in said + unsaid if token.capital and token.gap != "\n"]
+    if all(token.capital for token in said + unsaid):
+        names = said + unsaid
     if names and all(token in said for token in names):
         return True
     if len(said) >= 2 * len(unsaid) and not any(token in unsaid for token in names):

@@ -16,7 +16,7 @@ UNSPACED = (
 # `\w` leaves out the vowel signs of Indic scripts.
 _LETTERS = rf"(?:[^\W_{UNSPACED}]++|[\u0900-\u0963\u0970-\u0dff])++"
 WORD = re.compile(
-    rf"[{UNSPACED}]|(?:[A-Za-z]\.){{2,}}(?![a-z])|{_LETTERS}(?:['’]{_LETTERS})*(?:\+\+|#(?!\w))?"
+    rf"[{UNSPACED}]|(?:[A-Za-z]\.){{2,12}}(?![a-z])|{_LETTERS}(?:['’]{_LETTERS})*(?:\+\+|#(?!\w))?"
 )
 _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u0652]")
 _PLAIN_LETTERS = str.maketrans(
