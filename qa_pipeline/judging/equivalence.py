@@ -7,6 +7,9 @@ from functools import partial
 from typing import NamedTuple
 
 from qa_pipeline.answering.log import RequestRecord
+from qa_pipeline.grading.correctness import grade
+from qa_pipeline.grading.exact import figure_conflict
+from qa_pipeline.grading.figures import figures
 from qa_pipeline.judging.checker import Caller, Checker
 from qa_pipeline.judging.entailment import probabilities, statement
 from qa_pipeline.judging.log import Judgement, Verdict
@@ -32,16 +35,23 @@ class Case(NamedTuple):
 def judge_cases(
     caller: Caller, judge: Checker, cases: Iterable[Case], *, with_correctness: bool = False
 ) -> dict[Case, Judgement]:
-    """With `with_correctness`, an NLI model's score is combined with the built-in grade."""
+    """With `with_correctness`, an NLI model is asked only what the built-in grade leaves open."""
     # Sorted, so that not even the order of the calls tells one release's answers from another's.
-    asked = {case: _requests(judge, case) for case in sorted(set(cases))}
+    combined = with_correctness and judge.threshold is not None
+    settled = {case: _settled(case) if combined else None for case in sorted(set(cases))}
+    asked = {case: [] if known else _requests(judge, case) for case, known in settled.items()}
     calls = caller.call(judge, [request for own in asked.values() for request in own])
     version, judgements = judge.version, {}
     for case, requests in asked.items():
         own = [calls[request] for request in requests]
         verdict: Verdict
+        reason = ""
+        score: float | None
         if judge.threshold is None:
             score, verdict = None, read_verdict(own[0])
+        elif known := settled[case]:
+            score, reason = known
+            verdict = "yes" if score else "no"
         else:
             score = max(map(partial(_score, case.answer), _golds(case), own))
             verdict = "yes" if score >= judge.threshold else "no"
@@ -51,6 +61,7 @@ def judge_cases(
             **case._asdict(),
             verdict=verdict,
             score=score,
+            reason=reason,
             calls=tuple(own),
         )
     return judgements
@@ -63,6 +74,15 @@ def read_verdict(call: RequestRecord) -> Verdict:
     ends = lines[:1] if "cut_off" in call.flags else lines[:1] + lines[-1:]
     said = {found[1].lower() for line in ends if (found := _VERDICT.match(line))}
     return "yes" if said == {"yes"} else "no" if said == {"no"} else "error"
+
+
+def _settled(case: Case) -> tuple[float, str] | None:
+    """The built-in grade seldom accepts a wrong answer, and an NLI model is weak on figures."""
+    graded = grade(case.question, case.answer, case.gold_answers)
+    if graded.correct:
+        return 1.0, graded.reason
+    conflict = figure_conflict(case.answer, case.gold_answers, question=case.question)
+    return (0.0, conflict) if conflict and figures(case.answer) else None
 
 
 def _golds(case: Case) -> list[str]:

@@ -70,7 +70,7 @@ def validate(caller: Caller, judge: Checker, labels: Labels, *, tune: bool = Fal
         if earlier := stored_validation(caller.workspace, judge):
             tuned_on |= set(earlier.tuned_on)
 
-    judgements = judge_cases(caller, judge, (case for case, _ in _inexact(reported)))
+    judgements = _judged(caller, judge, _inexact(reported))
     write_judgements(judgements_path(caller.workspace, judge.version), judgements.values())
     failed = {case for case, each in judgements.items() if each.verdict == "error"}
     decided = [row for row in reported if row[0] not in failed]
@@ -96,6 +96,7 @@ def validate(caller: Caller, judge: Checker, labels: Labels, *, tune: bool = Fal
         set_aside=len(aside),
         usage=usage_of(judgements.values()),
         tuned_on=tuple(sorted(tuned_on)),
+        with_correctness=judge.threshold is not None,
     )
     path = validation_path(caller.workspace, judge.version)
     write_whole(path, validation.model_dump_json(indent=1) + "\n")
@@ -123,13 +124,17 @@ def stored_validation(workspace: Workspace, judge: Checker) -> Validation | None
     return validation
 
 
+def _judged(caller: Caller, judge: Checker, rows: _Rows) -> dict[Case, Judgement]:
+    return judge_cases(caller, judge, (case for case, _ in rows), with_correctness=True)
+
+
 def _tuned(caller: Caller, judge: Checker, rows: _Rows, labels: Labels) -> Checker:
     if len(rows) < MIN_TUNING_LABELS or len({label for _, label in rows}) < 2:
         raise QAPipelineError(
             f"{labels.path}: {len(rows)} rows fall to tuning, which takes {MIN_TUNING_LABELS} with "
             "both yes and no among them; label more, or drop --tune"
         )
-    judgements = judge_cases(caller, judge, (case for case, _ in rows))
+    judgements = _judged(caller, judge, rows)
     scores = [judgements[case].score or 0.0 for case, _ in rows]
     threshold = best_threshold(scores, [label for _, label in rows])
     return judge.model_copy(update={"threshold": threshold})

@@ -54,4 +54,4 @@ class JudgedAnswers(JudgedAccuracy):
         # The judge never sees the passage, so it cannot tell.
         if score.value and passage and pastes(found.answer, passage, case.item.answers):
             return score._replace(value=0.0, reason="pastes the passage")
-        return score
+        return score._replace(reason=found.reason or score.reason)

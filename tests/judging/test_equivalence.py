@@ -139,3 +139,12 @@ def test_a_judge_is_held_to_the_spend_cap(caller):
     with ScriptedEndpoint(lambda _: "yes") as endpoint, pytest.raises(SpendCapReached):
         judge_cases(capped, remote(caller, endpoint, price=PRICE), [CASE])
     assert not endpoint.requests
+
+
+def test_correctness_settles_right_answers_and_wrong_figures_without_a_call(caller, monkeypatch):
+    loads = script_nli(monkeypatch, lambda premise, _: (0, 1) if "Take" in premise else (1, 0))
+    expected = {"Take 25 mg with food.": "yes", "2.5 mg a day": "no", "the usual dose": "yes"}
+    cases = [Case("What is the dose?", ("25 mg",), answer) for answer in expected]
+    found = judge_cases(caller, judge(caller), cases, with_correctness=True)
+    assert {case.answer: each.verdict for case, each in found.items()} == expected
+    assert [len(requests) for requests in loads] == [1]

@@ -1,0 +1,135 @@
+"""`--measure judge`."""
+
+import json
+
+import pytest
+
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.gate.policy import load_policy
+from qa_pipeline.judging.checker import Caller, Checker
+from qa_pipeline.judging.labels import read_labels
+from qa_pipeline.judging.validation import validate, validation_path
+from qa_pipeline.report.labels import checker_notes
+from qa_pipeline.runs.scores import score_side
+from qa_pipeline.runs.verify import verify_run
+from tests.support.endpoint import ScriptedEndpoint
+from tests.support.gates import run_gate
+from tests.support.judged_gates import make_lighthouses, on_first, predictions, write_labels
+from tests.support.judging import proposed_answer, script_nli
+from tests.support.reports import endpoint_release
+
+# `correctness` rejects the first, and accepts the second.
+PARAPHRASE, SENTENCE = "the lady of the house", "It is kept by Mara Quill."
+
+
+@pytest.fixture
+def endpoint():
+    with ScriptedEndpoint(lambda c: "no" if "Reed" in proposed_answer(c) else "yes") as server:
+        yield server
+
+
+def remote(endpoint):
+    price = {"input_per_million": 1, "output_per_million": 10}
+    return {"reader": "endpoint", "model": "m", "base_url": endpoint.url, "price": price}
+
+
+def validated(folder, disagreements=0, **options):
+    workspace = make_lighthouses(folder, **options)
+    judge = Checker.pinned(workspace, load_policy(workspace.policy_file).judge)
+    labels = read_labels(write_labels(folder / "labels.csv", disagreements=disagreements))
+    validate(Caller(workspace=workspace), judge, labels)
+    return workspace
+
+
+def gate(workspace, changes, baseline=None, **options):
+    new, old = predictions(workspace, "new", changes), predictions(workspace, "old", baseline)
+    return run_gate(workspace, new, baseline=old, **{"measure": "judge", **options})
+
+
+def judged(run):
+    return next(each for each in run.decision.ruling.rules if each.name == "judged_accuracy")
+
+
+def test_a_judge_that_may_not_block_is_refused_before_any_call(tmp_path, endpoint):
+    workspace = make_lighthouses(tmp_path, judge=remote(endpoint))
+    release = endpoint_release(workspace, "live", endpoint)
+    with pytest.raises(QAPipelineError, match=r"no stored validation.*judge validate"):
+        run_gate(workspace, release, measure="judge")
+    assert not endpoint.requests
+    (tmp_path / "weak").mkdir()
+    with pytest.raises(QAPipelineError, match=r"kappa is 0\.560.*--measure correctness"):
+        gate(validated(tmp_path / "weak", 11, judge=remote(endpoint)), {})
+
+
+@pytest.mark.parametrize(
+    ("policy", "calls", "levels"),
+    [
+        ({}, 10, (75, 75)),
+        ({"rules": {"judged_accuracy": {"floor": 90}}}, 20, (100, 100)),
+        ({"slices": {"must_pass": ["answerability:answerable"]}}, 20, (100, 100)),
+    ],
+)
+def test_it_is_asked_where_the_sides_differ_unless_a_level_counts(
+    tmp_path, endpoint, policy, calls, levels
+):
+    workspace = validated(tmp_path, judge=remote(endpoint), **policy)
+    run = gate(workspace, on_first(20, "has", PARAPHRASE), on_first(10, "has", PARAPHRASE))
+    figures = judged(run).figures
+    assert run.decision.ruling.verdict == "pass"
+    assert run.evidence.checkers["equivalence"].usage.calls == calls
+    assert (figures["candidate"], figures["baseline"]) == levels
+    assert ("partly automatic" in " ".join(checker_notes(run.evidence))) == (calls == 10)
+    verify_run(run)
+
+
+def test_a_pasted_passage_earns_nothing_though_the_judge_accepts_it(tmp_path, endpoint):
+    workspace = validated(tmp_path, judge=remote(endpoint))
+    endpoint.script = lambda _: "yes"
+    rows = json.loads((tmp_path / "questions.json").read_text())
+    run = gate(workspace, {row["id"]: row["passage"] for row in rows if row["answers"]})
+    assert (judged(run).status, judged(run).figures["candidate"]) == ("block", 0)
+
+
+def test_a_sequential_gate_stops_early_for_it_and_loads_it_once(tmp_path, monkeypatch):
+    script_nli(monkeypatch, lambda premise, _: (0.1, 0.9) if "Reed" in premise else (0.9, 0))
+    workspace = validated(tmp_path, judge={}, answerable=200, policy="sequential")
+    run = gate(workspace, on_first(200, "has", "Tom Reed"))
+    assert (judged(run).status, run.decision.comparison.rounds) == ("block", 1)
+
+    monkeypatch.setattr("qa_pipeline.judging.checker.model_folder", lambda *_: loads.append(1))
+    loads = []
+    run = gate(workspace, on_first(200, "has", PARAPHRASE))
+    assert (judged(run).status, run.decision.comparison.rounds, len(loads)) == ("pass", 3, 1)
+    verify_run(run)
+
+
+def test_the_spend_cap_ends_a_sequential_gate_after_its_last_whole_round(tmp_path, endpoint):
+    workspace = validated(tmp_path, judge=remote(endpoint), answerable=200, policy="sequential")
+    changes = on_first(200, "has", PARAPHRASE)
+    policy = workspace.policy_file.read_text()
+    workspace.policy_file.write_text(f"{policy}max_questions: 50\n")
+    gate(workspace, changes)
+    workspace.policy_file.write_text(f"{policy}max_spend: 0.000001\n")
+    run = gate(workspace, changes)
+    assert (run.decision.ruling.verdict, run.evidence.rounds) == ("inconclusive", (50,))
+    assert "Round 2 was not completed" in run.evidence.warnings[0]
+
+
+def test_an_nli_judge_is_combined_with_correctness_only_if_it_was_validated_so(
+    tmp_path, monkeypatch
+):
+    # The model is wrong on the sentence.
+    script_nli(monkeypatch, lambda said, _: (0, 1) if "Reed" in said or "kept" in said else (1, 0))
+    workspace = validated(tmp_path, judge={}, rules={"judged_accuracy": {"margin": 2}})
+    changes = on_first(20, "has", SENTENCE)
+    run = gate(workspace, changes, measure="correctness")
+    assert judged(run).status == "pass"
+    assert run.evidence.checkers["equivalence"].usage.calls == 0
+
+    path = validation_path(workspace, run.evidence.checkers["equivalence"].version)
+    older = json.loads(path.read_text())
+    del older["with_correctness"]
+    path.write_text(json.dumps(older))
+    run = gate(workspace, changes, measure="correctness")
+    assert judged(run).status == "block"
+    assert set(score_side(run, "candidate")["judge_verdict"].dropna()) == {"no"}
