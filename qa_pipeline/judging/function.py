@@ -1,7 +1,9 @@
 """A check's Python function: its code, and calling it in a process that can be ended."""
 
 import json
+import os
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -68,7 +70,11 @@ class Function:
     def close(self) -> None:
         if (process := self._process) and process.stdin:
             self._process = None
-            process.kill()
+            with suppress(ProcessLookupError, PermissionError):
+                if sys.platform == "win32":
+                    process.kill()
+                else:  # With whatever the function has started.
+                    os.killpg(process.pid, signal.SIGKILL)
             process.wait()
             with suppress(OSError):
                 process.stdin.close()

@@ -17,7 +17,7 @@ from qa_pipeline.shipping.pull_request import review
 from tests.support.cli import invoke
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.gates import run_gate
-from tests.support.judged_gates import on_first
+from tests.support.judged_gates import make_lighthouses, on_first
 from tests.support.judging import proposed_answer
 from tests.support.reports import answers_file, endpoint_release, make_towers
 
@@ -86,6 +86,16 @@ def test_a_tag_limits_a_check_and_a_margin_replaces_its_floor(tmp_path, method):
 def test_a_tag_that_no_question_has_is_refused(tmp_path):
     with pytest.raises(QAPipelineError, match='no question has the tag "od"; did you mean "odd"'):
         gate(towers(tmp_path, {"x": {"max_words": 2, "tag": "od"}}))
+
+
+@pytest.mark.parametrize("method", ["fixed", "sequential"])
+def test_a_tag_of_another_listed_set_is_skipped_in_the_headline(tmp_path, method):
+    checks = {"x": {"max_words": 2, "tag": "odd", "margin": 5}}
+    towers(tmp_path, checks)
+    policy = {"golden_sets": ["lights", "towers"], "policy": method, "rules": {"custom": checks}}
+    run = gate(make_lighthouses(tmp_path, answerable=100, **policy))
+    assert 'no answer to a question with the tag "odd"' in rules(run)["x"].reason
+    assert "custom:x" in run.decision.ruling.headline.partition("Skipped:")[2]
 
 
 def test_a_decline_fails_only_by_forbidden_words_unless_everything_is_declined(tmp_path):

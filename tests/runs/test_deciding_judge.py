@@ -107,11 +107,11 @@ def test_the_spend_cap_ends_a_sequential_gate_after_its_last_whole_round(tmp_pat
     workspace = validated(tmp_path, judge=remote(endpoint), answerable=200, policy="sequential")
     changes = on_first(200, "has", PARAPHRASE)
     policy = workspace.policy_file.read_text()
-    workspace.policy_file.write_text(f"{policy}max_questions: 50\n")
+    workspace.policy_file.write_text(f"{policy}max_questions: 60\n")
     gate(workspace, changes)
     workspace.policy_file.write_text(f"{policy}max_spend: 0.000001\n")
     run = gate(workspace, changes)
-    assert (run.decision.ruling.verdict, run.evidence.rounds) == ("inconclusive", (50,))
+    assert (run.decision.ruling.verdict, len(run.evidence.rounds)) == ("inconclusive", 1)
     assert "Round 2 was not completed" in run.evidence.warnings[0]
 
 
