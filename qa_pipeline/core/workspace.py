@@ -75,11 +75,6 @@ class Workspace:
     def runs(self) -> Path:
         return self.state / "runs"
 
-    @property
-    def tries(self) -> Path:
-        """Among the replies, so that a CI job that caches those remembers its blocks too."""
-        return self.state / "replies" / "tries"
-
 
 def is_name(name: str) -> bool:
     return _NAME.fullmatch(name) is not None and ".." not in name

@@ -22,6 +22,15 @@ def sound_baseline(comparison: Comparison, policy: Policy) -> Finding | None:
     return Finding("inconclusive", f"it is no yardstick, as {' and '.join(faults)}. {advice}")
 
 
+def new_replies(comparison: Comparison, policy: Policy) -> Finding | None:
+    """The rule is there only when it fails."""
+    if not comparison.design.no_new_replies:
+        return None
+    return Finding(
+        "inconclusive", "no reply is newer than the earlier run's; gate again with --refresh"
+    )
+
+
 def _faults(comparison: Comparison, policy: Policy) -> Iterator[str]:
     if (other := comparison.baseline) is None:
         return

@@ -1,10 +1,13 @@
 """From two score tables to every figure that the rules and the report need."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.gate.criteria import Criterion, criteria_of
+from qa_pipeline.gate.cumulative_drop import against_anchors
 from qa_pipeline.gate.differences import (
     all_differences,
     completing_round,
@@ -17,7 +20,7 @@ from qa_pipeline.gate.operating_rules import outage
 from qa_pipeline.gate.pairs import Pairs, Questions
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.rates import measured
-from qa_pipeline.gate.records import Comparison, Design, LengthShift
+from qa_pipeline.gate.records import Anchor, Comparison, Design, LengthShift
 from qa_pipeline.gate.slices import check_must_pass, compare_slices
 from qa_pipeline.scoring.metrics import numbers, summarise
 
@@ -29,6 +32,7 @@ def compare(
     policy: Policy,
     design: Design,
     repeatability: bool = False,
+    anchors: Mapping[str, Anchor] | None = None,
 ) -> Comparison:
     """Compare the two sides. The result depends on these arguments alone.
 
@@ -76,6 +80,7 @@ def compare(
         update={
             "differences": all_differences(pairs, path, policy=policy, design=design),
             "hard_cases": hard_differences(pairs, policy=policy, design=design),
+            "anchored": against_anchors(pairs, anchors or {}, policy=policy, design=design),
             "path": path,
             "slices": compare_slices(
                 pairs, policy=policy, design=design, flag=not outage(both, policy)

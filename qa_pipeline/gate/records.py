@@ -49,6 +49,47 @@ class Design(Frozen):
     measures: Selection | None = None
     # By must-pass slice: its questions in the reserve that the candidate has no answer for.
     unanswered: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+    # A drift check that was given only replies which the earlier run had, or older ones.
+    no_new_replies: bool = False
+
+
+class Anchor(Frozen):
+    """What the history says of one measure. Scores are by item id, from 0 to 1."""
+
+    # The best release promoted so far.
+    release: str
+    # Its scores; or those of a later release, where the set or the measure has changed since.
+    # With none, the baseline's stand in.
+    scores: dict[str, float | None] = {}  # noqa: RUF012
+    # The points by which those scores were under the anchor's.
+    drop: float = 0.0
+    standard_error: float = 0.0
+    # The production release's scores when it was promoted, and its own drop.
+    production: dict[str, float | None] = {}  # noqa: RUF012
+    production_drop: float = 0.0
+
+
+class Gap(Frozen):
+    """One side of this gate less the scores of an earlier promotion."""
+
+    questions: int
+    candidate: float
+    baseline: float
+    difference: float
+    low: float
+    high: float
+    standard_error: float
+
+
+class Anchored(Frozen):
+    anchor: str
+    # Whether part of the gap was measured on another set or by another measure.
+    carried: bool
+    production_drop: float
+    to_anchor: Gap
+    # The candidate, and the baseline, against production's scores when it was promoted.
+    to_promotion: Gap | None
+    baseline_since_promotion: Gap | None
 
 
 class Rate(Frozen):
@@ -180,6 +221,8 @@ class Comparison(Frozen):
     differences: dict[str, Difference] = {}  # noqa: RUF012
     # The measures of the random sample, taken on the hard cases. These decide nothing.
     hard_cases: dict[str, Difference] = {}  # noqa: RUF012
+    # By deciding measure, where the history has an anchor.
+    anchored: dict[str, Anchored] = {}  # noqa: RUF012
     path: tuple[Look, ...] = ()
     # Worst first.
     slices: tuple[Slice, ...] = ()

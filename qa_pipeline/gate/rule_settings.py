@@ -55,6 +55,10 @@ class SchemaRule(Frozen):
     floor: Points = 99.5
 
 
+class CumulativeDropRule(Frozen):
+    margin: Points = 5.0
+
+
 class ErrorsRule(Frozen):
     """The most requests, in percent, that may fail in transport, or by the release's own fault."""
 
@@ -90,6 +94,7 @@ class Rules(Frozen):
     checks: CheckFloors = CheckFloors()
     groundedness: GroundednessRule = GroundednessRule()
     judged_accuracy: JudgedRule = JudgedRule()
+    cumulative_drop: CumulativeDropRule = CumulativeDropRule()
     custom: dict[str, CustomRule] = Field(default_factory=dict)
 
     @model_validator(mode="before")

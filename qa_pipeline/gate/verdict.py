@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from qa_pipeline.gate import operating_rules, slice_rules
-from qa_pipeline.gate.baseline_rule import sound_baseline
+from qa_pipeline.gate.baseline_rule import new_replies, sound_baseline
 from qa_pipeline.gate.cautions import cautions, sensitivity
 from qa_pipeline.gate.criteria import known_measures, selection_of
+from qa_pipeline.gate.cumulative_drop import cumulative_drop
 from qa_pipeline.gate.measure_rule import measure_rule
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import Comparison, Finding, RuleResult, Ruling, Verdict
@@ -28,6 +29,7 @@ def rules_of(policy: Policy) -> dict[str, Rule]:
         "schema_validity": operating_rules.schema_validity,
         "errors": operating_rules.errors,
         "baseline": sound_baseline,
+        "drift": new_replies,
         "latency_p95": operating_rules.latency_p95,
         "cost": operating_rules.cost,
         **{
@@ -39,6 +41,7 @@ def rules_of(policy: Policy) -> dict[str, Rule]:
             for name in policy.slices.must_pass
         },
         **{each.name: partial(measure_rule, each.name) for each in known_measures(policy)},
+        "cumulative_drop": cumulative_drop,
     }
     return {name: rules[name] for name in _SHOWN_FIRST} | rules
 

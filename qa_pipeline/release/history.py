@@ -15,6 +15,7 @@ from qa_pipeline.core.hashing import version_of
 from qa_pipeline.core.records import DamagedRecord, Frozen, Stored
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.release.changes import changes
+from qa_pipeline.release.results import Result
 from qa_pipeline.release.spec import Release
 
 
@@ -51,6 +52,13 @@ class HistoryEntry(Stored):
     # The runs that had held this version back, and were overruled or lifted.
     blocks: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    results: tuple[Result, ...] = ()
+    # A forced promotion becomes the anchor, unless its gates found it near enough to the old one.
+    keeps_anchor: bool = False
+
+    @property
+    def run_ids(self) -> set[str]:
+        return {each.run_id for each in self.approvals} | {each.run_id for each in self.results}
 
     @property
     def id(self) -> str:
@@ -77,6 +85,20 @@ def production(workspace: Workspace) -> Release | None:
 def standing_promotions(history: Sequence[HistoryEntry]) -> list[HistoryEntry]:
     """The promotions that led to the last line, less those undone. The last is production's."""
     return _Branches(history).standing[-1] if history else []
+
+
+def anchor_promotions(history: Sequence[HistoryEntry]) -> list[HistoryEntry]:
+    """The promotions that may be the anchor: on any branch, not undone, and since it last moved."""
+    standing = dict(zip((entry.id for entry in history), _Branches(history).standing, strict=True))
+    wanted, found = {each.id for each in heads(history)}, set()
+    for entry in reversed(history):
+        if entry.id in wanted:
+            found |= {each.id for each in standing[entry.id]}
+        if entry.id in found:
+            wanted |= set(entry.merges)
+    promotions = [entry for entry in history if entry.id in found]
+    moves = [i for i, entry in enumerate(promotions) if entry.forced and not entry.keeps_anchor]
+    return promotions[max(moves, default=0) :]
 
 
 def last_withdrawal(history: Sequence[HistoryEntry], version: str) -> HistoryEntry | None:

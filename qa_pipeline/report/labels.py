@@ -144,5 +144,8 @@ def outcome(decision: Decision) -> str:
         stopped = "The gate stopped before the golden set was complete"
         sentences = [f"Not settled: {', '.join(causes)}" if causes else stopped]
     if decision.evidence.kind == "drift":
-        sentences.append("This is a drift check: new replies against the release's earlier ones")
+        own = decision.evidence.usage["candidate"]
+        new = f"replies stored by {own.last_reply:%Y-%m-%d %H:%M} UTC"
+        new = "new replies" if own.reused < own.requests else new
+        sentences.append(f"This is a drift check: {new} against the release's earlier ones")
     return ". ".join([*sentences, *reservations(ruling.rules, decision.comparison)]) + "."

@@ -50,11 +50,11 @@ class Blocks:
             if each.causes and self._bears_on(each, release) and not self._answered(each)
         ]
 
-    def standing(self, release: Release) -> list[Try]:
+    def standing(self, release: Release, *coming: Try) -> list[Try]:
         """Those of `raised` that nothing has lifted, blocks first."""
         passes = [
             each
-            for each in self.tries(release)
+            for each in (*self.tries(release), *coming)
             if each.verdict == "pass"
             and each.limits == self._limits
             and each.call_limits == release.spec.call_limits

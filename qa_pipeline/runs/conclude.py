@@ -19,6 +19,7 @@ def compare_scores(
         policy=evidence.policy,
         design=evidence.design,
         repeatability=evidence.kind == "repeatability",
+        anchors=evidence.anchors,
     )
 
 

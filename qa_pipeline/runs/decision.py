@@ -7,7 +7,7 @@ from qa_pipeline.answering.log import Mode
 from qa_pipeline.core.items import F1Unit, GoldenSet
 from qa_pipeline.core.records import Frozen, Stored, Versioned
 from qa_pipeline.gate.policy import Policy
-from qa_pipeline.gate.records import Comparison, Design, Ruling
+from qa_pipeline.gate.records import Anchor, Comparison, Design, Ruling
 from qa_pipeline.judging.answers import CheckerUsed
 from qa_pipeline.judging.spec import Task
 from qa_pipeline.release.spec import Release, ReleaseSpec
@@ -70,6 +70,10 @@ class Evidence(Stored):
     usage: dict[Role, Usage]
     # The judge and the groundedness check, where the policy has them.
     checkers: dict[Task, CheckerUsed] = {}  # noqa: RUF012 (pydantic copies defaults)
+    # By deciding measure: what the history held for the rule `cumulative_drop`.
+    anchors: dict[str, Anchor] = {}  # noqa: RUF012
+    # An earlier try of the candidate's version that a pass here does not lift.
+    held_back: str | None = None
     spent: float
     warnings: tuple[str, ...] = ()
     # The SHA-256 of each file in the run's folder.
@@ -95,4 +99,7 @@ class Decision(Stored):
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return self.evidence.warnings + self.ruling.warnings
+        found = self.evidence.warnings + self.ruling.warnings
+        if self.ruling.verdict != "pass" or not (earlier := self.evidence.held_back):
+            return found
+        return (f"This pass allows no promotion without --force, as {earlier}.", *found)

@@ -27,6 +27,7 @@ from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.archive import Run, run_at
 from qa_pipeline.runs.checkers import Checkers, Records
 from qa_pipeline.runs.decision import Evidence, GoldenSetUsed, Role, Usage
+from qa_pipeline.runs.past import with_past
 from qa_pipeline.runs.plan import Plan
 
 
@@ -44,7 +45,7 @@ def gather(plan: Plan, run_id: str) -> Run:
 
 def design_of(plan: Plan, *, sentences: bool = False) -> Design:
     # More questions cannot tell a release from itself, so only two releases are compared in rounds.
-    compared = plan.kind in ("comparison", "drift")
+    compared = plan.kind == "comparison" or (plan.kind == "drift" and bool(plan.request.baseline))
     design = plan_rounds(plan.policy, plan.golden, compared=compared, sentences=sentences)
     return design.model_copy(update={"unanswered": plan.unanswered})
 
@@ -137,7 +138,7 @@ class _Gathering:
         checkers = self._checkers.finish(asked)
         self._warnings += self._checkers.warnings
         baseline = plan.sides.get("baseline")
-        return Evidence(
+        evidence = Evidence(
             run_id=run.id,
             time=now(),
             tool_version=version("qa-pipeline"),
@@ -155,6 +156,7 @@ class _Gathering:
             warnings=tuple(self._warnings),
             files={path.name: file_digest(path) for path in sorted(run.folder.glob("[!.]*"))},
         )
+        return with_past(plan, evidence, asked)
 
     def _ask_rounds(self, logs: dict[Role, _Log]) -> None:
         plan = self._plan

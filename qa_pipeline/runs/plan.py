@@ -16,10 +16,11 @@ from qa_pipeline.gate.slices import must_pass_items
 from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.readers.base import Request
 from qa_pipeline.readers.runtime import DEFAULT_RUNTIME, Runtime
-from qa_pipeline.release.history import production
+from qa_pipeline.release.history import fork, read_history, rivals
 from qa_pipeline.release.references import PRODUCTION, resolve_release
-from qa_pipeline.runs.archive import PAST_RUN, open_run
+from qa_pipeline.runs.archive import PAST_RUN, list_runs, open_run
 from qa_pipeline.runs.decision import Kind, Role
+from qa_pipeline.runs.drift import first_run, sound_runs, whole_runs
 from qa_pipeline.runs.refresh import Refresh
 from qa_pipeline.runs.sides import (
     ImportedSide,
@@ -105,7 +106,7 @@ def make_plan(
 
     sides: dict[Role, Side] = {"candidate": side(request.candidate)}
     if baseline := request.baseline or (
-        PRODUCTION if not alone and production(workspace) else None
+        None if alone else _default_baseline(workspace, sides["candidate"], golden)
     ):
         sides["baseline"] = side(baseline, baseline=True)
     kind = _kind(sides)
@@ -130,6 +131,24 @@ def make_plan(
         progress=progress,
         runtime=runtime,
     )
+
+
+def _default_baseline(workspace: Workspace, candidate: Side, golden: GoldenSet) -> str | None:
+    """Production; or, when that is the candidate and has new replies, its earlier ones."""
+    history, release = read_history(workspace), candidate.subject.release
+    if not history or release is None:
+        return PRODUCTION if history else None
+    production = history[-1].release
+    if fork(history) and (rival := rivals(history, release)[-1]) is not history[-1]:
+        return rival.release.key
+    served = (production.version, production.spec.call_limits)
+    if not isinstance(candidate, LiveSide) or served != (release.version, release.spec.call_limits):
+        return PRODUCTION
+    if runs := sound_runs(whole_runs(list_runs(workspace), history, golden.version), history):
+        first = first_run(runs, history)
+        if not candidate.answered_by(golden.asked, first.evidence.time):
+            return PAST_RUN + first.id
+    return PRODUCTION
 
 
 def _to_ask(
@@ -236,4 +255,7 @@ def _kind(sides: dict[Role, Side]) -> Kind:
     candidate, baseline = sides["candidate"].subject, sides["baseline"].subject
     if candidate.version != baseline.version or candidate.mode == "imported":
         return "comparison"
-    return "repeatability" if candidate.from_run == baseline.from_run else "drift"
+    if candidate.from_run != baseline.from_run:
+        return "drift"
+    limits = {each.spec.call_limits for each in (candidate, baseline) if each.spec}
+    return "comparison" if len(limits) > 1 else "repeatability"

@@ -3,6 +3,7 @@
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 
 from qa_pipeline.answering.abstention import abstains, as_abstention
@@ -70,6 +71,11 @@ class LiveSide(Side):
 
     def unasked(self, items: Sequence[Item]) -> list[Request]:
         return self._collector.missing(request for _, request in requests_for(items, self._repeats))
+
+    def answered_by(self, items: Sequence[Item], time: datetime) -> bool:
+        """Whether every first repeat would reuse a reply from no later than `time`."""
+        stored = (self._collector.stored(request) for _, request in requests_for(items, 1))
+        return all(reply and reply.time <= time for reply in stored)
 
     def records(self, items: Sequence[Item], *, run_id: str | None) -> Iterator[RequestRecord]:
         pairs = requests_for(items, self._repeats)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import Self
 
 from qa_pipeline.core.files import read_bytes, write_whole
@@ -15,6 +16,7 @@ from qa_pipeline.gate.records import RuleResult, Verdict
 from qa_pipeline.release.spec import Price
 from qa_pipeline.runs.decision import Decision, Evidence, Subject
 
+SUFFIX = ".try.json"
 # The parts of gate.yaml that say what is good enough. The others say how it is measured.
 _LIMITS = ("rules", "budgets", "slices")
 
@@ -47,10 +49,22 @@ class Try(Stored):
 
     @classmethod
     def of(cls, decision: Decision) -> Self | None:
-        evidence, candidate = decision.evidence, decision.evidence.candidate
+        ruling, causes = decision.ruling, _causes(decision)
+        outcome = {
+            "verdict": ruling.verdict,
+            "headline": ruling.headline,
+            "causes": tuple(rule.name for rule in causes),
+            "absolute": any(map(_is_absolute, causes)),
+        }
+        found = cls.passing(decision.evidence)
+        return found.model_copy(update=outcome) if found else None
+
+    @classmethod
+    def passing(cls, evidence: Evidence) -> Self | None:
+        """The try that this evidence makes if it passes."""
+        candidate = evidence.candidate
         if candidate.spec is None or not is_live(candidate):
             return None
-        causes = _causes(decision)
         return cls(
             run_id=evidence.run_id,
             time=evidence.time,
@@ -62,15 +76,13 @@ class Try(Stored):
             ),
             listed=evidence.golden_set.name in evidence.policy.golden_sets,
             baseline=evidence.baseline.version if evidence.baseline else None,
-            verdict=decision.ruling.verdict,
-            headline=decision.ruling.headline,
-            causes=tuple(rule.name for rule in causes),
-            absolute=any(map(_is_absolute, causes)),
-            requests=decision.comparison.candidate.requests,
+            verdict="pass",
+            headline="",
+            causes=(),
+            absolute=False,
+            requests=evidence.usage["candidate"].requests,
             setup=_setup(evidence),
-            last_reply=max(
-                (each.last_reply for each in evidence.usage.values()), default=evidence.time
-            ),
+            last_reply=max(each.last_reply for each in evidence.usage.values()),
             limits=limits_of(evidence.policy),
         )
 
@@ -87,7 +99,7 @@ def limits_of(policy: Policy) -> str:
 def keep_tries(workspace: Workspace, tries: Iterable[Try]) -> None:
     """A try is written once, so that no later edit of its decision changes it."""
     for each in tries:
-        path = workspace.tries / f"{checked_name(each.run_id, kind='run')}.json"
+        path = _folder(workspace) / (checked_name(each.run_id, kind="run") + SUFFIX)
         if not path.exists():
             write_whole(path, each.model_dump_json())
 
@@ -95,10 +107,15 @@ def keep_tries(workspace: Workspace, tries: Iterable[Try]) -> None:
 def kept_tries(workspace: Workspace) -> dict[str, Try]:
     """By run id. A damaged record is left out, as its run's folder may still tell."""
     found = {}
-    for path in workspace.tries.glob("[!.]*.json"):
+    for path in _folder(workspace).glob(f"[!.]*{SUFFIX}"):
         with suppress(DamagedRecord):
-            found[path.stem] = Try.parse(read_bytes(path), source=str(path))
+            found[path.name.removesuffix(SUFFIX)] = Try.parse(read_bytes(path), source=str(path))
     return found
+
+
+def _folder(workspace: Workspace) -> Path:
+    """Among the replies, so that a CI job that caches those remembers its blocks too."""
+    return workspace.state / "replies"
 
 
 def _causes(decision: Decision) -> list[RuleResult]:

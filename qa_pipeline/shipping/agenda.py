@@ -13,13 +13,12 @@ from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.golden.catalog import read_manifest, set_names
 from qa_pipeline.golden.manifest import Manifest
 from qa_pipeline.judging.validation import validation_path
-from qa_pipeline.release.history import standing_promotions
 from qa_pipeline.release.loading import list_releases, load_release
 from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.archive import PAST_RUN, Run
+from qa_pipeline.runs.drift import first_run, sound_runs, whole_runs
 from qa_pipeline.runs.partition_keys import FIXTURE
 from qa_pipeline.runs.plan import GateRequest
-from qa_pipeline.runs.tries import is_live
 from qa_pipeline.shipping.standing import Standings
 
 
@@ -78,7 +77,7 @@ class Agenda:
         standings = self.standings
         if production := standings.production:
             approved = [each.golden_set for each in standings.history[-1].approvals]
-            if golden_set.key not in approved and not self._runs_of(production, golden_set):
+            if golden_set.key not in approved and not self._runs_on(golden_set):
                 repeats = max(standings.policy.repeats, 2)
                 yield _due(production, golden_set, "new golden set", repeats=repeats)
         for release in self._candidates():
@@ -88,32 +87,22 @@ class Agenda:
 
     def _drift_checks(self, production: Release, golden: Manifest, time: datetime) -> Iterator[Due]:
         """The last run shows a sudden change, and the run at promotion a slow one."""
-        runs = self._runs_of(production, golden)
-        if not runs:
+        asked = self._runs_on(golden)
+        # A tick that is launched by hand may name a time from before the last run.
+        time = max([time, *(run.evidence.time for run in asked)])
+        if not (runs := sound_runs(asked, self.standings.history)):
             repeats = max(self.standings.policy.repeats, 2)
             yield _due(production, golden, "first check", repeats=repeats, fresh_since=time)
             return
-        promotion = standing_promotions(self.standings.history)[-1]
-        approved = {each.run_id for each in promotion.approvals}
-        # Where the promotion's run is on another machine or set, the earliest here stands in.
-        first = next((run for run in runs if run.id in approved), runs[-1])
+        first = first_run(runs, self.standings.history)
         reasons = {runs[0].id: "drift since the last run", first.id: "drift since promotion"}
         for run_id, why in reasons.items():
             # An earlier run has no reserve for a sequential gate to draw on.
             baseline = PAST_RUN + run_id
             yield _due(production, golden, why, baseline=baseline, method="fixed", fresh_since=time)
 
-    def _runs_of(self, release: Release, golden_set: Manifest) -> list[Run]:
-        """The runs, latest first, in which the release answered all of this set, in no outage."""
-        return [
-            run
-            for run in self.standings.runs
-            if is_live(run.evidence.candidate)
-            and run.evidence.candidate.version == release.version
-            and run.evidence.golden_set.version == golden_set.version
-            and run.decision.comparison.complete
-            and not _in_outage(run)
-        ]
+    def _runs_on(self, golden_set: Manifest) -> list[Run]:
+        return whole_runs(self.standings.runs, self.standings.history, golden_set.version)
 
     def _candidates(self) -> list[Release]:
         production = self.standings.production
@@ -141,11 +130,6 @@ class Agenda:
                     yield load_release(self._workspace, str(file.path))
                 except QAPipelineError as error:
                     self.problems.append(str(error))
-
-
-def _in_outage(run: Run) -> bool:
-    metrics = run.decision.comparison.candidate
-    return run.evidence.policy.rules.errors.is_outage(metrics.transport_errors, metrics.requests)
 
 
 def _due(release: Release, golden_set: Manifest, why: str, **options: Any) -> Due:

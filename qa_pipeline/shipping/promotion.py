@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from qa_pipeline.core import git
@@ -9,8 +10,7 @@ from qa_pipeline.core.errors import QAPipelineError, first_few
 from qa_pipeline.core.hashing import file_digest
 from qa_pipeline.core.records import now
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.gate.limits import round_up
-from qa_pipeline.gate.policy import Budgets
+from qa_pipeline.gate.records import RuleResult
 from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.release.changes import changes
 from qa_pipeline.release.code import commit_of
@@ -26,15 +26,13 @@ from qa_pipeline.release.history import (
     standing_promotions,
 )
 from qa_pipeline.release.spec import Release
+from qa_pipeline.runs.anchors import result_of, with_present_anchors
 from qa_pipeline.runs.archive import DECISION, Run
 from qa_pipeline.runs.blocks import explain
+from qa_pipeline.runs.decision import Decision
 from qa_pipeline.runs.verify import verify_run
+from qa_pipeline.shipping.proposals import proposed_budgets, proposed_floors
 from qa_pipeline.shipping.standing import Standing, Standings
-
-# Room above the measured figure in a proposed budget. Latency varies more than cost does.
-HEADROOM = {"latency_p95_ms": 1.25, "cost_per_1000": 1.1}
-# Below this, latency is mostly the machine's own jitter.
-LEAST = {"latency_p95_ms": 10.0}
 
 
 @dataclass(frozen=True)
@@ -43,6 +41,8 @@ class Promotion:
     # For each budget that gate.yaml leaves unset and the gate measured.
     proposed_budgets: dict[str, float]
     warnings: tuple[str, ...]
+    # At a first promotion: by measure, where gate.yaml sets no floor.
+    proposed_floors: dict[str, float]
 
 
 def promote(
@@ -60,9 +60,20 @@ def promote(
         results = standings.of(release)
         runs = [each.run for each in results if each.run and each.passed]
         gaps = _gaps(standings, release, results)
+        present = {}
         if force or len(runs) == len(results):
             for run in runs:
                 _verify_against_set(workspace, run)
+            present = _present_decisions(workspace, standings.history, results)
+        slides = {run: _slide(decision) for run, decision in present.items()}
+        gaps += [
+            f"on {run.evidence.golden_set.name}, {rule.status.upper()} {rule.name}: {rule.reason}"
+            for run, rule in slides.items()
+            if run in runs and rule and rule.status != "pass"
+        ]
+        near = len(slides) == len(results) and all(
+            r and r.status == "pass" for r in slides.values()
+        )
         if gaps and not force:
             raise QAPipelineError(_refusal(standings, release, gaps))
         if release.spec.reader_type.runs_code and release.commit is None:
@@ -83,9 +94,17 @@ def promote(
                 *(f"forced past the gate: {gap}" for gap in gaps),
                 *_warnings(standings, release, results),
             ),
+            results=tuple(
+                result_of(run, decision, new_anchor=bool(gaps) and not near)
+                for run, decision in present.items()
+            ),
+            keeps_anchor=bool(gaps) and near,
         )
         append_history(workspace, entry)
-    return Promotion(entry, _proposed_budgets(standings.policy.budgets, runs), entry.warnings)
+    floors = {} if standings.history else proposed_floors(standings.policy, runs)
+    return Promotion(
+        entry, proposed_budgets(standings.policy.budgets, runs), entry.warnings, floors
+    )
 
 
 def roll_back(workspace: Workspace, *, reason: str | None = None) -> tuple[Release, HistoryEntry]:
@@ -111,10 +130,30 @@ def roll_back(workspace: Workspace, *, reason: str | None = None) -> tuple[Relea
                 "when": now(),
                 "follows": history[-1].id,
                 "merges": (),
+                "results": (),
             }
         )
         append_history(workspace, entry)
     return history[-1].release, entry
+
+
+def _present_decisions(
+    workspace: Workspace, history: Sequence[HistoryEntry], results: Sequence[Standing]
+) -> dict[Run, Decision]:
+    found = {}
+    for each in results:
+        if each.run and each.passed:
+            found[each.run] = with_present_anchors(workspace, history, each.run)
+        elif each.run:
+            # A forced promotion does not wait for a failed run's folder to be restored.
+            with suppress(QAPipelineError):
+                verify_run(each.run)
+                found[each.run] = with_present_anchors(workspace, history, each.run)
+    return found
+
+
+def _slide(decision: Decision) -> RuleResult | None:
+    return next((rule for rule in decision.ruling.rules if rule.name == "cumulative_drop"), None)
 
 
 def _gaps(standings: Standings, release: Release, results: Sequence[Standing]) -> list[str]:
@@ -198,12 +237,3 @@ def _approval(run: Run) -> Approval:
         headline=ruling.headline,
         rules={rule.name: f"{rule.status}: {rule.reason}" for rule in ruling.rules},
     )
-
-
-def _proposed_budgets(budgets: Budgets, runs: Sequence[Run]) -> dict[str, float]:
-    proposed = {}
-    for name, headroom in HEADROOM.items():
-        measured = [getattr(run.decision.comparison.candidate, name) for run in runs]
-        if getattr(budgets, name) is None and (highest := max(filter(None, measured), default=0)):
-            proposed[name] = round_up(max(highest * headroom, LEAST.get(name, 0)))
-    return proposed

@@ -82,7 +82,7 @@ def test_a_block_and_its_replies_outlast_the_release_file(workspace, server, onl
     blocked = run_gate(workspace, "eager")
     (workspace.releases / "eager.yaml").unlink()
     if only_its_folder:
-        (workspace.tries / f"{blocked.id}.json").unlink()
+        (workspace.state / "replies" / f"{blocked.id}.try.json").unlink()
     age(workspace, 400)
 
     assert clean(workspace, "--keep-days", 0)["removed"] == []
@@ -162,6 +162,6 @@ def test_dagster_forgets_old_gates_and_the_next_one_runs(workspace, monkeypatch)
 
     assert sorted(kinds) == ["Dagster runs", "runs", "tables", "tables", "tables"]
     assert [path for path in files(workspace) if middle in str(path)] == [
-        workspace.tries / f"{middle}.json"
+        workspace.state / "replies" / f"{middle}.try.json"
     ]
     assert invoke(*gate, workspace=workspace).exit_code == 0

@@ -53,6 +53,9 @@ def test_each_command_names_a_fork(forked):
         release(forked, "rollback")
     refused(forked, "best", because=named)
     assert re.search(named, release(forked, "list").stderr)
+    run = run_gate(forked, "best")
+    assert run.evidence.baseline.name == "better"
+    assert any(re.search(named, warning) for warning in run.decision.warnings)
 
 
 def test_the_offered_fix_ends_the_fork(forked):

@@ -153,6 +153,22 @@ def test_promotion_proposes_budgets_that_the_release_meets(small):
     assert (rules["cost"], rules["latency_p95"]) == ("pass", "pass")
 
 
+def test_a_first_promotion_proposes_floors_that_it_meets_and_a_broken_service_does_not(
+    small, assistant_server
+):
+    run_gate(small, "good")
+    printed = release(small, "promote", "good").stdout
+    lines = printed[printed.index("rules:\n") : printed.index("\nThese budgets")]
+    floor = {"floor": 91}
+    assert yaml.safe_load(lines) == {"rules": {"f1": floor, "abstention_recall": floor}}
+    run_gate(small, "better")
+    assert "floor" not in release(small, "promote", "better").stdout
+    small.policy_file.write_text(f"golden_sets: [small]\n{lines}")
+    assert run_gate(small, "good").decision.ruling.verdict == "pass"
+    assistant_server.script = lambda call: answer(None)
+    assert "the floor is 91" in run_gate(small, "good", refresh=True).decision.ruling.headline
+
+
 def test_rollbacks_go_further_back_without_the_release_files(live):
     first = production(live)
     ship(live, "better")

@@ -42,19 +42,20 @@ def rename_the_set(workspace):
         lambda w, run: set_policy(w, "max_reply_age: 0"),
         lambda w, run: set_policy(w, "budgets: {latency_p95_ms: 100000}"),
         lambda w, run: set_policy(w, "repeats: 1"),
+        lambda w, run: set_policy(w, "answer_measure: correctness"),
         lambda w, run: set_policy(w, "rules: {f1: {margin: 2.1}}"),
         lambda w, run: write_release(w, "better", **spec_of(run), timeout_seconds=61),
         lambda w, run: ship(w, "best"),
         lambda w, run: write_small_set(w, passages=13),
         lambda w, run: rename_the_set(w),
         lambda w, run: shutil.rmtree(w.runs),
-        lambda w, run: shutil.rmtree(w.tries),
+        lambda w, run: shutil.rmtree(w.state / "replies"),
         lambda w, run: (run.folder / "decision.json").write_text("{"),
     ],
 )
 def test_a_block_stands_whatever_comes_after(live, block, meanwhile):
     meanwhile(live, block)
-    passes_afresh(live)
+    assert STANDS in passes_afresh(live).decision.warnings[0]
     refused(live, "better", because=STANDS)
 
 
@@ -82,7 +83,7 @@ def test_an_unrelated_edit_does_not_erase_a_sequential_block(live, assistant_ser
 
 def test_a_damaged_decision_whose_verdict_is_lost_holds_its_version_back(live, block):
     (block.folder / "decision.json").write_text("{")
-    shutil.rmtree(live.tries)
+    shutil.rmtree(live.state / "replies")
     passes_afresh(live)
     refused(live, "better", because=f"run {block.id[:8]} of it is damaged")
     ship(live, "best")
@@ -101,7 +102,8 @@ def test_force_overrules_a_block_and_the_history_counts_the_tries(live, block):
 
 def test_a_looser_limit_lifts_a_block_whose_own_replies_meet_it(live, block):
     set_policy(live, LOOSE)
-    assert verdict(run_gate(live, "better")) == "pass"
+    run = run_gate(live, "better")
+    assert (verdict(run), run.evidence.held_back) == ("pass", None)
     assert f"{block.id[:8]} no longer holds it back" in release(live, "promote", "better").stderr
     assert not read_history(live)[-1].forced
 
@@ -165,6 +167,13 @@ def test_promotion_needs_a_gate_under_the_limits_that_will_be_served(live):
         write_release(live, "better", **spec, **limit)
         refused(live, "better", because="timeout_seconds or max_attempts has changed")
     ship(live, "better")
+    assert production(live).spec.max_attempts == 1
+
+
+def test_production_with_other_limits_is_compared_with_production(live):
+    with (live.releases / "good.yaml").open("a") as file:
+        file.write("max_attempts: 1\n")
+    assert ship(live, "good").evidence.kind == "comparison"
     assert production(live).spec.max_attempts == 1
 
 

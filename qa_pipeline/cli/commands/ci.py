@@ -66,7 +66,7 @@ def ci(
     )
     notes = notes if runs else (*notes, NOTHING_CHANGED)
     verdicts = [run.decision.ruling.verdict for run in runs] + [each.verdict for each in held]
-    verdict = min(verdicts, key=WORST_FIRST.index, default="pass")
+    verdict = min(verdicts, key=WORST_FIRST.index) if verdicts else "pass"
 
     if json:
         print_json({"verdict": verdict, "notes": notes, "gates": [summary(run) for run in runs]})

@@ -155,6 +155,10 @@ def promote(
     say(f"{found.key} is now in production.")
     for approval in result.entry.approvals:
         say(f"  {approval.golden_set}, run {approval.run_id[:8]}: {approval.headline}")
+    if result.proposed_floors:
+        say("\nNo floor is set. From the measured scores, gate.yaml could say:\nrules:")
+        for name, floor in result.proposed_floors.items():
+            say(f"  {name}: {{floor: {floor:g}}}")
     if result.proposed_budgets:
         say(
             "\nThese budgets are not set. From the measured figures, gate.yaml could say:\nbudgets:"
