@@ -233,7 +233,7 @@ def test_squad_s_tables_feed_their_children(tmp_path, instance, squad_file, monk
     job = ("prepare_golden_set", workspace, instance, read_manifest(workspace, "squad-dev").key)
     first = run_job(*job)
     assert first.success
-    replace_table(table_path(first, "squad_items"), reworded)
+    replace_table(table_path(first, "squad_items"), lambda t: t.assign(title=t["title"] + "!"))
     assert "no longer matches its manifest" in cause(run_job(*job, "golden_set"))
     replace_table(table_path(first, "squad_dev_file"), lambda row: row.assign(path="absent.json"))
     assert "absent.json" in cause(run_job(*job, "squad_items"))
