@@ -20,7 +20,7 @@ OptionalTable = Callable[[], pd.DataFrame | None]
 
 def optional_input() -> dg.AssetIn:
     """An input that arrives as an `OptionalTable`."""
-    return dg.AssetIn(metadata={_OPTIONAL: True}, dagster_type=Any)  # type: ignore[arg-type]
+    return dg.AssetIn(metadata={_OPTIONAL: True}, dagster_type=Any)
 
 
 class ParquetTables(dg.ConfigurableIOManagerFactory[dg.IOManager]):

@@ -50,9 +50,8 @@ def predictions_table(
     fixtures, has one row with no record.
     """
     requests = to_table(RequestRecord, records)
-    requests["answer_fits_outcome"] = pd.array(
-        requests["answer"].notna() == (requests["outcome"] == "answered"), dtype="boolean"
-    )
+    fits = requests["answer"].notna() == (requests["outcome"] == "answered")
+    requests["answer_fits_outcome"] = fits.astype("boolean")
     requests["judgements"] = requests["request_id"].map(_by_request(judgements)).astype("str")
     about = to_table(Item, items).astype({"passage": "category"}).add_prefix("item_")
     about["item_order"] = about.index
