@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
 from itertools import islice
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -125,7 +124,6 @@ def _formats(model: type) -> dict[str, _Format]:
     return {name: _format(hint) for name, hint in hints.items()}
 
 
-@cache
 def _format(hint: Any) -> _Format:
     if hint in _FORMATS:
         return _FORMATS[hint]
