@@ -26,11 +26,16 @@ _AT_HAND = (
     r"(?:provided|given|gave|available|retrieved|supplied|shared|above|here|have|found|see|access"
     r"|reviewed|searched|checked|received|at hand)(?: access)?(?: to)?(?: me| here| above)?)?"
 )
-_WRITING = rf"(?:{_SOURCE}|polic(?:y|ies)|guides?|guidelines|pages?|reports?|sections?|records)"
+_LEAFLET = (
+    r"(?:guides?|guidelines|notes|leaflets?|brochures?|booklets?|wiki|web ?site|transcripts?)"
+)
+_WRITING = rf"(?:{_SOURCE}|polic(?:y|ies)|{_LEAFLET}|pages?|reports?|sections?|records)"
 _KNOWLEDGE = (
     r"(?:information|info|details?|answers?|mentions?|references?|data|specifics|knowledge"
-    r"|indication|context|guidance)"
+    r"|indication|context|guidance|documentation|articles?|entry|entries)"
 )
+# What was asked about, left unnamed.
+_THAT = r"(?:that|this|it|anything)(?: (?:one|topic|point|question|subject|detail))?"
 _NOT = rf"{_ADVERBS}(?:(?:do|does|did|can|could|will|would) {_ADVERBS}not|fails? to|never)"
 _TELL = (
     r"(?:mention|say|state|specify|discuss|address|explain|describe|indicate|answer|tell|talk"
@@ -74,7 +79,18 @@ _LACKS = (
     rf"(?:i|we) {_ADVERBS}(?:(?:have|found|see|can find|could find) no|lack|would need more"
     rf"|need more|have insufficient) {_GAP}(?:{_KNOWLEDGE}|idea|clue|way|record|access)",
     rf"(?:i )?(?:found|see|can find|could find) (?:nothing|no {_GAP}(?:{_KNOWLEDGE}|{_SOURCE}))",
-    r"i have nothing",
+    r"i have (?:got )?nothing",
+    rf"{_GAP}{_BE} not (?:(?:{_TOLD}|{_HELD}) )?in (?:here\W*$|what (?:i |you ))",
+    rf"(?:i|we) (?:have )?(?:checked|searched|read|looked \w+) {_GAP}{_SOURCE},? and (?:it|they) "
+    rf"{_NOT} (?:{_TELL}|{_HOLD})",
+    rf"{_GAP}{_NOT} {_ADVERBS}(?:mention|say|specify|state)(?: (?:anything about )?{_THAT})?\W*$",
+    rf"{_GAP}{_LEAFLET}{_AT_HAND} {_NOT} {_ADVERBS}{_HOLD} {_THAT}\W*$",
+    rf"{_GAP}{_WRITING}{_AT_HAND} (?:{_NOT} (?:allow|let|enable) (?:me|us)"
+    rf"|{_BE} (?:not (?:specific|clear|explicit)|unclear|vague) (?:about|on)"
+    rf"|(?:{_BE} missing|lacks?|omits?) (?:{_THAT}\W*$|{_GAP}{_KNOWLEDGE}))",
+    rf"(?:there {_BE} {_ADVERBS})?nothing (?:\w+ )?(?:about|on|regarding) "
+    rf"(?:{_THAT}(?: here)?\W*$|[^,;]{{1,80}}? {_IN_SOURCE})",
+    rf"no (?:\w+ )?{_SOURCE} (?:{_BE}|could be) (?:found|retrieved|returned)",
     rf"(?:no, )?{_GAP}{_SOURCE}{_AT_HAND} {_NOT} {_ADVERBS}(?:{_TELL}|{_HOLD})",
     rf"{_GAP}{_WRITING}{_AT_HAND} (?:{_NOT} {_ADVERBS}(?:{_TELL}|{_HOLD} {_GAP}{_KNOWLEDGE})"
     rf"|(?:{_HOLD}|has|makes?) no {_GAP}{_KNOWLEDGE}|(?:says?|has|have|contains?) nothing"

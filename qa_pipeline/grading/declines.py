@@ -17,7 +17,7 @@ _CUE = re.compile(
     r"(?i)n['’]?t\b|\b(?:no|not|nothing|none|neither|nowhere|never|n/a|no_answer|dunno|lacks?"
     r"|un(?:able|sure|certain|aware|clear|known|answerable|available)|insufficient|impossible|hard"
     r"|difficult|silent|fails?|missing|absent|outside|beyond|out of|need more|cannot"
-    r"|can only|unrelated|irrelevant|empty)\b"
+    r"|can only|omits?|vague|unrelated|irrelevant|empty)\b"
 )
 _CONTRACTIONS = {
     "cannot": "can not", "can't": "can not", "won't": "will not", "dont": "do not", "n't": " not",

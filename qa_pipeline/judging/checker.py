@@ -10,6 +10,7 @@ from qa_pipeline.answering.engine import Reply, make_record
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.answering.spend import SpendCap
 from qa_pipeline.answering.store import ReplyStore
+from qa_pipeline.core.errors import require_extra
 from qa_pipeline.core.hashing import digest, version_of
 from qa_pipeline.core.records import Frozen, now
 from qa_pipeline.core.workspace import Workspace
@@ -34,6 +35,9 @@ class Checker(Frozen):
 
     @classmethod
     def pinned(cls, workspace: Workspace, spec: JudgeSpec | GroundednessSpec) -> Self:
+        if isinstance(spec, GroundednessSpec):
+            instead = "unlike `checker: builtin` under rules.groundedness in gate.yaml"
+            require_extra("local", "torch", purpose=f"the NLI checker, {instead},")
         asked = pin(spec.release_spec(), workspace.root)
         name = "judge" if isinstance(spec, JudgeSpec) else "groundedness"
         return cls(release=Release.of(name, asked), prompt=spec.template, threshold=spec.cut)

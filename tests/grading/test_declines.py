@@ -7,6 +7,22 @@ from hypothesis import strategies as st
 from qa_pipeline.grading.declines import claims, is_decline, without_declines
 
 DECLINES = """\
+Our knowledge base has no article on this.
+There's nothing about that in the docs.
+No relevant passages were found.
+The provided context does not allow me to answer.
+We don't have any documentation on that topic.
+Sorry, I've got nothing on that.
+I looked, but there is nothing on that here.
+The manual is not specific about this.
+The context is missing that detail.
+The notes don't mention it.
+Our guide doesn't cover that.
+The leaflet does not say.
+The contract doesn't specify this.
+That detail isn't included in what I have.
+I checked the handbook and it doesn't cover this.
+Sorry, the answer isn't in here.
 The documents don't cover that.
 The documents don’t mention that
 I don't know
@@ -83,6 +99,13 @@ Our help articles don't say, sorry.
 """.splitlines()
 
 ANSWERS = """\
+There is nothing on the card to sign.
+The label does not say gluten free.
+The leaflet does not include a map.
+No documents are needed.
+The law does not specify a minimum age.
+The package is missing a charger.
+The website does not accept cash.
 Pier 4
 No
 None
