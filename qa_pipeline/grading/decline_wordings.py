@@ -80,7 +80,7 @@ _LACKS = (
     rf"|need more|have insufficient) {_GAP}(?:{_KNOWLEDGE}|idea|clue|way|record|access)",
     rf"(?:i )?(?:found|see|can find|could find) (?:nothing|no {_GAP}(?:{_KNOWLEDGE}|{_SOURCE}))",
     r"i have (?:got )?nothing",
-    rf"{_GAP}{_BE} not (?:(?:{_TOLD}|{_HELD}) )?in (?:here\W*$|what (?:i |you ))",
+    rf"{_GAP}{_BE} not (?:(?:{_TOLD}|{_HELD}) )?in (?:here\W*$|what (?:i|you))",
     rf"(?:i|we) (?:have )?(?:checked|searched|read|looked \w+) {_GAP}{_SOURCE},? and (?:it|they) "
     rf"{_NOT} (?:{_TELL}|{_HOLD})",
     rf"{_GAP}{_NOT} {_ADVERBS}(?:mention|say|specify|state)(?: (?:anything about )?{_THAT})?\W*$",
