@@ -111,13 +111,16 @@ def _promoted(
         )
     if len(history) == len(earlier):
         return None
+    # Each is reported, as one that a later line replaces has still moved the anchor.
+    for each in history[len(earlier) :]:
+        if each.forced and each.action == "promote":
+            reason = one_line(each.reason or "no reason is given")
+            notes.append(f"This change forces {each.release.key} into production: {reason}")
     entry = history[-1]
     if entry.action == "rollback" and entry.release in [each.release for each in earlier]:
         notes.append(f"This change rolls production back to {entry.release.key}.")
         return None
-    if entry.forced:
-        reason = one_line(entry.reason or "no reason is given")
-        notes.append(f"This change forces {entry.release.key} into production: {reason}")
+    if entry.forced and entry.action == "promote":
         return None
     for file in files:
         if _identity(file) == _gated_part(entry.release.spec):
