@@ -62,7 +62,7 @@ def _finding(
     if then and now and _fell(then, step) and (_fell(now, step) or _fell(gap, limit)):
         lost = (
             f"production's {criterion.noun} has fallen from {then.baseline:.1f} to "
-            f"{then.candidate:.1f} since its promotion"
+            f"{then.candidate:.1f} on the same questions"
         )
         if comparison.repeatability:
             return Finding("block", lost, then.model_dump() | {"margin": step})

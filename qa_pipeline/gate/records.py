@@ -64,7 +64,7 @@ class Anchor(Frozen):
     # The points by which those scores were under the anchor's.
     drop: float = 0.0
     standard_error: float = 0.0
-    # The production release's scores when it was promoted, and its own drop.
+    # The production release's scores at its promotion, or its first on this set; and its drop.
     production: dict[str, float | None] = {}  # noqa: RUF012
     production_drop: float = 0.0
 

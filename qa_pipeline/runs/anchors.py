@@ -21,6 +21,7 @@ from qa_pipeline.release.results import KEY_BYTES, MAX_QUESTIONS, Level, Result,
 from qa_pipeline.runs.archive import Run, run_at
 from qa_pipeline.runs.conclude import compare_scores, decision_for
 from qa_pipeline.runs.decision import Decision, Evidence
+from qa_pipeline.runs.drift import first_scores
 from qa_pipeline.runs.scores import score_side
 from qa_pipeline.runs.tries import is_live
 
@@ -82,6 +83,9 @@ def anchors_for(
             anchors[criterion.name] = _anchor(levels, criterion, evidence, items, ids)
         elif evidence.kind == "comparison":
             anchors[criterion.name] = Anchor(release=baseline.key)
+        if (anchor := anchors.get(criterion.name)) and not anchor.production:
+            first = first_scores(workspace, evidence, criterion)
+            anchors[criterion.name] = anchor.model_copy(update={"production": first})
     return anchors
 
 

@@ -174,6 +174,14 @@ def test_a_broken_production_is_compared_with_its_earlier_replies_every_time(dep
     assert verdict(depot.gate("r0", refresh=True)) == "pass"
 
 
+@pytest.mark.parametrize("change", [rename, lambda d: d.set_policy("answer_measure: correctness")])
+def test_a_production_that_breaks_after_a_change_of_set_or_measure_is_no_yardstick(depot, change):
+    change(depot)
+    depot.gate("r1")
+    depot.missing["r0"] = 60
+    assert "no yardstick" in depot.gate("r50", refresh=True).decision.ruling.headline
+
+
 def test_a_fresh_checkout_sees_a_broken_production_too(depot):
     shutil.rmtree(depot.workspace.state)
     depot.missing["r0"] = 60
