@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from qa_pipeline.gate.criteria import criteria_of
 from qa_pipeline.gate.limits import beside, exceeds
-from qa_pipeline.gate.operating_rules import outage
+from qa_pipeline.gate.operating_rules import failing_baseline, outage
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import Comparison, Finding
 
@@ -29,6 +29,11 @@ def new_replies(comparison: Comparison, policy: Policy) -> Finding | None:
     return Finding(
         "inconclusive", "no reply is newer than the earlier run's; gate again with --refresh"
     )
+
+
+def is_broken(comparison: Comparison, policy: Policy) -> bool:
+    """By this rule, or by failing most of its requests."""
+    return bool(sound_baseline(comparison, policy) or failing_baseline(comparison, policy))
 
 
 def _faults(comparison: Comparison, policy: Policy) -> Iterator[str]:

@@ -8,10 +8,10 @@ from qa_pipeline.gate.records import Comparison, Finding
 
 def outage(comparison: Comparison, policy: Policy) -> str | None:
     """What happened, if too many requests failed for the two sides to be compared."""
-    return _lost_in_transport(comparison, policy) or _broken_baseline(comparison, policy)
+    return _lost_in_transport(comparison, policy) or failing_baseline(comparison, policy)
 
 
-def _broken_baseline(comparison: Comparison, policy: Policy) -> str | None:
+def failing_baseline(comparison: Comparison, policy: Policy) -> str | None:
     other, limit = comparison.baseline, policy.rules.errors.release
     if other and exceeds(failed := share(other.release_errors, other.requests), limit):
         return f"the baseline itself failed on {beside(failed, limit)}% of requests"
@@ -63,7 +63,7 @@ def errors(comparison: Comparison, policy: Policy) -> Finding:
     if cause := _lost_in_transport(comparison, policy):
         advice = "Gate again when the service is back: only those requests are sent again"
         return Finding("inconclusive", f"{cause}; {limit}. {advice}", figures)
-    if cause := _broken_baseline(comparison, policy):
+    if cause := failing_baseline(comparison, policy):
         reason = f"{cause}; the limit is {limits.release:g}%. Mend it, or name another --baseline"
         return Finding("inconclusive", reason, figures)
     reason = f"{own.transport_errors:,} of {own.requests:,} requests failed in transport; {limit}"

@@ -19,7 +19,7 @@ from qa_pipeline.gate.records import Anchor, Anchored
 from qa_pipeline.release.history import HistoryEntry, anchor_promotions, heads
 from qa_pipeline.release.results import KEY_BYTES, MAX_QUESTIONS, Level, Result, pack, unpack
 from qa_pipeline.runs.archive import Run, run_at
-from qa_pipeline.runs.conclude import compare_scores, decision_for
+from qa_pipeline.runs.conclude import compute_decision
 from qa_pipeline.runs.decision import Decision, Evidence
 from qa_pipeline.runs.drift import first_scores
 from qa_pipeline.runs.scores import score_side
@@ -35,9 +35,7 @@ def with_present_anchors(
     anchors = anchors_for(workspace, history, run.evidence, run.items)
     if anchors == run.evidence.anchors:
         return run.decision
-    evidence = run.evidence.model_copy(update={"anchors": anchors})
-    baseline = score_side(run, "baseline") if evidence.baseline else None
-    return decision_for(evidence, compare_scores(evidence, score_side(run, "candidate"), baseline))
+    return compute_decision(run, run.evidence.model_copy(update={"anchors": anchors}))
 
 
 def result_of(run: Run, decision: Decision, *, new_anchor: bool = False) -> Result:

@@ -3,11 +3,13 @@
 import pandas as pd
 
 from qa_pipeline.gate.comparison import compare
-from qa_pipeline.gate.records import Comparison
+from qa_pipeline.gate.criteria import select, selection_of
+from qa_pipeline.gate.records import RULES_VERSION, Comparison
 from qa_pipeline.gate.verdict import decide
+from qa_pipeline.measures.form import answers_are_sentences, gold_is_sentences
 from qa_pipeline.runs.archive import Run
 from qa_pipeline.runs.decision import Decision, Evidence
-from qa_pipeline.runs.scores import score_side
+from qa_pipeline.runs.scores import judgements_of, score_replies
 
 
 def compare_scores(
@@ -28,9 +30,31 @@ def decision_for(evidence: Evidence, comparison: Comparison) -> Decision:
     return Decision(evidence=evidence, comparison=comparison, ruling=ruling)
 
 
-def compute_decision(run: Run) -> Decision:
-    """The decision that follows from the run's logs, whatever decision is stored."""
-    evidence = run.evidence
-    baseline = score_side(run, "baseline") if evidence.baseline else None
-    comparison = compare_scores(evidence, score_side(run, "candidate"), baseline)
+def compute_decision(run: Run, evidence: Evidence | None = None) -> Decision:
+    """The decision that follows from the run's logs, whatever decision is stored.
+
+    `evidence` is the run's own with some change, to see what that would have made of it.
+    """
+    evidence = evidence or run.evidence
+    scores = {
+        role: score_replies(evidence, role, run.items, run.records(role), judgements_of(run))
+        for role in evidence.subjects
+    }
+    comparison = compare_scores(evidence, scores["candidate"], scores.get("baseline"))
     return decision_for(evidence, comparison)
+
+
+def under_present_rules(run: Run) -> Decision:
+    """What a run from before `RULES_VERSION` would come to now, on the same replies."""
+    evidence = run.evidence
+    if evidence.design.rules_version == RULES_VERSION:
+        return run.decision
+    sentences = gold_is_sentences(run.items) or any(
+        answers_are_sentences(run.items, run.records(role)) for role in evidence.subjects
+    )
+    chosen, tracks = select(evidence.policy, sentences=sentences), dict(evidence.design.tracks)
+    if track := tracks.pop(selection_of(evidence.policy, evidence.design).answer, None):
+        tracks[chosen.answer] = track
+    update = {"rules_version": RULES_VERSION, "measures": chosen, "tracks": tracks}
+    design = evidence.design.model_copy(update=update)
+    return compute_decision(run, evidence.model_copy(update={"design": design}))

@@ -30,6 +30,7 @@ from qa_pipeline.runs.sides import (
     Side,
     requests_for,
 )
+from qa_pipeline.runs.tries import last_broken
 from qa_pipeline.sources.predictions import PREDICTION_SUFFIXES
 
 
@@ -219,9 +220,14 @@ def open_side(
         release = resolve_release(workspace, reference)
         side = RecordedSide(workspace, release, golden, repeats=policy.repeats)
     else:
+        release = resolve_release(workspace, reference)
+        # What stood behind a broken baseline may have been mended. A local model stays as it is.
+        if baseline and not release.spec.local:
+            times = (fresh_since, last_broken(workspace, release.version))
+            fresh_since = max(filter(None, times), default=None)
         collector = Collector(
             workspace,
-            resolve_release(workspace, reference),
+            release,
             fresh_since=fresh_since,
             max_age=policy.max_reply_age,
             cap=cap or SpendCap(policy.max_spend),

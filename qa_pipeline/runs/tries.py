@@ -10,6 +10,7 @@ from qa_pipeline.core.files import read_bytes, write_whole
 from qa_pipeline.core.hashing import version_of
 from qa_pipeline.core.records import DamagedRecord, Stored, Versioned
 from qa_pipeline.core.workspace import Workspace, checked_name
+from qa_pipeline.gate.baseline_rule import is_broken
 from qa_pipeline.gate.limits import exceeds
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import RuleResult, Verdict
@@ -46,6 +47,7 @@ class Try(Stored):
     last_reply: datetime
     # A hash of the rules, the budgets and the slices.
     limits: str
+    broken_baseline: bool = False
 
     @classmethod
     def of(cls, decision: Decision) -> Self | None:
@@ -55,6 +57,7 @@ class Try(Stored):
             "headline": ruling.headline,
             "causes": tuple(rule.name for rule in causes),
             "absolute": any(map(_is_absolute, causes)),
+            "broken_baseline": is_broken(decision.comparison, decision.evidence.policy),
         }
         found = cls.passing(decision.evidence)
         return found.model_copy(update=outcome) if found else None
@@ -111,6 +114,12 @@ def kept_tries(workspace: Workspace) -> dict[str, Try]:
         with suppress(DamagedRecord):
             found[path.name.removesuffix(SUFFIX)] = Try.parse(read_bytes(path), source=str(path))
     return found
+
+
+def last_broken(workspace: Workspace, version: str) -> datetime | None:
+    """When a gate last found this version broken as its baseline."""
+    tries = kept_tries(workspace).values()
+    return max((t.time for t in tries if t.broken_baseline and t.baseline == version), default=None)
 
 
 def _folder(workspace: Workspace) -> Path:

@@ -11,6 +11,7 @@ from qa_pipeline.core.hashing import file_digest
 from qa_pipeline.core.records import now
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.records import RuleResult
+from qa_pipeline.gate.slices import must_pass_items
 from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.release.changes import changes
 from qa_pipeline.release.code import commit_of
@@ -29,6 +30,7 @@ from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.anchors import result_of, with_present_anchors
 from qa_pipeline.runs.archive import DECISION, Run
 from qa_pipeline.runs.blocks import explain
+from qa_pipeline.runs.conclude import under_present_rules
 from qa_pipeline.runs.decision import Decision
 from qa_pipeline.runs.verify import verify_run
 from qa_pipeline.shipping.proposals import proposed_budgets, proposed_floors
@@ -64,6 +66,7 @@ def promote(
         if force or len(runs) == len(results):
             for run in runs:
                 _verify_against_set(workspace, run)
+                gaps += _outdated(workspace, run)
             present = _present_decisions(workspace, standings.history, results)
         slides = {run: _slide(decision) for run, decision in present.items()}
         gaps += [
@@ -223,6 +226,17 @@ def _verify_against_set(workspace: Workspace, run: Run) -> None:
     needed = set(golden.asked)
     if not needed <= set(run.items) <= needed | set(golden.reserve):
         raise QAPipelineError(f"{run.folder} did not ask the items of {golden.key}; gate again")
+
+
+def _outdated(workspace: Workspace, run: Run) -> Iterator[str]:
+    """A pass from an earlier qa-pipeline counts only if it rests on no fault mended since."""
+    golden = run.evidence.golden_set
+    start = f"on {golden.name}, its pass is from an earlier qa-pipeline"
+    if (ruling := under_present_rules(run).ruling).verdict != "pass":
+        yield f"{start}, and today those replies give {ruling.headline.rstrip('.')}"
+    spare = must_pass_items(load_golden_set(workspace, golden.key).reserve, run.evidence.policy)
+    if not {item for items in spare.values() for item in items} <= set(run.items):
+        yield f"{start}, which left must-pass questions in the reserve"
 
 
 def _approval(run: Run) -> Approval:

@@ -10,6 +10,7 @@ import pytest
 import sqlalchemy
 
 from qa_pipeline.cli.app import main
+from qa_pipeline.core.disk import is_full_disk
 from qa_pipeline.core.files import writing_to
 from qa_pipeline.core.workspace import Workspace
 
@@ -93,3 +94,9 @@ def test_a_full_disk_is_a_failed_run_that_names_clean(
     said = capsys.readouterr().err
     assert stopped.value.code == 2
     assert ("`qa-pipeline clean`" in said, "sqlalche" in said) == (is_full, not is_full)
+
+
+def test_an_error_whose_causes_form_a_loop_is_no_full_disk(tmp_path):
+    inner, outer = ValueError("a step failed"), RuntimeError("its wrapper")
+    inner.__context__, outer.__cause__ = outer, inner
+    assert not is_full_disk(inner, tmp_path)

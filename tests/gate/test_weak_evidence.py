@@ -10,6 +10,8 @@ from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.runs.conclude import compute_decision
 from qa_pipeline.runs.gather import gather
 from qa_pipeline.runs.plan import GateRequest, make_plan
+from tests.support import gates
+from tests.support.gates import assistant
 from tests.support.reports import answers_file, make_towers
 from tests.support.scores import ABSTAINED, MALFORMED, WRONG, first, make_golden, run_gate
 
@@ -114,3 +116,15 @@ def test_a_critical_question_in_the_reserve_is_always_asked(tmp_path, policy, an
     )
     assert rule(compute_decision(run).ruling, "must_pass:tag:critical").status == status
     assert "spare" not in [item.id for item in run.items]
+
+
+def test_a_broken_baselines_replies_are_not_reused(small, assistant_server):
+    assistant_server.script = lambda call: "" if call.body["model"] == "good" else assistant(call)
+    broken = gates.run_gate(small, "better", baseline="good")
+    assert broken.decision.ruling.headline.startswith("INCONCLUSIVE baseline: ")
+
+    assistant_server.script = assistant
+    mended = gates.run_gate(small, "better", baseline="good")
+    assert (mended.decision.ruling.verdict, mended.evidence.usage["baseline"].reused) == ("pass", 0)
+    again = gates.run_gate(small, "better", baseline="good").evidence.usage["baseline"]
+    assert again.reused == again.requests

@@ -10,6 +10,7 @@ import pytest
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.runs.archive import Run
+from qa_pipeline.runs.conclude import under_present_rules
 from qa_pipeline.runs.verify import verify_run
 from tests.promises.decision_cases import CASES
 from tests.support.cli import invoke
@@ -72,3 +73,18 @@ def test_an_edited_figure_does_not_verify(case, rule, tmp_path):
     (folder / "decision.json").write_text(json.dumps(stored))
     with pytest.raises(QAPipelineError, match="does not follow"):
         verify_run(Run(folder))
+
+
+def test_of_the_old_passes_only_the_wrong_ones_stop_counting(tmp_path):
+    runs = {case: Run(unpack(case, tmp_path)[0]) for case in CASES}
+    now = {
+        case: under_present_rules(run).ruling.verdict
+        for case, run in runs.items()
+        if run.decision.ruling.verdict == "pass"
+    }
+    assert len(now) > 10
+    assert {case: verdict for case, verdict in now.items() if verdict != "pass"} == {
+        "must-pass-decimal-point": "block",
+        "sentence-answers-on-both-sides": "block",
+        "six-questions-100-to-50": "inconclusive",
+    }
