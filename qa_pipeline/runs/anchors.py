@@ -71,7 +71,7 @@ def anchors_for(
     results = [(each, _results(workspace, each, look_up=each is own)) for each in promotions]
     ids = {_key(item): item.id for item in items}
     anchors = {}
-    for criterion in _deciding(evidence):
+    for criterion in (each for each in _deciding(evidence) if _questions(each, evidence, items)):
         levels = [
             (level, entry is own)
             for entry, kept in results
