@@ -179,7 +179,7 @@ def _levels(run: Run, anchored: Mapping[str, Anchored]) -> Iterator[tuple[str, L
             scale=_scale(criterion, evidence),
             grades_answers=criterion.is_answer,
             anchor=evidence.candidate.key,
-            questions=pack({keys[questions.ids[i]]: totals.means[i] for i in among}),
+            questions=pack({keys[questions.ids[i]]: totals.means[i] for i in among.tolist()}),
         )
         found = anchored.get(criterion.name)
         if found and exceeds(0, (gap := found.to_anchor).difference):
@@ -194,11 +194,18 @@ def _deciding(evidence: Evidence) -> list[Criterion]:
 
 
 def _scale(criterion: Criterion, evidence: Evidence) -> str:
-    used = evidence.checkers.get(criterion.traits.task or "")
+    own = evidence.policy.rules.own_checks.get(criterion.name)
+    limits = {"margin", "floor"}
+    settings = own.model_dump(mode="json", exclude=limits, exclude_defaults=True) if own else {}
+    tasks = (criterion.traits.task, "rubric" if "rubric" in settings else None)
     # A judge that saw only the answers that differ gives scores that hold in its own run alone.
-    judge = used and (evidence.run_id if used.unasked else used.version)
+    judges = [
+        evidence.run_id if used.unasked else used.version
+        for task, used in evidence.checkers.items()
+        if task in tasks
+    ]
     unit = evidence.golden_set.f1_unit
-    return version_of([criterion.name, criterion.measure.version, unit, judge])
+    return version_of([criterion.name, criterion.measure.version, unit, settings, judges])
 
 
 def _key(item: Item) -> bytes:

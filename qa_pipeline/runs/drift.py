@@ -66,7 +66,7 @@ def first_scores(
                 )
                 questions = Questions.of(table)
                 means = questions.totals(criterion).means
-                among = np.flatnonzero(questions.covered(criterion))[:MAX_QUESTIONS]
+                among = np.flatnonzero(questions.covered(criterion))[:MAX_QUESTIONS].tolist()
                 return {
                     questions.ids[i]: None if np.isnan(means[i]) else float(means[i]) for i in among
                 }

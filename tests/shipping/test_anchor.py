@@ -109,6 +109,14 @@ def test_a_slide_carries_over_to_other_questions_and_another_measure(depot, chan
     assert "carried over" in rule(run).reason
 
 
+def test_a_check_that_was_made_stricter_is_not_held_to_its_old_scores(depot):
+    depot.set_policy("rules: {custom: {code: {contains: [K], margin: 1}}}")
+    depot.ship("r0-again")
+    assert "custom:code" in read_history(depot.workspace)[-1].results[0].levels
+    depot.set_policy("rules: {custom: {code: {contains: [K1], margin: 1}}}")
+    assert verdict(depot.gate("r1")) == "pass"
+
+
 def test_a_set_that_grew_is_still_paired_with_the_anchor(depot):
     depot.ship("r3")
     depot.lockers = 120
