@@ -40,6 +40,7 @@ def halved(table):
 
 
 def without_drops(table):
+    table = table.assign(details=table["details"].mask(table["field"] == "anchored", "{}"))
     return table.assign(**{name: table[name].abs() * 0 for name in ("difference", "low", "high")})
 
 

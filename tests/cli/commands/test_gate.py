@@ -27,7 +27,7 @@ def test_a_block_exits_with_1_and_says_so_in_every_output(small, tmp_path):
     printed = json.loads(result.stdout)
     assert (result.exit_code, printed["verdict"], printed["mode"]) == (1, "block", "real")
     assert (printed["questions_used"], printed["golden_set"]["name"]) == (24, "small")
-    assert [rule["name"] for rule in printed["rules"]] == RULES
+    assert [rule["name"] for rule in printed["rules"]] == [*RULES, "correctness"]
     with open(printed["request_log"]) as log:  # noqa: PTH123
         assert all(json.loads(line).keys() >= LOG_KEYS for line in log)
     assert len(ElementTree.parse(junit).findall(".//failure")) == 1
