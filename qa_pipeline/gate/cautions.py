@@ -23,7 +23,8 @@ def sensitivity(comparison: Comparison, policy: Policy) -> str | None:
         return None
     power = policy.statistics.power
     often = "four times out of five" if power == 80 else f"{power:g}% of the time"
-    return f"The smallest drop that these questions would catch {often} is {' and '.join(drops)}."
+    listed = " and ".join(filter(None, (", ".join(drops[:-1]), drops[-1])))
+    return f"The smallest drop that these questions would catch {often} is {listed}."
 
 
 def _leading(comparison: Comparison, policy: Policy) -> Iterator[tuple[Criterion, Difference]]:
