@@ -7,12 +7,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from qa_pipeline.grading.context import MAX_TRIED, Claim, Context, Sentence
-from qa_pipeline.grading.negation import NEGATIONS, denies
+from qa_pipeline.grading.negation import NEGATIONS, denies, uninterrupted
 from qa_pipeline.grading.sentences import clauses
 from qa_pipeline.grading.vocabulary import DENYING, FRAMING, OPPOSITES
 from qa_pipeline.grading.words import STOP_WORDS, stem, words
 
-_FALSE = re.compile(r" is (?:false|untrue|incorrect|wrong) (?:to say )?that ")
+_FALSE = re.compile(r" is (?:false|untrue|incorrect|wrong|a myth|a misconception) (?:to say )?that ")
 _CONDITION = re.compile(r"(?i)\b(?:if|unless|whether)\b[^,]*")
 _SCOPE_WORDS = 4
 _NEGATING = frozenset(map(stem, NEGATIONS))
@@ -30,7 +30,7 @@ def contradicted(claim: Claim, context: Context) -> Sentence | None:
     # A claim that is largely new is missing from the context, rather than against it.
     if not claim.closest or 2 * claim.closest[0][1] < len(claim.new):
         return None
-    said = _FALSE.sub(" is not ", claim.text)
+    said = _FALSE.sub(" is not ", uninterrupted(claim.text))
     if claim.has_negation or said != claim.text:
         return _wrongly_denied(list(islice(_denials(said), MAX_TRIED)), claim, context)
     best, shared = claim.closest[0]

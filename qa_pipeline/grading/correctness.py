@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from qa_pipeline.grading import lexicon, phrases, yes_no
+from qa_pipeline.grading.alternatives import wrong_alternative
 from qa_pipeline.grading.commitment import objection
 from qa_pipeline.grading.contradictions import contradiction
 from qa_pipeline.grading.declines import is_decline, without_declines
@@ -16,7 +17,7 @@ from qa_pipeline.grading.markup import plain, substance
 from qa_pipeline.grading.pasting import pastes, reads_like_a_passage
 from qa_pipeline.grading.questions import Question, read_question
 from qa_pipeline.grading.sentences import sentences
-from qa_pipeline.grading.tokens import Text, read, shortened
+from qa_pipeline.grading.tokens import Text, keys_of, read, shortened
 
 # An answer this much longer than its gold answers is a document.
 MAX_EXTRA_CHARACTERS = 20_000
@@ -24,6 +25,7 @@ _PHRASE_WORDS, _LONGEST_TITLE = 6, 30
 _FOLLOWS = 0.6
 _ASIDE = re.compile(r"\s?\([^()]{0,200}\)")
 _SHORT_CHARACTERS, _ALIAS_CHARACTERS = 40, 80
+_ASKING = keys_of(("asked", "question", "q"))
 _EITHER = re.compile(r",? or ")
 _VERB = re.compile(rf"\b(?:{'|'.join(sorted(lexicon.AUXILIARIES))}|not|no|more|less|later)\b")
 _DESCRIBED_NAME = re.compile(r"(?:[\w-]+ ){0,3}[a-z]{4,} ((?:[A-Z][\w.'-]+ ){1,2}[A-Z][\w'-]+)")
@@ -92,7 +94,21 @@ def _grade_decline(answer: str, golds: list[str]) -> Grade:
 
 def _compare(question: str, answer: str, golds: list[str], *, guess_pasting: bool) -> _Finding:
     asked = read_question(question)
-    said = read(_without_echo(substance(without_declines(answer)) or plain(answer), asked))
+    text = _without_echo(substance(without_declines(answer)) or plain(answer), asked)
+    finding = _match(answer, read(text), golds, asked, guess_pasting=guess_pasting)
+
+    def is_right(part: Text) -> bool:
+        return _match(answer, part, golds, asked, guess_pasting=False).correct
+
+    has_one_answer = finding.correct and not any(" or " in gold for gold in golds)
+    if has_one_answer and (other := wrong_alternative(text, is_right)):
+        return _Finding(False, f'also offers "{other}"; the gold answer is {shortened(golds[0])}')
+    return finding
+
+
+def _match(
+    answer: str, said: Text, golds: list[str], asked: Question, *, guess_pasting: bool
+) -> _Finding:
     if len(golds) > 2 and max(map(len, golds)) < _ALIAS_CHARACTERS:
         # Reading every alias is slow, and one that is written out in the answer usually settles it.
         lowered = answer.lower()
@@ -146,7 +162,7 @@ def _without_echo(answer: str, question: Question) -> str:
         each
         for each in sentences(answer)
         if not (
-            each.endswith("?") and 0 < len(keys := read(each).keys) <= len(question.keys & keys)
+            each.endswith("?") and 0 < len(keys := read(each).keys - _ASKING) <= len(question.keys & keys)
         )
     )
 

@@ -18,8 +18,8 @@ _SOURCE = (
     r"|help (?:cent(?:er|re)|pages?)|faqs?|information|info|training data"
     r"|(?:provided|given|available|retrieved|supplied|above|my) "
     r"(?:material|content|data|files?|records|results|resources|notes|knowledge|pages?|search)"
-    r"|(?:material|content|data|files?|records|results|resources|pages?) "
-    r"(?=provided|given|available|retrieved|supplied|i |you ))"
+    r"|(?:material|content|data|files?|records|results|resources|pages?)"
+    r"(?= (?:provided|given|available|retrieved|supplied|i |you )))"
 )
 _AT_HAND = (
     r"(?: ?(?:(?:that|which) )?(?:(?:i|you|we) (?:\w+ ){0,3}?)?"
@@ -80,6 +80,7 @@ _LACKS = (
     rf"|need more|have insufficient) {_GAP}(?:{_KNOWLEDGE}|idea|clue|way|record|access)",
     rf"(?:i )?(?:found|see|can find|could find) (?:nothing|no {_GAP}(?:{_KNOWLEDGE}|{_SOURCE}))",
     r"i have (?:got )?nothing",
+    r"(?:my|the|our) search (?:\w+ ){1,2}(?:no (?:\w+ )?(?:results|matches)|nothing|empty)",
     rf"{_GAP}{_BE} not (?:(?:{_TOLD}|{_HELD}) )?in (?:here\W*$|what (?:i|you))",
     rf"(?:i|we) (?:have )?(?:checked|searched|read|looked \w+) {_GAP}{_SOURCE},? and (?:it|they) "
     rf"{_NOT} (?:{_TELL}|{_HOLD})",

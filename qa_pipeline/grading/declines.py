@@ -7,14 +7,14 @@ from typing import Literal
 
 from qa_pipeline.grading import decline_wordings as wordings
 from qa_pipeline.grading.figures import figures
-from qa_pipeline.grading.markup import substance
 from qa_pipeline.grading.sentences import sentences
+from qa_pipeline.grading.small_talk import is_small_talk, spoken
 
 _Kind = Literal["decline", "courtesy", "aside", "claim"]
 
 # Every wording of a decline has one of these, and few short answers do.
 _CUE = re.compile(
-    r"(?i)n['’]?t\b|\b(?:no|not|nothing|none|neither|nowhere|never|n/a|no_answer|dunno|lacks?"
+    r"n['’]?t\b|\b(?:no|not|nothing|none|neither|nowhere|never|n/a|no_answer|dunno|lacks?"
     r"|un(?:able|sure|certain|aware|clear|known|answerable|available)|insufficient|impossible|hard"
     r"|difficult|silent|fails?|missing|absent|outside|beyond|out of|need more|cannot"
     r"|can only|omits?|vague|unrelated|irrelevant|empty)\b"
@@ -27,6 +27,8 @@ _CONTRACTIONS = {
 _CONTRACTION = re.compile("(?:" + "|".join(_CONTRACTIONS) + r")\b")
 _LIST_IN_A_LINE = re.compile(r"(?:^|\s)1\.\s.*?\s2\.\s", re.DOTALL)
 _ITEM_NUMBER = re.compile(r"(?<!\S)\d{1,2}\.\s+(?=[A-Z*\"])")
+# The question, repeated. After a decline, one may be a guess: "Could it be Oslo?"
+_OPENING_QUESTION = re.compile(r"^[^.!?\n]{1,300}\?[\"”]?\s")
 _WORD_CHARACTER = re.compile(r"\w")
 # A decline opens its clause, so the rest of a very long one need not be searched.
 _OPENING_CHARACTERS = 400
@@ -37,10 +39,10 @@ def is_decline(answer: str) -> bool:
 
     A decline followed by a guess is an answer, and so is "No, pets are not allowed".
     """
-    if not _CUE.search(answer):
+    if not _CUE.search(answer.lower()):
         return False
     declined = False
-    for sentence in sentences(substance(answer)):
+    for sentence in sentences(_OPENING_QUESTION.sub("", spoken(answer))):
         for kind, _ in _clauses(sentence):
             if kind == "claim":
                 return False
@@ -50,7 +52,7 @@ def is_decline(answer: str) -> bool:
 
 def without_declines(answer: str) -> str:
     """The answer less its declines and what goes with them; unchanged when it has none."""
-    if not _CUE.search(answer):
+    if not _CUE.search(answer.lower()):
         return answer
     parts = _parts(answer)
     if not any(kind == "decline" for own in parts for kind, _ in own):
@@ -68,7 +70,7 @@ def claims(answer: str) -> list[str]:
 
 
 def _parts(answer: str) -> list[list[tuple[_Kind, str]]]:
-    return [list(_clauses(sentence)) for sentence in sentences(substance(answer))]
+    return [list(_clauses(sentence)) for sentence in sentences(spoken(answer))]
 
 
 def _kept(parts: list[list[tuple[_Kind, str]]], kinds: set[_Kind]) -> list[str]:
@@ -113,7 +115,7 @@ def _kind(clause: str) -> _Kind:
     is_aside = wordings.BESIDE_A_DECLINE.match(body) and not any(
         each.unit for each in figures(body)
     )
-    return "aside" if is_aside else "claim"
+    return "courtesy" if is_small_talk(clause.strip()) else "aside" if is_aside else "claim"
 
 
 def _is_lacking(body: str) -> bool:

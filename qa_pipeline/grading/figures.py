@@ -65,7 +65,7 @@ _CURRENCY = r"us\$|[$€£¥₹]|(?:usd|eur|gbp|jpy|inr|rs|cad|aud|chf|nok|sek|d
 _START = re.compile(
     rf"(?<![a-zà-ɏ\d])(?:(?:(?<![^\s(=:~])[-−–](?=[\d$€£.])|minus |negative )?"
     rf"(?:(?:{_CURRENCY}) ?[-−]?)?(?:\d|(?<![\w.)\]])\.\d|[¼-¾⅐-⅞])"
-    rf"|(?:minus |negative )?(?:{numerals.FIRST_WORD}|{dates.FIRST_WORD})\b)"
+    rf"|(?:minus |negative )?(?:{numerals.FIRST_WORD}|{dates.FIRST_WORD})\b|(?P<v>v)(?=\d+\.\d))"
 )
 _PREFIX = re.compile(rf"([-−–]|minus |negative )?(?:({_CURRENCY}) ?([-−])?)?", re.IGNORECASE)
 _UNIT = re.compile(rf"[ \u00a0\u202f-]?({_any_of(list(UNITS))})(?![a-zà-ɏ\d])", re.IGNORECASE)
@@ -125,7 +125,7 @@ def _scan(text: str) -> Iterator[Figure]:
     # Searching lower case is much quicker than ignoring case. Only "İ" would change its length.
     lowered = text.replace("İ", "I").lower()
     while found := _START.search(lowered, position):
-        figure = _figure_at(text, found.start())
+        figure = _figure_at(text, found.end() if found["v"] else found.start())
         position = figure.end if figure else found.end()
         if figure:
             yield figure

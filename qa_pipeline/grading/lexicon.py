@@ -121,7 +121,7 @@ ALTERNATIVES = [
 # A negation does not reach past these: "cannot be returned after 30 days" affirms the 30 days.
 ENDS_NEGATION = _set(
     """after before until till unless without than beyond exceed exceeding over above past except
-    if when once since outside during within besides apart only so where called known below under"""
+    if when once since outside during within besides apart only so where below under"""
 )
 STARTS_CLAUSE = _set("but whereas while although though however because which who whose")
 AUXILIARIES = _set(

@@ -54,6 +54,10 @@ _OPENING = re.compile(
     )\ ?(?:[,.!:]+(?=\s)|[—–]|-\ )\s*""",
     re.IGNORECASE | re.VERBOSE,
 )
+_REPEATED_QUESTION = re.compile(
+    r"(?i)(?:you(?:['’]ve| have)? asked|your question(?: is| was)?|question|q)[:,] "
+    r"[^?\n]{1,300}\?[\"”]?\s*(?:(?:a|answer): )?"
+)
 _CLOSING = re.compile(
     rf"""(?:^|(?<=[.!?\n]))\ ?(?:
         (?:i\ )?hope\ (?:this|that|it)\ (?:\w+\ )?(?:helps|helpful|answers|clarifies|useful)
@@ -95,7 +99,7 @@ def plain(text: str) -> str:
 def without_pleasantries(text: str) -> str:
     """`text` without its greetings, thanks and offers of more help."""
     start = 0
-    while found := _OPENING.match(text, start):
+    while found := _OPENING.match(text, start) or _REPEATED_QUESTION.match(text, start):
         start = found.end()
     rest = text[start:]
     return (_CLOSING.sub("", rest) if _CLOSING_CUE.search(rest.lower()) else rest).strip()

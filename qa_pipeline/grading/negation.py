@@ -1,5 +1,6 @@
 """Whether English text denies what it speaks of."""
 
+import re
 from collections.abc import Sequence
 
 from qa_pipeline.grading.words import words
@@ -13,6 +14,25 @@ _NOT_DENYING = frozenset(
     + [("nothing", "but"), ("none", "other")]
 )
 _COMPARATIVES = frozenset({"more", "less", "fewer", "later", "earlier", "sooner", "greater"})
+# Before "to" or "that", these deny what follows: "unable to pay", "a myth that it pays".
+DENIES_WHAT_FOLLOWS = frozenset(
+    {"unable", "impossible", "false", "untrue", "incorrect", "wrong", "myth", "misconception"}
+)
+# These only spell a negation out, and are not what it denies: "no longer", "not true that".
+PART_OF_NEGATION = DENIES_WHAT_FOLLOWS | {"longer", "means", "true", "case", "think", "believe", "say"}
+# A clause that takes back the one before it.
+RETRACTION = re.compile(
+    r"(?:but )?(?:that|this|which)(?: is| was)? (?:(?:not|no longer) (?:true|correct|the case|so)"
+    r"(?: anymore| any more)?|false|untrue|wrong|incorrect)"
+)
+_INTERRUPTED = re.compile(
+    r"(?<=\w )(not|never), (?:in fact|however|of course|I['’]m afraid|[a-z]+ly),"
+)
+
+
+def uninterrupted(text: str) -> str:
+    """`text` without an aside that parts a negation from its object: "is not, in fact, Oslo"."""
+    return _INTERRUPTED.sub(r"\1", text) if "not, " in text or "never, " in text else text
 
 
 def denies(folded: Sequence[str], index: int) -> bool:

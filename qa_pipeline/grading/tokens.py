@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
 
-from qa_pipeline.grading import lexicon
+from qa_pipeline.grading import lexicon, negation
 from qa_pipeline.grading.dates import month_of
 from qa_pipeline.grading.figures import Figure, figures
-from qa_pipeline.grading.negation import NEGATIONS, denies
+from qa_pipeline.grading.negation import NEGATIONS
 from qa_pipeline.grading.sentences import sentences
 from qa_pipeline.grading.words import STOP_WORDS, UNSPACED, WORD, spelled_out, stem
 
@@ -73,11 +73,12 @@ _QUOTED_CHARACTERS = 100
 # Figures are compared each with each, so only so many are.
 _MAX_FIGURES = 100
 _CLAUSE_GAP = re.compile(r"[,;:()—，；、]|\s[-–]+\s")
-# An address is one word, and so is a blood group or a mark such as B+.
+# An address or a path is one word, and so is a blood group or a mark such as B+.
 _ADDRESS = r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]+(?:\.[\w-]+)+"
+_PATH = r"(?<![\w/:.)])/[A-Za-z][\w-]*+(?:[./][\w-]++)+"
 _MARK = r"(?:[A-FO]|AB)[+−-](?![\w+-])"
 _ATOM = re.compile(f"({_MARK}|{WORD.pattern})")
-_ATOM_OR_ADDRESS = re.compile(f"({_ADDRESS}|{_MARK}|{WORD.pattern})")
+_ATOM_OR_ADDRESS = re.compile(f"({_ADDRESS}|{_PATH}|{_MARK}|{WORD.pattern})")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _JOINED_WORDS = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[a-z])(?=[A-Z][a-z]{3})")
 _ENDING = re.compile(r"(?<=[a-z]{7})(?:i?al|ium|ism)$")
@@ -97,7 +98,8 @@ def shortened(text: str) -> str:
 
 def read(text: str) -> Text:
     tokens: list[Token] = []
-    for number, sentence in enumerate(sentences(unicodedata.normalize("NFC", text))):
+    text = negation.uninterrupted(unicodedata.normalize("NFC", text))
+    for number, sentence in enumerate(sentences(text)):
         tokens += _tokens(sentence, number)
     characters = [] if text.isascii() else _pair_characters(tokens)
     places: dict[str, list[int]] = {}
@@ -149,7 +151,7 @@ def keys_of(words: Iterable[str]) -> frozenset[str]:
 
 def _tokens(sentence: str, number: int) -> list[Token]:
     tokens: list[Token] = []
-    atom = _ATOM_OR_ADDRESS if "@" in sentence else _ATOM
+    atom = _ATOM_OR_ADDRESS if "@" in sentence or "/" in sentence else _ATOM
     position = 0
     for figure in (*figures(sentence), None):
         parts = atom.split(sentence[position : figure.start if figure else None])
@@ -187,13 +189,13 @@ def _words(text: str, mid_sentence: bool) -> tuple[tuple[str, str, str, bool], .
         return ((text, "or", "", False),)
     found = []
     for part in _JOINED_WORDS.split(text):
-        word, *negation = spelled_out(part)
+        word, *contracted = spelled_out(part)
         is_name = part in ("US", "U.S.", "IT", "WHO") or (
             mid_sentence and part in ("A", "May", "Will")
         )
         is_stop_word = not is_name and (word in STOP_WORDS or word in ("non", "one"))
         meant = ("", False) if is_stop_word else meaning(word)
-        if negation:
+        if contracted:
             found += [(part[:-3] or part, word, *meant), (part[-3:], "not", "", False)]
         elif word:
             found.append((part, word, *meant))
@@ -227,6 +229,8 @@ def _clauses(tokens: list[Token]) -> list[Clause]:
                 denying = clause.negative = True
         elif word in lexicon.ENDS_NEGATION:
             denying = word == "than" and words[index - 1] in ("rather", "other")
+        elif word in ("called", "known"):
+            denying = denying and (not clause.denies or words[index - 1] in lexicon.AUXILIARIES)
         elif word in ("instead", "unlike"):
             denying = word == "unlike" or words[index + 1 : index + 2] == ["of"]
         has_verb = has_verb or word in lexicon.AUXILIARIES
@@ -236,9 +240,23 @@ def _clauses(tokens: list[Token]) -> list[Clause]:
             token.denied = denying != opposite
             if opposite:
                 clause.negative = not denying
-            if token.denied and not clause.denies:
-                clause.denies = token.key
+            if word not in negation.PART_OF_NEGATION:
+                if token.denied and not clause.denies:
+                    clause.denies = token.key
+            elif word in negation.DENIES_WHAT_FOLLOWS and {"to", "that"} & {*words[index + 1 : index + 2]}:
+                denying = clause.negative = not denying
+    for before, clause in pairwise(clauses):
+        if clause.negative and negation.RETRACTION.fullmatch(
+            " ".join(words[clause.start : clause.end])
+        ):
+            _deny(before, tokens)
     return clauses
+
+
+def _deny(clause: Clause, tokens: list[Token]) -> None:
+    clause.negative = True
+    for token in tokens[clause.start : clause.end]:
+        token.denied = bool(token.key)
 
 
 def _follows_figure(tokens: list[Token], index: int) -> bool:
@@ -251,4 +269,4 @@ def _negates(tokens: list[Token], words: list[str], index: int) -> bool:
     in_title = token.text.istitle() and token.gap != "\n" and following and following.capital
     # A "No," that opens a reply answers the question, and denies nothing after it.
     stands_alone = token.word == "no" and following is not None and following.gap not in (" ", "-")
-    return denies(words, index) and not in_title and not stands_alone
+    return negation.denies(words, index) and not in_title and not stands_alone

@@ -1,0 +1,85 @@
+"""What a reply says to its reader and not about its subject. English only.
+
+`markup` takes away what can never be an answer. What is here could be one, as "Hey Jude" or
+"Contact support" could, so it is only kept from counting as a claim.
+"""
+
+import re
+
+from qa_pipeline.grading.markup import plain, without_pleasantries
+from qa_pipeline.grading.words import STOP_WORDS, stem, words
+
+_NAME = r"(?:(?:Mrs?|Ms|Mx|Dr|Prof)\.? )?[A-ZÀ-Þ][\w'’-]+(?: [A-ZÀ-Þ][\w'’-]+){0,2}"
+_GREETING = r"(?i:hi|hello|hey|dear|greetings|welcome(?: back)?|good (?:morning|afternoon|evening))"
+_SALUTATION = re.compile(rf"\W*{_GREETING}(?: there| again)?,? {_NAME}(?:[,.!:]| [^\w\s]|\n)")
+_ADDRESSED = re.compile(
+    rf"(?:, |(?<=^Thanks )|(?<=^Sorry )|(?<=^Thank you )){_NAME}(?=[,.!]|\W*$)|^{_NAME}(?=, )"
+)
+_INTRODUCTION = re.compile(
+    rf"(?:I['’]m|I am|My name is) {_NAME}|This is {_NAME}(?= from )|^{_NAME} here\b"
+)
+_SIGNATURE = re.compile(
+    r"(?:(?:^|(?<=[.!?] ))(?i:(?:(?:best|kind|warm|warmest) )?(?:regards|wishes)|(?:all the )?best"
+    r"|(?:yours )?sincerely|cheers|warmly|(?:many )?thanks|thank you|take care)(?:,\s+|!?\n+)"
+    r"|^(?:[—–~]|--) ?)(?:(?:[A-Z][\w'’&-]*|from|at|the|of|team)[ ,|\n]*+){1,8}+\W*\Z",
+    re.MULTILINE,
+)
+_TABLE_HEADING = re.compile(r"^\|[^\n\d]*\n\|[-:| ]+\n(?=\|)", re.MULTILINE)
+_ONLY_ITEM = re.compile(r"1[.)] (?=[A-Z]\S* \S)")
+_POINTER = re.compile(r"(?i) ?\((?:see|cf\.|section|page|chapter|pp?\.|§) [^()\n]{1,60}\)")
+
+
+def _stems(text: str) -> frozenset[str]:
+    return frozenset(map(stem, text.split()))
+
+
+# A sentence of small talk has one of these, and no words but these and the next.
+_COURTEOUS = _stems(
+    """hi hello hey welcome thanks thank sorry apologise apologize apologies appreciate enjoy hope
+    wish glad happy pleasure delighted understand frustrating help helpful assist assistance
+    assistant question patience goodbye bye cheers luck hesitate worries problem wonderful lovely
+    fantastic"""
+)
+_CONVERSING = _stems(
+    """please let know need want like feel ask answer reach out contact get touch back again else
+    anything everything more further additional all always really much many truly sincerely
+    completely totally great good nice best pleasant safe rest day week weekend evening today stay
+    trip travels visit time wait waiting delay trouble inconvenience confusion confusing hear
+    concern issue matter situation caused business choosing loyalty valued customer us support team
+    virtual ai friendly message writing getting chat chatting clear clears up things sort find
+    useful information look check take care soon see around anytime one moment bear feedback"""
+)
+_IDIOM = re.compile(
+    r"(?i)\b(?:not? (?:a )?(?:problem|worries|trouble)|(?:do not|don['’]t) (?:hesitate|worry)"
+    r"|take care|(?:feel|are) free to|have an? (?:good|great|nice|safe)|talk soon|all the best"
+    r"|let me (?:check|look|see)|one moment|if (?:that|this|it) (?:does not|doesn['’]t))\b"
+)
+_DENYING = frozenset({"no", "not", "never"})
+_LONGEST = 200
+
+
+def spoken(answer: str) -> str:
+    """`answer` in plain text, without pleasantries, whom it greets, and who signs it."""
+    if "|-" in answer or "| -" in answer or "|:" in answer:
+        answer = _TABLE_HEADING.sub("", answer)
+    text = plain(_POINTER.sub("", answer) if "(" in answer else answer)
+    if opening := _SALUTATION.match(text) or _ONLY_ITEM.match(text):
+        text = text[opening.end() :].lstrip()
+    if signature := _SIGNATURE.search(text, max(1, len(text) - _LONGEST // 2)):
+        text = text[: signature.start()]
+    return without_pleasantries(text)
+
+
+def is_small_talk(sentence: str) -> bool:
+    """Whether the sentence is all courtesy, as "Sorry for the wait, Priya!" is."""
+    if len(sentence) > _LONGEST:
+        return False
+    rest, idioms = _IDIOM.subn("", _INTRODUCTION.sub("hello", sentence))
+    for text in dict.fromkeys((rest, _ADDRESSED.sub("", rest))):
+        folded = words(text)
+        stems = {stem(word) for word in folded if word not in STOP_WORDS}
+        # With no word of its own, "Sorry, you can" still answers.
+        answers = not _DENYING.isdisjoint(folded) or folded[-1:] in (["can"], ["is"], ["do"])
+        if (idioms or stems & _COURTEOUS) and stems - _COURTEOUS <= _CONVERSING and not answers:
+            return True
+    return False
