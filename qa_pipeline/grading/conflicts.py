@@ -12,7 +12,9 @@ from qa_pipeline.grading.sentences import clauses
 from qa_pipeline.grading.vocabulary import DENYING, FRAMING, OPPOSITES
 from qa_pipeline.grading.words import STOP_WORDS, stem, words
 
-_FALSE = re.compile(r" is (?:false|untrue|incorrect|wrong|a myth|a misconception) (?:to say )?that ")
+_FALSE = re.compile(
+    r" is (?:false|untrue|incorrect|wrong|a myth|a misconception) (?:to say )?that "
+)
 _CONDITION = re.compile(r"(?i)\b(?:if|unless|whether)\b[^,]*")
 _SCOPE_WORDS = 4
 _NEGATING = frozenset(map(stem, NEGATIONS))

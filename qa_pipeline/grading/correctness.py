@@ -162,7 +162,8 @@ def _without_echo(answer: str, question: Question) -> str:
         each
         for each in sentences(answer)
         if not (
-            each.endswith("?") and 0 < len(keys := read(each).keys - _ASKING) <= len(question.keys & keys)
+            each.endswith("?")
+            and 0 < len(keys := read(each).keys - _ASKING) <= len(question.keys & keys)
         )
     )
 

@@ -23,7 +23,7 @@ _SOURCE = (
 )
 _AT_HAND = (
     r"(?: ?(?:(?:that|which) )?(?:(?:i|you|we) (?:\w+ ){0,3}?)?"
-    r"(?:provided|given|gave|available|retrieved|supplied|shared|above|here|have|found|see|access"
+    r"(?:provided|given|gave|available|retrieved|supplied|shared|above|here|have|got|found|see|access"
     r"|reviewed|searched|checked|received|at hand)(?: access)?(?: to)?(?: me| here| above)?)?"
 )
 _LEAFLET = (
@@ -73,13 +73,14 @@ _LACKS = (
     rf"(?:i|we) {_ADVERBS}{_UNABLE} {_ADVERBS}(?:{_FIND_OUT}|find|locate|confirm|verify|identify"
     r"|help|assist|be sure|be certain)",
     rf"i {_ADVERBS}{_UNABLE} {_ADVERBS}(?:provide|give|offer|see|access|share|comment|speak|advise"
-    r"|respond|retrieve|discuss|address|specify)",
+    r"|respond|retrieve|look (?:\w+ )?up|discuss|address|specify)",
     rf"i am {_ADVERBS}(?:not {_ADVERBS}(?:sure|certain|aware|familiar|seeing|finding)|unsure"
     r"|uncertain|unaware)",
     rf"(?:i|we) {_ADVERBS}(?:(?:have|found|see|can find|could find) no|lack|would need more"
     rf"|need more|have insufficient) {_GAP}(?:{_KNOWLEDGE}|idea|clue|way|record|access)",
     rf"(?:i )?(?:found|see|can find|could find) (?:nothing|no {_GAP}(?:{_KNOWLEDGE}|{_SOURCE}))",
-    r"i have (?:got )?nothing",
+    r"i have (?:got )?nothing|i (?:came up empty|drew a blank)|(?:i had )?no luck finding",
+    rf"we {_NOT} have {_THAT} on (?:file|record)",
     r"(?:my|the|our) search (?:\w+ ){1,2}(?:no (?:\w+ )?(?:results|matches)|nothing|empty)",
     rf"{_GAP}{_BE} not (?:(?:{_TOLD}|{_HELD}) )?in (?:here\W*$|what (?:i|you))",
     rf"(?:i|we) (?:have )?(?:checked|searched|read|looked \w+) {_GAP}{_SOURCE},? and (?:it|they) "
@@ -123,7 +124,7 @@ _LACKS = (
 )
 # The subject is the thing that was asked about, so anything may come before the match.
 _IS_LACKING = (
-    rf"(?:^|{_BE} {_ADVERBS})(?:not|never) {_ADVERBS}{_TOLD}(?: anywhere| here)?\W*$",
+    rf"(?:^|{_BE} {_ADVERBS})(?:not|never) {_ADVERBS}{_TOLD}(?: anywhere| here)?(?: (?:that )?i can \w+)?\W*$",
     rf"(?:^(?:answer |information )?|(?:{_BE}|can|could) {_ADVERBS})(?:not|never) {_ADVERBS}"
     rf"(?:(?:{_TOLD}|{_HELD}|{_FIND_OUT}|something) (?:or \w+ )?{_ADVERBS}{_IN_SOURCE}"
     rf"|(?:in|part of) {_GAP}{_SOURCE}\b)",
@@ -209,6 +210,8 @@ BESIDE_A_DECLINE = re.compile(
     r"(?!.*(?: that .* (?:is|are|was|were) |\d))"
     r"|(?:let me|i (?:can|will)) (?:connect|transfer|put you|pass|forward|escalate)|want me to "
     r"|my (?:knowledge|training|information) "
+    r"|(?:an?|our|one of our) (?:\w+ )?(?:agent|colleague|team|specialist)s? will (?:follow up"
+    r"|get back|be in touch|contact you|reach out)\b\D*$"
     r"|(?:what|which|who|where|when|how|are you|did you mean|do you mean)\b.*\?\W*$"
 )
 
@@ -226,7 +229,7 @@ TURN = re.compile(
 )
 # After a decline in the same clause: "…, the fee is 42" or "…: 42".
 NEW_CLAIM = re.compile(
-    r"(?i)(?:[,:] (?:(?:it|they|he|she|there|you|we|i)\b|(?:[^\s,]+ ){1,5}?(?<!which )(?<!who )"
+    r"(?i)(?:[,:] (?!based on )(?:(?:it|they|he|she|there|you|we|i)\b|(?:[^\s,]+ ){1,5}?(?<!which )(?<!who )"
     r"(?:is|are|was|were|has|have|will|would|should|must|can|may|might|could)\b)"
     r"|: \S|(?<!\d), (?:about |around |roughly )?[$€£]?\d[^,]{0,15}$)"
 )

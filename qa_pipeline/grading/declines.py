@@ -8,7 +8,7 @@ from typing import Literal
 from qa_pipeline.grading import decline_wordings as wordings
 from qa_pipeline.grading.figures import figures
 from qa_pipeline.grading.sentences import sentences
-from qa_pipeline.grading.small_talk import is_small_talk, spoken
+from qa_pipeline.grading.small_talk import asks_or_refers, is_small_talk, spoken
 
 _Kind = Literal["decline", "courtesy", "aside", "claim"]
 
@@ -66,7 +66,10 @@ def claims(answer: str) -> list[str]:
         answer = _ITEM_NUMBER.sub("\n", answer)
     parts = _parts(answer)
     declined = any(kind == "decline" for own in parts for kind, _ in own)
-    return _kept(parts, {"claim"} if declined else {"claim", "aside"})
+    if declined:
+        return _kept(parts, {"claim"})
+    kept = _kept(parts, {"claim", "aside"})
+    return [each for each in kept if not asks_or_refers(each)] or kept
 
 
 def _parts(answer: str) -> list[list[tuple[_Kind, str]]]:

@@ -10,7 +10,7 @@ _CITATION = re.compile(
     | \[{_LABEL}(?:[ _#-]?\d{{1,4}}|:)[^\[\]\n]{{0,160}}\]
     | \({_LABEL}(?:\ \d{{1,3}}|:[^()\n]{{1,160}})\)
     | 【[^【】\n]{{0,80}}†[^【】\n]{{0,80}}】 | 【\d{{1,3}}】
-    | \^\d{{1,3}}\^""",
+    | \^\d{{1,3}}\^ | (?<=[^\W\d]{{3}}|..[.\ ])<sup>\[?\d{{1,2}}\]?</sup>""",
     re.IGNORECASE | re.VERBOSE,
 )
 # Copied from a page, a mark is a raised or a bare digit: "in Oslo¹." or "since 19981."
@@ -45,7 +45,8 @@ _OPENING = re.compile(
             (?:\ for\ [^.!?,\n\d]{1,60})?
         | (?:(?:that|this|what)(?:['’]s|\ is)?\ an?\ )?
             (?:great|good|excellent|interesting)\ question
-        | sure(?:\ thing)? | certainly | of\ course | ok(?:ay)? | no\ problem | no\ worries
+        | sure(?:\ thing)? | al(?:l\ )?right | got\ it | here\ you\ go | tl;dr
+        | certainly | of\ course | ok(?:ay)? | no\ problem | no\ worries
         | (?:i(?:['’]m|['’]d\ be|\ am|\ would\ be)\ )?(?:happy|glad)\ to\ (?:help|assist)
             (?:\ you)?(?:\ with\ (?:that|this))?
         | i\ can\ help(?:\ you)?\ with\ (?:that|this)

@@ -5,7 +5,12 @@ from collections.abc import Sequence
 
 from qa_pipeline.grading.words import words
 
-NEGATIONS = frozenset(
+# The plainest "not" of a few other languages, folded, where it is no English word.
+_FOREIGN = frozenset(
+    {"nicht", "kein", "keine", "keinen", "niemals", "nunca", "jamais", "nao", "niet", "geen"}
+    | {"pas", "ikke", "inte"}
+)
+NEGATIONS = _FOREIGN | (
     {"not", "no", "never", "neither", "nor", "none", "nothing", "nobody", "nowhere"}
 )
 _NOT_DENYING = frozenset(
@@ -19,7 +24,9 @@ DENIES_WHAT_FOLLOWS = frozenset(
     {"unable", "impossible", "false", "untrue", "incorrect", "wrong", "myth", "misconception"}
 )
 # These only spell a negation out, and are not what it denies: "no longer", "not true that".
-PART_OF_NEGATION = DENIES_WHAT_FOLLOWS | {"longer", "means", "true", "case", "think", "believe", "say"}
+PART_OF_NEGATION = (
+    DENIES_WHAT_FOLLOWS | _FOREIGN | {"longer", "means", "true", "case", "think", "believe", "say"}
+)
 # A clause that takes back the one before it.
 RETRACTION = re.compile(
     r"(?:but )?(?:that|this|which)(?: is| was)? (?:(?:not|no longer) (?:true|correct|the case|so)"

@@ -11,22 +11,27 @@ from qa_pipeline.grading.words import STOP_WORDS, stem, words
 
 _NAME = r"(?:(?:Mrs?|Ms|Mx|Dr|Prof)\.? )?[A-ZÀ-Þ][\w'’-]+(?: [A-ZÀ-Þ][\w'’-]+){0,2}"
 _GREETING = r"(?i:hi|hello|hey|dear|greetings|welcome(?: back)?|good (?:morning|afternoon|evening))"
-_SALUTATION = re.compile(rf"\W*{_GREETING}(?: there| again)?,? {_NAME}(?:[,.!:]| [^\w\s]|\n)")
-_ADDRESSED = re.compile(
-    rf"(?:, |(?<=^Thanks )|(?<=^Sorry )|(?<=^Thank you )){_NAME}(?=[,.!]|\W*$)|^{_NAME}(?=, )"
+_SALUTATION = re.compile(
+    rf"\W*(?:{_GREETING}(?: there| again)?,?|(?:Thank[^,.!?\d]{{1,60}}|Morning|Afternoon|Evening),)"
+    rf" {_NAME}(?:[,.!:]| [^\w\s]|\n)"
 )
+_ADDRESSED = re.compile(rf"(?:, |(?<=^Thanks )|(?<=^Sorry )|(?<=^Thank you )){_NAME}(?=[,.!]|\W*$)")
 _INTRODUCTION = re.compile(
-    rf"(?:I['’]m|I am|My name is) {_NAME}|This is {_NAME}(?= from )|^{_NAME} here\b"
+    rf"(?:I['’]m|I am) {_NAME}(?=, (?:your|the|an?) )|My name is {_NAME}"
+    rf"|(?:[Tt]his is|I['’]m|I am) {_NAME} from (?:the )?{_NAME}"
 )
 _SIGNATURE = re.compile(
     r"(?:(?:^|(?<=[.!?] ))(?i:(?:(?:best|kind|warm|warmest) )?(?:regards|wishes)|(?:all the )?best"
     r"|(?:yours )?sincerely|cheers|warmly|(?:many )?thanks|thank you|take care)(?:,\s+|!?\n+)"
-    r"|^(?:[—–~]|--) ?)(?:(?:[A-Z][\w'’&-]*|from|at|the|of|team)[ ,|\n]*+){1,8}+\W*\Z",
+    r"|^(?:[—–~]|--) ?(?!Probably|Maybe|Perhaps|Likely))(?:(?:[A-Z][\w'’&-]*|from|at|the|of|team)[ ,|\n]*+){1,8}+\W*\Z",
     re.MULTILINE,
 )
 _TABLE_HEADING = re.compile(r"^\|[^\n\d]*\n\|[-:| ]+\n(?=\|)", re.MULTILINE)
 _ONLY_ITEM = re.compile(r"1[.)] (?=[A-Z]\S* \S)")
-_POINTER = re.compile(r"(?i) ?\((?:see|cf\.|section|page|chapter|pp?\.|§) [^()\n]{1,60}\)")
+_POINTER = re.compile(
+    r"(?i) ?[(\[](?:see |cf\. |(?:[^()\[\]\n]{1,40}, )?(?:section|page|chapter|pp?\.|§) ?\d)"
+    r"[^()\[\]\n]{0,60}[)\]](?!\()"
+)
 
 
 def _stems(text: str) -> frozenset[str]:
@@ -35,7 +40,7 @@ def _stems(text: str) -> frozenset[str]:
 
 # A sentence of small talk has one of these, and no words but these and the next.
 _COURTEOUS = _stems(
-    """hi hello hey welcome thanks thank sorry apologise apologize apologies appreciate enjoy hope
+    """hi hiya hello hey oops thanks thank sorry apologise apologize apologies appreciate enjoy hope
     wish glad happy pleasure delighted understand frustrating help helpful assist assistance
     assistant question patience goodbye bye cheers luck hesitate worries problem wonderful lovely
     fantastic"""
@@ -43,16 +48,30 @@ _COURTEOUS = _stems(
 _CONVERSING = _stems(
     """please let know need want like feel ask answer reach out contact get touch back again else
     anything everything more further additional all always really much many truly sincerely
-    completely totally great good nice best pleasant safe rest day week weekend evening today stay
-    trip travels visit time wait waiting delay trouble inconvenience confusion confusing hear
+    completely totally great good nice best pleasant today welcome back mistake wait waiting delay trouble inconvenience confusion confusing hear
     concern issue matter situation caused business choosing loyalty valued customer us support team
     virtual ai friendly message writing getting chat chatting clear clears up things sort find
-    useful information look check take care soon see around anytime one moment bear feedback"""
+    useful information look check anytime moment bear feedback"""
 )
 _IDIOM = re.compile(
     r"(?i)\b(?:not? (?:a )?(?:problem|worries|trouble)|(?:do not|don['’]t) (?:hesitate|worry)"
-    r"|take care|(?:feel|are) free to|have an? (?:good|great|nice|safe)|talk soon|all the best"
+    r"|take care|feel free to|any time|have an? (?:good|great|nice|safe)|talk soon|all the best"
     r"|let me (?:check|look|see)|one moment|if (?:that|this|it) (?:does not|doesn['’]t))\b"
+)
+# Wishes, and the assistant's account of itself, whatever their words.
+_WISH = re.compile(
+    r"(?i)\W*(?:(?:i|we) (?:really )?)?(?:hope (?:you|your|to|all)|wish(?:ing)? you|enjoy (?:your|the rest)"
+    r"|(?:am |are )?look(?:ing)? forward|have an? (?!look)|safe travels|see you|(?:you['’]re |you are )?welcome\W*$|welcome (?:back|aboard|to)"
+    r"|happy \w+\W*$|(?:please )?rate (?:this|your|our|my)"
+    r"|i(?: have|['’]ve)? (?:had a look|(?:looked|checked|searched)\b))"
+    r"(?:(?!\b(?:and|but|that|is|are|free)\b)[^\d,;:]){0,50}$"
+)
+# Beside an answer these claim nothing. Beside a decline they might be a guess.
+_ASIDE = re.compile(
+    r"(?i)(?!did you know)[^\d]{1,80}\?\W*$"
+    r"|(?:for|if you (?:need|want|would like)) (?:more|further|full) \w+, (?:please )?"
+    r"(?:see|check|visit|read|refer|contact|ask|consult)\b[^\d,;]{1,50}$"
+    r"|[^\d,;]{1,30} if you (?:get stuck|need (?:me|us|anything|(?:\w+ )?help))[^\d,;]{0,10}$"
 )
 _DENYING = frozenset({"no", "not", "never"})
 _LONGEST = 200
@@ -62,7 +81,7 @@ def spoken(answer: str) -> str:
     """`answer` in plain text, without pleasantries, whom it greets, and who signs it."""
     if "|-" in answer or "| -" in answer or "|:" in answer:
         answer = _TABLE_HEADING.sub("", answer)
-    text = plain(_POINTER.sub("", answer) if "(" in answer else answer)
+    text = plain(_POINTER.sub("", answer) if "(" in answer or "[" in answer else answer)
     if opening := _SALUTATION.match(text) or _ONLY_ITEM.match(text):
         text = text[opening.end() :].lstrip()
     if signature := _SIGNATURE.search(text, max(1, len(text) - _LONGEST // 2)):
@@ -70,10 +89,17 @@ def spoken(answer: str) -> str:
     return without_pleasantries(text)
 
 
+def asks_or_refers(sentence: str) -> bool:
+    """Whether the sentence only asks the reader something, or says where to learn more."""
+    return _ASIDE.match(sentence) is not None
+
+
 def is_small_talk(sentence: str) -> bool:
     """Whether the sentence is all courtesy, as "Sorry for the wait, Priya!" is."""
     if len(sentence) > _LONGEST:
         return False
+    if _WISH.match(sentence):
+        return True
     rest, idioms = _IDIOM.subn("", _INTRODUCTION.sub("hello", sentence))
     for text in dict.fromkeys((rest, _ADDRESSED.sub("", rest))):
         folded = words(text)

@@ -243,7 +243,9 @@ def _clauses(tokens: list[Token]) -> list[Clause]:
             if word not in negation.PART_OF_NEGATION:
                 if token.denied and not clause.denies:
                     clause.denies = token.key
-            elif word in negation.DENIES_WHAT_FOLLOWS and {"to", "that"} & {*words[index + 1 : index + 2]}:
+            elif word in negation.DENIES_WHAT_FOLLOWS and {"to", "that"} & {
+                *words[index + 1 : index + 2]
+            }:
                 denying = clause.negative = not denying
     for before, clause in pairwise(clauses):
         if clause.negative and negation.RETRACTION.fullmatch(

@@ -30,10 +30,13 @@ def stated(text: Text) -> bool | None:
     for at, token in enumerate(text.tokens[:_WORDS_SEARCHED]):
         if token.sentence > 1:
             break
+        if token.word not in _WORDS:
+            continue
         opens = token.gap != " " or all(each.word in _LEADS for each in text.tokens[:at])
         opens = opens or text.word(at - 2) == "answer"
+        opens = opens or (text.word(at - 1) == "that" and token.word in ("yes", "no"))
         following = text.tokens[at + 1] if at + 1 < len(text.tokens) else None
-        if token.word not in _WORDS or not opens:
+        if not opens:
             continue
         if following is None or following.gap not in (" ", "-") or token.word == "yes":
             is_number = following is not None and following.figure and following.gap == ". "
