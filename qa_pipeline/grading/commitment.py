@@ -33,11 +33,12 @@ def objection(
     rivalled = answer.tokens[main.start].clause
     if not _relevance(mention.start, answer, question) and has_rival(gold, answer, rivalled):
         return f'says "{answer.quote_clause(rivalled)}"'
-    listed = [listed_among_options(each, gold, golds, answer, question) for each in mentions]
-    if all(listed):
-        return listed[0]
+    listed = (listed_among_options(each, gold, golds, answer, question) for each in mentions)
+    if (reason := next(listed)) and all(listed):
+        return reason
     for at, _ in answer.figures:
-        is_inside = len(mentions) == 1 and mention.start <= at < mention.end
+        is_part = len(mentions) == 1 and mention.end - mention.start > 1
+        is_inside = is_part and mention.start <= at < mention.end
         if is_inside and (
             reason := listed_among_options(Mention(at, at + 1), gold, golds, answer, question)
         ):

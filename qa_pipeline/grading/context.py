@@ -8,7 +8,6 @@ from functools import cached_property, lru_cache
 from itertools import chain
 from operator import itemgetter
 
-from qa_pipeline.grading import dates, numerals
 from qa_pipeline.grading.figures import Figure, figures
 from qa_pipeline.grading.negation import NEGATIONS
 from qa_pipeline.grading.sentences import sentences
@@ -21,10 +20,6 @@ _ROOT = 5
 MAX_TRIED = 64
 _DIGITS = re.compile(r"(?<![-−\d.,])[-−]?\d+(?:[.,]\d+)*|(?<=[\w ]-)\d+")
 _CAPITALISED = re.compile(r"\b[A-Z]")
-_FIGURE_WORD = re.compile(
-    rf"\d|\b(?:{numerals.FIRST_WORD}|{dates.FIRST_WORD}|once|dozen|hundred"
-    r"|thousand|[mb]illion|quarter)\b"
-)
 
 
 class Sentence:
@@ -39,7 +34,7 @@ class Sentence:
 
     @cached_property
     def figures(self) -> list[Figure]:
-        return figures(self.text) if any(map(_may_be_figure, self._tokens)) else []
+        return figures(self.text)
 
     @property
     def has_negation(self) -> bool:
@@ -50,11 +45,6 @@ class Sentence:
 @lru_cache(maxsize=65536)
 def _stems_of(token: str) -> tuple[str, ...]:
     return tuple(content_stems(token))
-
-
-@lru_cache(maxsize=65536)
-def _may_be_figure(token: str) -> bool:
-    return any(map(_FIGURE_WORD.search, words(token)))
 
 
 @lru_cache(maxsize=65536)

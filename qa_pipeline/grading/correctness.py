@@ -100,8 +100,8 @@ def _compare(question: str, answer: str, golds: list[str], *, guess_pasting: boo
     def is_right(part: Text) -> bool:
         return _match(answer, part, golds, asked, guess_pasting=False).correct
 
-    has_one_answer = finding.correct and not any(" or " in gold for gold in golds)
-    if has_one_answer and (other := wrong_alternative(text, is_right)):
+    other = wrong_alternative(text, is_right) if finding.correct else None
+    if other and not any(" or " in gold for gold in golds):
         return _Finding(False, f'also offers "{other}"; the gold answer is {shortened(golds[0])}')
     return finding
 
@@ -183,6 +183,8 @@ def _forms(gold: str) -> tuple[Text, ...]:
 
 
 def _is_phrase(gold: Text) -> bool:
+    if len(gold.tokens) == 1:
+        return True
     has_verb = any(
         token.word in lexicon.AUXILIARIES for token in gold.tokens[1:] if not token.capital
     )

@@ -23,7 +23,8 @@ _SOURCE = (
 )
 _AT_HAND = (
     r"(?: ?(?:(?:that|which) )?(?:(?:i|you|we) (?:\w+ ){0,3}?)?"
-    r"(?:provided|given|gave|available|retrieved|supplied|shared|above|here|have|got|found|see|access"
+    r"(?:provided|given|gave|available|retrieved|supplied|shared|above|here|have|got|found|see"
+    r"|access"
     r"|reviewed|searched|checked|received|at hand)(?: access)?(?: to)?(?: me| here| above)?)?"
 )
 _LEAFLET = (
@@ -124,11 +125,12 @@ _LACKS = (
 )
 # The subject is the thing that was asked about, so anything may come before the match.
 _IS_LACKING = (
-    rf"(?:^|{_BE} {_ADVERBS})(?:not|never) {_ADVERBS}{_TOLD}(?: anywhere| here)?(?: (?:that )?i can \w+)?\W*$",
+    rf"(?:^|{_BE} {_ADVERBS})(?:not|never) {_ADVERBS}{_TOLD}(?: anywhere"
+    r"| here)?(?: (?:that )?i can \w+)?\W*$",
     rf"(?:^(?:answer |information )?|(?:{_BE}|can|could) {_ADVERBS})(?:not|never) {_ADVERBS}"
     rf"(?:(?:{_TOLD}|{_HELD}|{_FIND_OUT}|something) (?:or \w+ )?{_ADVERBS}{_IN_SOURCE}"
     rf"|(?:in|part of) {_GAP}{_SOURCE}\b)",
-    rf"(?:does|do) not (?:seem to )?appear {_IN_SOURCE}",
+    rf"(?:does|do) not (?:seem to )?(?:appear|come up) {_IN_SOURCE}",
     rf"{_BE} (?:missing|absent|unavailable|unanswerable|unclear) {_IN_SOURCE}",
     r"(?:can|could) not be (?:answered|determined\W*$)",
     rf"(?:{_BE}|falls?|lies?|goes) {_ADVERBS}(?:outside|beyond|out of|not within) (?:of )?"
@@ -171,7 +173,8 @@ COURTESY = re.compile(
 )
 
 _ASK = (
-    r"(?:contact|ask|check|consult|reach|refer|visit|call|email|e-mail|speak|talk|look"
+    r"(?:contact|ask|check|consult|reach|refer|see(?= (?:the|our) )|visit|call|email|e-mail|speak"
+    r"|talk|look"
     r"|try(?! \W?\d)|rephras|clarif|specify|get in touch|getting in touch|seek|search|tell me"
     r"|give me|(?:provid|shar|review|verify|confirm|upload)(?=\w* (?:more|further|additional|the"
     r"|some|your|a|this|that|it|with|which|what|me)\b)"
@@ -229,7 +232,8 @@ TURN = re.compile(
 )
 # After a decline in the same clause: "…, the fee is 42" or "…: 42".
 NEW_CLAIM = re.compile(
-    r"(?i)(?:[,:] (?!based on )(?:(?:it|they|he|she|there|you|we|i)\b|(?:[^\s,]+ ){1,5}?(?<!which )(?<!who )"
+    r"(?i)(?:[,:] (?!based on )(?:(?:it|they|he|she|there|you|we|i)\b"
+    r"|(?:[^\s,]+ ){1,5}?(?<!which )(?<!who )"
     r"(?:is|are|was|were|has|have|will|would|should|must|can|may|might|could)\b)"
     r"|: \S|(?<!\d), (?:about |around |roughly )?[$€£]?\d[^,]{0,15}$)"
 )

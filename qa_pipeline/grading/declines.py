@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
 
@@ -39,7 +40,7 @@ def is_decline(answer: str) -> bool:
 
     A decline followed by a guess is an answer, and so is "No, pets are not allowed".
     """
-    if not _CUE.search(answer.lower()):
+    if not _has_cue(answer):
         return False
     declined = False
     for sentence in sentences(_OPENING_QUESTION.sub("", spoken(answer))):
@@ -52,12 +53,12 @@ def is_decline(answer: str) -> bool:
 
 def without_declines(answer: str) -> str:
     """The answer less its declines and what goes with them; unchanged when it has none."""
-    if not _CUE.search(answer.lower()):
+    if not _has_cue(answer):
         return answer
-    parts = _parts(answer)
-    if not any(kind == "decline" for own in parts for kind, _ in own):
+    cued = (each for each in sentences(spoken(answer)) if _CUE.search(each.lower()))
+    if not any(kind == "decline" for each in cued for kind, _ in _clauses(each)):
         return answer
-    return "\n".join(_kept(parts, {"claim"}))
+    return "\n".join(_kept(_parts(answer), {"claim"}))
 
 
 def claims(answer: str) -> list[str]:
@@ -70,6 +71,12 @@ def claims(answer: str) -> list[str]:
         return _kept(parts, {"claim"})
     kept = _kept(parts, {"claim", "aside"})
     return [each for each in kept if not asks_or_refers(each)] or kept
+
+
+# Grading asks twice about each answer.
+@lru_cache(maxsize=1)
+def _has_cue(answer: str) -> bool:
+    return _CUE.search(answer.lower()) is not None
 
 
 def _parts(answer: str) -> list[list[tuple[_Kind, str]]]:
@@ -105,6 +112,7 @@ def _claim_after_decline(clause: str) -> int | None:
     return next((place for place in places if _kind(clause[:place]) == "decline"), None)
 
 
+@lru_cache(maxsize=64)
 def _kind(clause: str) -> _Kind:
     text = " ".join(clause[:_OPENING_CHARACTERS].lower().replace("’", "'").split())
     text = _CONTRACTION.sub(lambda found: _CONTRACTIONS[found[0]], text)

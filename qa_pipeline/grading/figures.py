@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 from qa_pipeline.grading import dates, numerals
@@ -67,10 +68,16 @@ _START = re.compile(
     rf"(?:(?:{_CURRENCY}) ?[-−]?)?(?:\d|(?<![\w.)\]])\.\d|[¼-¾⅐-⅞])"
     rf"|(?:minus |negative )?(?:{numerals.FIRST_WORD}|{dates.FIRST_WORD})\b|(?P<v>v)(?=\d+\.\d))"
 )
+_FIGURE_WORD = re.compile(
+    rf"[\d¼-¾⅐-⅞]|(?<![a-z])(?:{numerals.FIRST_WORD}|{dates.FIRST_WORD}|once|dozen|hundred"
+    r"|thousand|[mb]illion|quarter)\b"
+)
 _PREFIX = re.compile(rf"([-−–]|minus |negative )?(?:({_CURRENCY}) ?([-−])?)?", re.IGNORECASE)
 _UNIT = re.compile(rf"[ \u00a0\u202f-]?({_any_of(list(UNITS))})(?![a-zà-ɏ\d])", re.IGNORECASE)
 # As in "25 paid vacation days".
 _LATE_UNIT = re.compile(r"((?: [A-Za-z]{2,20}(?<!s)){1,2}) (hours|days|weeks|months|years)\b")
+# As contracts write it: "thirty (30) days".
+_RESTATED = re.compile(r" \((\d{1,9})\)")
 _VERSION = re.compile(r"\d{1,9}(?:\.\d{1,9}){2,9}")
 _DECADE = re.compile(r"(\d{3}0)['’]?s\b")
 _SCALE_LETTER = re.compile(r"(k|m|mn|b|bn)\b", re.IGNORECASE)
@@ -91,6 +98,8 @@ _BETWEEN = re.compile(r"between $", re.IGNORECASE)
 
 def figures(text: str) -> list[Figure]:
     """The figures of `text`, in order. Digits inside a word, as in "B12", are not one."""
+    if not any(map(_may_start_figure, text.split())):
+        return []
     found = list(_scan(text))
     for index in range(1, len(found)):
         low, high = found[index - 1], found[index]
@@ -100,6 +109,12 @@ def figures(text: str) -> list[Figure]:
         ):
             found[index - 1 : index + 1] = _as_range(low, high)
     return found
+
+
+# Words recur, and a look-up is much quicker than a search.
+@lru_cache(maxsize=65536)
+def _may_start_figure(word: str) -> bool:
+    return _FIGURE_WORD.search(word.replace("İ", "I").lower()) is not None
 
 
 def _as_range(low: Figure, high: Figure) -> tuple[Figure, Figure]:
@@ -151,6 +166,8 @@ def _number_at(text: str, start: int) -> Figure | None:
     value, end, is_ordinal = numeral
     if is_ordinal:
         return Figure("ordinal", text[start:end], start, end, value)
+    if (again := _RESTATED.match(text, end)) and int(again[1]) == value:
+        end = again.end()
     unit = UNITS.get((prefix[2] or "").lower())
     if (scale := _SCALE_LETTER.match(text, end)) and (unit or scale[0] in ("k", "K", "M", "bn")):
         value, end = value * _SCALES[scale[0].lower()], scale.end()

@@ -17,6 +17,7 @@ from qa_pipeline.grading.vocabulary import DECLINING, FRAMING, GENERAL
 # The share of its score that an answer loses for its worst fault. It does not shrink as the answer
 # grows, so one invented sentence shows in a long answer too.
 _CONTRADICTION = 0.5
+_UNRELATED_CLAIM = 0.45
 _MISSING_FIGURE = 0.25
 _MISSING_CLAIM = 0.2
 _MISSING_NAME = 0.15
@@ -157,4 +158,6 @@ def _new_claim(
             if own >= _CLAIM_WORDS and severity(own, _weight(stems)) > worst:
                 worst, text = severity(own, _weight(stems)), clause
     if worst >= 0.4:
-        yield _Fault(_MISSING_CLAIM * worst, text, f"the context does not say {_quote(text)}")
+        # No paraphrase goes so far as to share no word with the context.
+        loss = _MISSING_CLAIM if claim.forms - GENERAL else _UNRELATED_CLAIM
+        yield _Fault(loss * worst, text, f"the context does not say {_quote(text)}")

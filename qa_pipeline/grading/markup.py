@@ -14,14 +14,14 @@ _CITATION = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 # Copied from a page, a mark is a raised or a bare digit: "in Oslo¹." or "since 19981."
-_RAISED_CITATION = re.compile(r"(?<=[^\W\d]{3}|..[.,)”\"])[⁰¹²³⁴-⁹]+")
+_RAISED_CITATION = re.compile(r"[⁰¹²³⁴-⁹](?<=[^\W\d]{3}.|..[.,)”\"].)[⁰¹²³⁴-⁹]*")
 _CITED_YEAR = re.compile(
     r"((?:\b(?:in|since|during|until)|[a-z]{2} \d\d?(?:st|nd|rd|th)?,) (?:1[5-9]|20)\d\d)"
     r"[1-9]{1,3}(?=\.(?!\d))"
 )
 # Some corpora come tokenised: "does n't".
 _SPLIT_CONTRACTION = re.compile(r" (?=(?:n't|'s|'re|'ve|'ll)\b)")
-_FIVE_DIGITS = re.compile(r"\d{5}")
+_FIVE_DIGITS = re.compile(r"\d\d{4}")
 _SOURCE_LINE = re.compile(
     r"^[ \t]{0,8}(?:\[\^?\d{1,3}\^?\]:|(?:sources?|references?|citations?|learn more):).*$",
     re.IGNORECASE | re.MULTILINE,
@@ -45,6 +45,7 @@ _OPENING = re.compile(
             (?:\ for\ [^.!?,\n\d]{1,60})?
         | (?:(?:that|this|what)(?:['’]s|\ is)?\ an?\ )?
             (?:great|good|excellent|interesting)\ question
+        | (?:absolutely|definitely)(?=[.!]\ (?:yes|no)\b)
         | sure(?:\ thing)? | al(?:l\ )?right | got\ it | here\ you\ go | tl;dr
         | certainly | of\ course | ok(?:ay)? | no\ problem | no\ worries
         | (?:i(?:['’]m|['’]d\ be|\ am|\ would\ be)\ )?(?:happy|glad)\ to\ (?:help|assist)
@@ -76,7 +77,10 @@ _CLOSING = re.compile(
     re.IGNORECASE | re.VERBOSE | re.MULTILINE,
 )
 # Every closing has one of these, and finding none is much quicker than searching for a closing.
-_CLOSING_CUE = re.compile("hope|know|free|hesitate|you|else|help|have a|regards|wishes|thank")
+_CLOSING_CUE = re.compile(
+    "hope|me know|us know|feel free|hesitate|(?:if|do|would) you|else|(?:i|to) help|have a|regards"
+    "|wishes|thank"
+)
 
 
 def plain(text: str) -> str:

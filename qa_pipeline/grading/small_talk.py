@@ -5,6 +5,7 @@
 """
 
 import re
+from functools import lru_cache
 
 from qa_pipeline.grading.markup import plain, without_pleasantries
 from qa_pipeline.grading.words import STOP_WORDS, stem, words
@@ -23,7 +24,8 @@ _INTRODUCTION = re.compile(
 _SIGNATURE = re.compile(
     r"(?:(?:^|(?<=[.!?] ))(?i:(?:(?:best|kind|warm|warmest) )?(?:regards|wishes)|(?:all the )?best"
     r"|(?:yours )?sincerely|cheers|warmly|(?:many )?thanks|thank you|take care)(?:,\s+|!?\n+)"
-    r"|^(?:[—–~]|--) ?(?!Probably|Maybe|Perhaps|Likely))(?:(?:[A-Z][\w'’&-]*|from|at|the|of|team)[ ,|\n]*+){1,8}+\W*\Z",
+    r"|^(?:[—–~]|--) ?(?!Probably|Maybe|Perhaps|Likely))(?:(?:[A-Z][\w'’&-]*|from|at|the|of"
+    r"|team)[ ,|\n]*+){1,8}+\W*\Z",
     re.MULTILINE,
 )
 _TABLE_HEADING = re.compile(r"^\|[^\n\d]*\n\|[-:| ]+\n(?=\|)", re.MULTILINE)
@@ -48,7 +50,8 @@ _COURTEOUS = _stems(
 _CONVERSING = _stems(
     """please let know need want like feel ask answer reach out contact get touch back again else
     anything everything more further additional all always really much many truly sincerely
-    completely totally great good nice best pleasant today welcome back mistake wait waiting delay trouble inconvenience confusion confusing hear
+    completely totally great good nice best pleasant today welcome back mistake wait waiting delay
+    trouble inconvenience confusion confusing hear
     concern issue matter situation caused business choosing loyalty valued customer us support team
     virtual ai friendly message writing getting chat chatting clear clears up things sort find
     useful information look check anytime moment bear feedback"""
@@ -60,8 +63,12 @@ _IDIOM = re.compile(
 )
 # Wishes, and the assistant's account of itself, whatever their words.
 _WISH = re.compile(
-    r"(?i)\W*(?:(?:i|we) (?:really )?)?(?:hope (?:you|your|to|all)|wish(?:ing)? you|enjoy (?:your|the rest)"
-    r"|(?:am |are )?look(?:ing)? forward|have an? (?!look)|safe travels|see you|(?:you['’]re |you are )?welcome\W*$|welcome (?:back|aboard|to)"
+    r"(?i)\W*(?:(?:i|we) (?:really )?)?(?:hope (?:you|your|to|all)|wish(?:ing)? you"
+    r"|enjoy (?:your|the rest)|stay (?:safe|well)|(?:good|great|nice|glad) to (?:hear|see|meet)"
+    r"|(?:(?:i['’]m|i am|so|my) )*(?:sorry|apologi[sz]e|apologies) (?:for|about|to (?:hear|keep))"
+    r"|(?:hope|trust) (?:this|that) (?:answers|helps|resolves)"
+    r"|(?:am |are )?look(?:ing)? forward|have an? (?!look)|safe travels|see you"
+    r"|(?:you['’]re |you are )?welcome\W*$|welcome (?:back|aboard|to)"
     r"|happy \w+\W*$|(?:please )?rate (?:this|your|our|my)"
     r"|i(?: have|['’]ve)? (?:had a look|(?:looked|checked|searched)\b))"
     r"(?:(?!\b(?:and|but|that|is|are|free)\b)[^\d,;:]){0,50}$"
@@ -71,12 +78,15 @@ _ASIDE = re.compile(
     r"(?i)(?!did you know)[^\d]{1,80}\?\W*$"
     r"|(?:for|if you (?:need|want|would like)) (?:more|further|full) \w+, (?:please )?"
     r"(?:see|check|visit|read|refer|contact|ask|consult)\b[^\d,;]{1,50}$"
-    r"|[^\d,;]{1,30} if you (?:get stuck|need (?:me|us|anything|(?:\w+ )?help))[^\d,;]{0,10}$"
+    r"|[^\d,;]{1,30} if (?:anything|you (?:get stuck|(?:need|have) (?:me|us|anything"
+    r"|(?:\w+ ){0,2}(?:help|assistance|clarification|questions))))\b[^\d,;]{0,15}$"
 )
+_KNOWN = _COURTEOUS | _CONVERSING | _stems("take care free time safe talk soon see one name")
 _DENYING = frozenset({"no", "not", "never"})
 _LONGEST = 200
 
 
+@lru_cache(maxsize=1)
 def spoken(answer: str) -> str:
     """`answer` in plain text, without pleasantries, whom it greets, and who signs it."""
     if "|-" in answer or "| -" in answer or "|:" in answer:
@@ -87,6 +97,12 @@ def spoken(answer: str) -> str:
     if signature := _SIGNATURE.search(text, max(1, len(text) - _LONGEST // 2)):
         text = text[: signature.start()]
     return without_pleasantries(text)
+
+
+@lru_cache(maxsize=65536)
+def _is_about_something(word: str) -> bool:
+    is_plain = word.isalpha() and word.islower() and word not in STOP_WORDS
+    return is_plain and stem(word) not in _KNOWN
 
 
 def asks_or_refers(sentence: str) -> bool:
@@ -100,6 +116,9 @@ def is_small_talk(sentence: str) -> bool:
         return False
     if _WISH.match(sentence):
         return True
+    # Most sentences soon have a word that rules them out.
+    if any(map(_is_about_something, sentence.split())):
+        return False
     rest, idioms = _IDIOM.subn("", _INTRODUCTION.sub("hello", sentence))
     for text in dict.fromkeys((rest, _ADDRESSED.sub("", rest))):
         folded = words(text)

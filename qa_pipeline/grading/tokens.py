@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
+from operator import itemgetter
 
 from qa_pipeline.grading import lexicon, negation
 from qa_pipeline.grading.dates import month_of
@@ -78,6 +79,11 @@ _ADDRESS = r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]+(?:\.[\w-]+)+"
 _PATH = r"(?<![\w/:.)])/[A-Za-z][\w-]*+(?:[./][\w-]++)+"
 _MARK = r"(?:[A-FO]|AB)[+−-](?![\w+-])"
 _ATOM = re.compile(f"({_MARK}|{WORD.pattern})")
+# The same for ASCII text, and much quicker.
+_ASCII_ATOM = re.compile(
+    rf"(?=[A-Za-z0-9])({_MARK}|(?:[A-Za-z]\.){{2,12}}(?![a-z])"
+    r"|[A-Za-z0-9]++(?:'[A-Za-z0-9]++)*(?:\+\+|#(?!\w))?)"
+)
 _ATOM_OR_ADDRESS = re.compile(f"({_ADDRESS}|{_PATH}|{_MARK}|{WORD.pattern})")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _JOINED_WORDS = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[a-z])(?=[A-Z][a-z]{3})")
@@ -88,6 +94,13 @@ _ROMAN = "I II III IV V VI VII VIII IX X XI XII XIII XIV XV XVI XVII XVIII XIX X
 _ROMAN_VALUES = {text: value for value, text in enumerate(_ROMAN.split(), 1)}
 _NUMBERED = ("type", "stage", "phase", "class", "grade", "part", "level", "schedule", "tier")
 _UNDONE = re.compile(r"un(?!der|i)([a-z]{3,}(?:able|ible|ed))|non([a-z]{5,})")
+# Any other word only extends its clause.
+_GRAMMAR = NEGATIONS.union(
+    lexicon.ENDS_NEGATION,
+    lexicon.AUXILIARIES,
+    negation.DENIES_WHAT_FOLLOWS,
+    ("instead", "unlike"),
+)
 _CITED = re.compile(r"([a-z]{3,})[1-9]{1,4}")
 
 
@@ -101,7 +114,7 @@ def read(text: str) -> Text:
     text = negation.uninterrupted(unicodedata.normalize("NFC", text))
     for number, sentence in enumerate(sentences(text)):
         tokens += _tokens(sentence, number)
-    characters = [] if text.isascii() else _pair_characters(tokens)
+    characters = _pair_characters(tokens) if not text.isascii() and _UNSPACED.search(text) else []
     places: dict[str, list[int]] = {}
     for index, token in enumerate(tokens):
         if token.key:
@@ -135,13 +148,16 @@ def _pair_characters(tokens: list[Token]) -> list[int]:
 @lru_cache(maxsize=65536)
 def meaning(word: str) -> tuple[str, bool]:
     """The key of a folded word, and whether the word denies it, as "unpaid" does."""
-    key, denying = lexicon.MEANINGS.get(stem(word), (stem(word), False))
+    key = stem(word)
+    key, denying = lexicon.MEANINGS.get(key, (key, False))
     if not denying and (undone := _UNDONE.fullmatch(word)):
         return meaning(undone[1] or undone[2])[0], True
     if len(key) >= 5 and key.isalpha():
         for spelling, usual in _SPELLINGS:
             key = key.replace(spelling, usual)
-        key = _DOUBLED.sub(r"\1", _ENDING.sub("", key)).removesuffix("e").replace("tr", "ter")
+        key = (
+            _DOUBLED.sub(itemgetter(1), _ENDING.sub("", key)).removesuffix("e").replace("tr", "ter")
+        )
     return key, denying
 
 
@@ -151,7 +167,9 @@ def keys_of(words: Iterable[str]) -> frozenset[str]:
 
 def _tokens(sentence: str, number: int) -> list[Token]:
     tokens: list[Token] = []
-    atom = _ATOM_OR_ADDRESS if "@" in sentence or "/" in sentence else _ATOM
+    atom = _ASCII_ATOM if sentence.isascii() else _ATOM
+    if "@" in sentence or "/" in sentence:
+        atom = _ATOM_OR_ADDRESS
     position = 0
     for figure in (*figures(sentence), None):
         parts = atom.split(sentence[position : figure.start if figure else None])
@@ -188,7 +206,7 @@ def _words(text: str, mid_sentence: bool) -> tuple[tuple[str, str, str, bool], .
     if text == "或":
         return ((text, "or", "", False),)
     found = []
-    for part in _JOINED_WORDS.split(text):
+    for part in (text,) if text[1:].islower() else _JOINED_WORDS.split(text):
         word, *contracted = spelled_out(part)
         is_name = part in ("US", "U.S.", "IT", "WHO") or (
             mid_sentence and part in ("A", "May", "Will")
@@ -220,10 +238,14 @@ def _clauses(tokens: list[Token]) -> list[Clause]:
             or (word == "and" and (denying or has_verb or _follows_figure(tokens, index)))
             or not clauses
         ):
-            clauses.append(Clause(index))
+            number, clause = len(clauses), Clause(index)
+            clauses.append(clause)
             denying = has_verb = False
-        clause = clauses[-1]
-        clause.end, token.clause = index + 1, len(clauses) - 1
+        clause.end, token.clause = index + 1, number
+        if word not in _GRAMMAR and not (denying or token.denied or words[index - 1] == "non"):
+            if token.key:
+                clause.keys.add(token.key)
+            continue
         if word in NEGATIONS:
             if _negates(tokens, words, index):
                 denying = clause.negative = True

@@ -13,7 +13,8 @@ def _stems(text: str) -> frozenset[str]:
 
 # Words about the sources or the reply, and words that only join sentences.
 FRAMING = _stems(
-    """according based handbook faq document documentation passage text context source article excerpt provided
+    """according based handbook faq document documentation passage text context source article
+    excerpt provided
     given information mention say said says states stated tell told note noted explain describe
     indicate answer question ask asked found summary summarize overall short brief briefly simply
     basically essentially additionally furthermore moreover finally lastly firstly secondly instead

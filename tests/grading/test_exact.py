@@ -1,6 +1,7 @@
 import pytest
 
 from qa_pipeline.grading.exact import figure_conflict, mentions, same_answer
+from qa_pipeline.grading.figures import figures
 
 CHANGED = [
     ("2.5 mg", "25 mg"),
@@ -91,3 +92,7 @@ def test_the_question_can_supply_the_unit():
 )
 def test_a_phrase_is_mentioned_by_whole_words(text, phrase, found):
     assert mentions(text, phrase) is found
+
+
+def test_a_figure_restated_in_digits_is_one_figure():
+    assert [each.value for each in figures("thirty (30) days, or ten (12)")] == [30, 10, 12]

@@ -1,0 +1,80 @@
+import pytest
+
+from qa_pipeline.grading.declines import is_decline
+from qa_pipeline.grading.groundedness import groundedness
+
+FACT = "A day ticket costs $14."
+PASSAGE = f"The office answers calls all week. {FACT} Visitors get a map."
+DRESSINGS = [
+    "Hi Maria! {}",
+    "Good morning, Mr. Okafor. {} Kind regards,\nSam from Support",
+    "Dear Priya,\n\nThank you for contacting us. {}\n\nBest wishes,\nThe Pinewood Team",
+    "Thanks for your patience, Lee. {}\n\n— Sam",
+    "Sorry for the wait. {} Enjoy your stay! 😊",
+    "I understand how frustrating this must be. {} Take care.",
+    "Hey! I'm Pip, your virtual assistant. {} We look forward to seeing you!",
+    "Welcome back, Chen! {} We appreciate your business.",
+    "Not a problem at all. {} Feel free to message us any time.",
+    'You asked: "How much is a day ticket?" {}',
+    "I checked the handbook for you. {} For more details, see the handbook.",
+    "| Topic | Details |\n|---|---|\n| {} |",
+    "1. {}",
+    "Apologies for the late reply. {} Stay safe!",
+    "{} (see section 4.2)",
+    "{} [Handbook, p. 4]",
+]
+
+
+@pytest.mark.parametrize("dressing", [*DRESSINGS, "{} Does that make sense?", "{} <sup>1</sup>"])
+def test_small_talk_costs_no_groundedness(dressing):
+    found = groundedness(dressing.format(FACT), PASSAGE)
+    assert (found.score, found.unsupported) == (1, ())
+
+
+@pytest.mark.parametrize("dressing", DRESSINGS)
+def test_small_talk_leaves_a_decline_a_decline_and_a_guess_a_guess(dressing):
+    assert is_decline(dressing.format("I can't find that."))
+    assert not is_decline(dressing.format("I can't find that. It is probably free."))
+
+
+@pytest.mark.parametrize(
+    "decline",
+    [
+        "Is there a sauna? I don't know.",
+        "There's nothing about that in the material I have.",
+        "My search returned no results.",
+        "I've had a look, and there's no mention of it.",
+        "We don't have that on file. A human agent will follow up shortly.",
+        "I can't say, based on what I have.",
+    ],
+)
+def test_a_help_desks_ways_of_not_knowing_decline(decline):
+    assert is_decline(decline)
+
+
+@pytest.mark.parametrize(
+    "guess",
+    [
+        "Sorry, you can't.",
+        "Sorry, it takes a week.",
+        "Anna, I hope.",
+        "You are welcome to stay all day.",
+        "Could it be the old mill?",
+        "\n— Probably Anna",
+    ],
+)
+def test_a_polite_guess_is_an_answer(guess):
+    assert not is_decline(f"I don't know. {guess}")
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "You also get a free breakfast.",
+        "Enjoy a free drink at the bar!",
+        "Thanks to a new law, pensioners are exempt.",
+        "Did you know that pensioners travel free?",
+    ],
+)
+def test_a_friendly_invention_in_a_fifth_of_answers_exceeds_the_default_margin(claim):
+    assert (1 - groundedness(f"{FACT} {claim}", PASSAGE).score) / 5 > 0.05
