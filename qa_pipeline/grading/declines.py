@@ -11,7 +11,7 @@ from qa_pipeline.grading.figures import figures
 from qa_pipeline.grading.sentences import sentences
 from qa_pipeline.grading.small_talk import asks_or_refers, is_small_talk, spoken
 
-_Kind = Literal["decline", "courtesy", "aside", "claim"]
+_Kind = Literal["decline", "courtesy", "small talk", "aside", "claim"]
 
 # Every wording of a decline has one of these, and few short answers do.
 _CUE = re.compile(
@@ -70,7 +70,9 @@ def claims(answer: str) -> list[str]:
     if declined:
         return _kept(parts, {"claim"})
     kept = _kept(parts, {"claim", "aside"})
-    return [each for each in kept if not asks_or_refers(each)] or kept
+    told = [each for each in kept if not asks_or_refers(each)]
+    # A reply that is nothing but small talk must not count as fully grounded.
+    return told or _kept(parts, {"claim", "aside", "small talk"})
 
 
 # Grading asks twice about each answer.
@@ -126,7 +128,7 @@ def _kind(clause: str) -> _Kind:
     is_aside = wordings.BESIDE_A_DECLINE.match(body) and not any(
         each.unit for each in figures(body)
     )
-    return "courtesy" if is_small_talk(clause.strip()) else "aside" if is_aside else "claim"
+    return "small talk" if is_small_talk(clause.strip()) else "aside" if is_aside else "claim"
 
 
 def _is_lacking(body: str) -> bool:

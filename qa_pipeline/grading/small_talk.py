@@ -51,10 +51,10 @@ _CONVERSING = _stems(
     """please let know need want like feel ask answer reach out contact get touch back again else
     anything everything more further additional all always really much many truly sincerely
     completely totally great good nice best pleasant today welcome back mistake wait waiting delay
-    trouble inconvenience confusion confusing hear
-    concern issue matter situation caused business choosing loyalty valued customer us support team
-    virtual ai friendly message writing getting chat chatting clear clears up things sort find
-    useful information look check anytime moment bear feedback"""
+    trouble inconvenience confusion confusing hear concern issue matter situation caused business
+    choosing loyalty valued customer us support team virtual ai friendly message writing getting
+    chat chatting clear clears up things sort find useful information look check anytime moment bear
+    feedback"""
 )
 _IDIOM = re.compile(
     r"(?i)\b(?:not? (?:a )?(?:problem|worries|trouble)|(?:do not|don['’]t) (?:hesitate|worry)"

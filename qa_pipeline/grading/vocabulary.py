@@ -14,13 +14,12 @@ def _stems(text: str) -> frozenset[str]:
 # Words about the sources or the reply, and words that only join sentences.
 FRAMING = _stems(
     """according based handbook faq document documentation passage text context source article
-    excerpt provided
-    given information mention say said says states stated tell told note noted explain describe
-    indicate answer question ask asked found summary summarize overall short brief briefly simply
-    basically essentially additionally furthermore moreover finally lastly firstly secondly instead
-    specifically actually indeed really yes well please sure true correct case fact example
-    instance including include following follows namely regarding respectively etc hence otherwise
-    here words put know like us let meanwhile consequently ultimately"""
+    excerpt provided given information mention say said says states stated tell told note noted
+    explain describe indicate answer question ask asked found summary summarize overall short brief
+    briefly simply basically essentially additionally furthermore moreover finally lastly firstly
+    secondly instead specifically actually indeed really yes well please sure true correct case fact
+    example instance including include following follows namely regarding respectively etc hence
+    otherwise here words put know like us let meanwhile consequently ultimately"""
 )
 
 # Words so general that a paraphrase brings them in, and that say little alone.

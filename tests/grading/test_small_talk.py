@@ -78,3 +78,7 @@ def test_a_polite_guess_is_an_answer(guess):
 )
 def test_a_friendly_invention_in_a_fifth_of_answers_exceeds_the_default_margin(claim):
     assert (1 - groundedness(f"{FACT} {claim}", PASSAGE).score) / 5 > 0.05
+
+
+def test_a_reply_of_small_talk_alone_is_not_grounded():
+    assert groundedness("Sorry for the wait. Enjoy your stay!", PASSAGE).score < 0.5
