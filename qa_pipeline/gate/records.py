@@ -16,7 +16,7 @@ RULES_VERSION = 2
 
 
 class Selection(Frozen):
-    """The measures of one gate. They are chosen once, by the form of its first answers."""
+    """The measures of one gate. They are chosen by the form of the answers to its golden set."""
 
     # The one that decides whether answers got worse.
     answer: str

@@ -34,7 +34,7 @@ def plan_rounds(
 ) -> Design:
     """Plan a gate. One with no baseline (`compared=False`) has nothing to be sequential about.
 
-    The first round is the same whatever `sentences` is, so its answers can be what tells.
+    The golden set's rounds are the same whatever `sentences` is, so their answers can tell.
     """
     require_scored(golden)
     selection, sample = select(policy, sentences=sentences), _sample(golden)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from importlib.metadata import version
 from itertools import permutations
-from typing import IO
+from typing import IO, NamedTuple
 
 import pandas as pd
 
@@ -53,7 +53,7 @@ def design_of(plan: Plan, *, sentences: bool = False) -> Design:
 def design_for(
     plan: Plan, items: Sequence[Item], records: Iterable[Iterable[RequestRecord]]
 ) -> Design:
-    """The design, with its measures chosen by each side's replies to the first round."""
+    """The design, with its measures chosen by each side's replies to `items`."""
     # Every side is read, as reading a side is also what logs it.
     forms = [answers_are_sentences(items, side) for side in records]
     return design_of(plan, sentences=any(forms) or gold_is_sentences(plan.golden.items))
@@ -115,6 +115,13 @@ class _Log:
         )
 
 
+class _Round(NamedTuple):
+    number: int
+    items: Sequence[Item]
+    replies: dict[Role, list[RequestRecord]]
+    judgements: Sequence[Judgement]
+
+
 class _Gathering:
     def __init__(self, plan: Plan, run: Run) -> None:
         self._plan, self._run = plan, run
@@ -122,6 +129,7 @@ class _Gathering:
         self._checkers = Checkers(plan, run)
         self._checkers.require_fit()
         self._rounds: list[list[Item]] = []
+        self._early_rounds: list[_Round] = []
         self._warnings: list[str] = []
 
     def evidence(self) -> Evidence:
@@ -168,8 +176,6 @@ class _Gathering:
                 judgements: list[Judgement] = []
                 if self._design.method != "fixed":
                     records = {role: list(own) for role, own in records.items()}
-                    if not self._rounds:
-                        self._design = design_for(plan, items, records.values())
                     judgements = self._judge(items, records)
             except SpendCapReached as stop:
                 if not self._rounds:
@@ -186,7 +192,7 @@ class _Gathering:
                 return
             replies = {role: list(own) for role, own in written.items()}
             self._rounds.append(items)
-            self._score(logs, items, replies, judgements)
+            self._score(logs, _Round(len(self._rounds), items, replies, judgements))
 
     def _answers(self, items: Sequence[Item]) -> dict[Role, Iterator[RequestRecord]]:
         """Timeouts are a release's own only if they are on its side alone."""
@@ -214,15 +220,22 @@ class _Gathering:
         tasks = {each.traits.task for each in criteria if not each.scored_at_end}
         return self._checkers.judge(tasks, items, records)
 
-    def _score(
-        self,
-        logs: dict[Role, _Log],
-        items: Sequence[Item],
-        replies: dict[Role, list[RequestRecord]],
-        judgements: Sequence[Judgement],
-    ) -> None:
-        plan, design = self._plan, self._design
-        for role, log in logs.items():
-            scores = score_round(plan, design, role, items, replies[role], judgements)
-            scores["round"] = len(self._rounds)
-            log.scores = pd.concat([log.scores, scores], ignore_index=True)
+    def _score(self, logs: dict[Role, _Log], latest: _Round) -> None:
+        """The measures follow the answers' form until the golden set is complete.
+
+        A first round is too small to show that one answer in six is a sentence.
+        """
+        plan, due, early = self._plan, [latest], self._early_rounds
+        if latest.number <= self._design.golden_round:
+            early.append(latest)
+            asked = [item for each in early for item in each.items]
+            sides = ([reply for each in early for reply in each.replies[role]] for role in logs)
+            if (design := design_for(plan, asked, sides)) != self._design:
+                self._design, due = design, early
+                for log in logs.values():
+                    log.scores = None
+        for number, items, replies, judgements in due:
+            for role, log in logs.items():
+                scores = score_round(plan, self._design, role, items, replies[role], judgements)
+                scores["round"] = number
+                log.scores = pd.concat([log.scores, scores], ignore_index=True)
