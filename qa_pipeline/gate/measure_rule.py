@@ -121,6 +121,10 @@ class _Rule:
             return "inconclusive", f"not judged, because {self._wording()}"
         reason = f"{self._wording(floor)}; the floor is {floor:g}%"
         if not exceeds(floor, own.mean):
+            at_worst = own.mean * own.replies / (own.replies + own.errors)
+            if exceeds(floor, at_worst) and self._comparison.design.rules_version > 1:
+                unscored = f"{own.errors:,} more got no score ({own.first_error})"
+                return "inconclusive", f"{reason}, but {unscored}; gate again"
             return "pass", reason
         if exceeds(floor, own.mean + own.unreached):
             return "block", reason

@@ -1,6 +1,7 @@
 """The rules on slices: those that block on a fall, and those whose every question must pass."""
 
 from qa_pipeline.core.errors import first_few, suggest
+from qa_pipeline.gate.criteria import criteria_of
 from qa_pipeline.gate.limits import exceeds
 from qa_pipeline.gate.measure_rule import (
     NO_BASELINE,
@@ -21,7 +22,7 @@ def blocking_slice(name: str, comparison: Comparison, policy: Policy) -> Finding
         return NOT_REACHED
     found = next((each for each in comparison.slices if each.name == name), None)
     if found is None:
-        return _empty_slice(name, comparison)
+        return _unmeasured_slice(name, comparison, policy)
     margin = policy.slices.blocking[name].margin
     figures = figures_of(found) | {"margin": margin}
     if cause := outage(comparison, policy):
@@ -60,6 +61,15 @@ def must_pass(name: str, comparison: Comparison, _: Policy) -> Finding:
     if not found.questions:
         return _empty_slice(name, comparison)
     return Finding("pass", f"all {found.questions:,} questions passed", figures)
+
+
+def _unmeasured_slice(name: str, comparison: Comparison, policy: Policy) -> Finding:
+    if (measure := policy.slices.blocking[name].measure) is None:
+        return _empty_slice(name, comparison)
+    if measure not in criteria_of(policy, comparison.design):
+        fix = f"give it a margin or a floor under rules.{measure}"
+        return Finding("inconclusive", f"not judged, because this gate takes no {measure}; {fix}")
+    return Finding("skipped", f"no question of that slice has a score for {measure} on both sides")
 
 
 def _empty_slice(name: str, comparison: Comparison) -> Finding:

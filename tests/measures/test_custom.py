@@ -269,3 +269,14 @@ def test_the_command_shows_a_check_with_an_example(tmp_path):
     assert result.exit_code == 1
     assert "BLOCK custom:promises: the score was 98.3%, and 1 of 60" in result.stdout
     assert 'has-3: contains "guarantee"' in result.stdout
+
+
+@pytest.mark.parametrize(("floor", "status"), [(100, "inconclusive"), (99, "pass")])
+def test_an_answer_with_no_verdict_cannot_help_a_rubric_over_its_floor(tmp_path, floor, status):
+    with ScriptedEndpoint(lambda call: "" if proposed_answer(call) == LONG else "yes") as endpoint:
+        judge = {"reader": "endpoint", "model": "m", "base_url": endpoint.url}
+        checks = {"modest": {"rubric": "Promises nothing.", "floor": floor}}
+        run = gate(towers(tmp_path, checks, judge=judge, answerable=120), {"has-1": LONG})
+    assert rules(run)["modest"].figures["errors"] == 1
+    assert run.decision.ruling.verdict == rules(run)["modest"].status == status
+    verify_run(run)

@@ -197,3 +197,24 @@ def test_the_leaderboard_says_that_f1_cannot_rank_sentences(tmp_path):
     entries = [answers_file(workspace, "wordy", saying(RIGHT)), answers_file(workspace, "terse")]
     (warning,) = rank_releases(workspace, entries).warnings
     assert warning.startswith("The answers of wordy are sentences")
+
+
+def test_sentences_that_the_first_round_misses_do_not_hide_wrong_answers(tmp_path):
+    workspace = make_towers(tmp_path, answerable=200, unanswerable=0, policy="sequential")
+    first_round = gate(workspace, saying("Tom Reed", 200), {}).items
+    later = sorted(saying(RIGHT, 200).keys() - {item.id for item in first_round})
+    # The baseline's sentences cost it more F1 than the candidate's wrong spans cost that.
+    run = gate(workspace, dict.fromkeys(later[::6], "Tom Reed"), dict.fromkeys(later[::2], RIGHT))
+    assert (run.decision.ruling.verdict, rules(run)["correctness"].status) == ("block", "block")
+    verify_run(run)
+
+
+@pytest.mark.parametrize(
+    ("limits", "verdict"), [({}, "inconclusive"), ({"margin": 50, "checker": "builtin"}, "pass")]
+)
+def test_a_blocking_slice_is_not_skipped_for_want_of_its_measure(tmp_path, limits, verdict):
+    slices = {"blocking": {"tag:odd": {"measure": "groundedness"}}}
+    run = gate(make_towers(tmp_path, slices=slices, rules={"groundedness": limits}), {}, {})
+    found = rules(run)["slice:tag:odd"]
+    assert run.decision.ruling.verdict == found.status == verdict
+    assert ("rules.groundedness" in found.reason) == (verdict == "inconclusive")
