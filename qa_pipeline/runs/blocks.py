@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 
 from qa_pipeline.answering.log import read_log
@@ -9,9 +10,11 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.records import DamagedRecord
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import Policy
+from qa_pipeline.gate.records import RuleResult
 from qa_pipeline.release.history import HistoryEntry, standing_promotions
 from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.archive import DECISION, Run
+from qa_pipeline.runs.decision import Decision
 from qa_pipeline.runs.tries import Try, kept_tries, limits_of
 
 
@@ -109,6 +112,29 @@ class Blocks:
             for each in self._standing
             if each.release.version == block.release.version
         )
+
+
+@dataclass(frozen=True)
+class _HeldRun(Run):
+    block: Try
+
+    @cached_property
+    def decision(self) -> Decision:
+        stored = Run(self.folder).decision
+        rule = RuleResult(name="earlier_try", status=self.block.verdict, reason=explain(self.block))
+        ruling = stored.ruling.model_copy(update={"rules": (*stored.ruling.rules, rule)})
+        return stored.model_copy(update={"ruling": ruling})
+
+
+def shown_with(runs: Sequence[Run], held: Sequence[Try]) -> list[Run]:
+    """The runs, with the try that holds a candidate back as one more rule. Nothing is stored."""
+    blocks = {each.release.version: each for each in held}
+    return [
+        _HeldRun(run.folder, block)
+        if (block := blocks.get(run.evidence.candidate.version))
+        else run
+        for run in runs
+    ]
 
 
 def explain(block: Try) -> str:

@@ -44,7 +44,7 @@ def ci(
     from qa_pipeline.launch.gates import plan_gates, run_gates
     from qa_pipeline.report.markdown import escape, render_markdown
     from qa_pipeline.report.summary import summary
-    from qa_pipeline.runs.blocks import explain
+    from qa_pipeline.runs.blocks import explain, shown_with
     from qa_pipeline.runs.plan import GateRequest
     from qa_pipeline.shipping.bundle import BUNDLE, write_bundle
     from qa_pipeline.shipping.pull_request import review
@@ -80,7 +80,7 @@ def ci(
         preface = "".join(f"{escape(note, limit=600)}\n\n" for note in notes)
         write_whole(output / "summary.md", preface + (render_markdown(runs) if runs else ""))
     if output and runs:
-        gating.write_ci_files(runs, junit=output / "junit.xml", markdown=None)
+        gating.write_ci_files(shown_with(runs, held), junit=output / "junit.xml", markdown=None)
         write_bundle(output / BUNDLE, runs, blocks.other_tries(runs))
         for run in runs:
             name = f"{run.evidence.candidate.name}+{run.evidence.golden_set.name}.html"

@@ -1,5 +1,6 @@
 import json
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 
@@ -11,6 +12,7 @@ from qa_pipeline.runs.record import record
 from qa_pipeline.shipping.pull_request import review
 from tests.support.cli import invoke
 from tests.support.gates import run_gate, write_release, write_small_set
+from tests.support.shipping import missing
 
 APP = """
 import re
@@ -174,3 +176,16 @@ def test_a_change_that_leaves_a_listed_set_unusable_is_refused(repository):
     repository.policy_file.write_text("golden_sets: [smal]")
     with pytest.raises(QAPipelineError, match='no golden set "smal"'):
         reviewed(repository)
+
+
+def test_junit_fails_when_an_earlier_block_fails_the_job(repository, assistant_server, tmp_path):
+    write_release(repository, "next", extends="best", parameters={"temperature": 1})
+    missing(assistant_server, best=12)
+    run_gate(repository, "next")
+    missing(assistant_server)
+    run_gate(repository, "next", refresh=True)
+    code, printed = ci(repository, "--output-dir", tmp_path / "out")
+    assert (code, printed["gates"][0]["verdict"]) == (1, "pass")
+    (case,) = ElementTree.parse(tmp_path / "out" / "junit.xml").findall(".//testcase[failure]")
+    assert case.get("name") == "earlier_try"
+    assert "still stands, which said BLOCK f1" in case.find("failure").get("message")
