@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,7 @@ from qa_pipeline.core.errors import QAPipelineError, first_few
 from qa_pipeline.core.files import read_bytes, write_whole
 from qa_pipeline.core.hashing import file_digest, text_digest
 from qa_pipeline.core.items import Item
-from qa_pipeline.core.records import Stored
+from qa_pipeline.core.records import DamagedRecord, Stored
 from qa_pipeline.core.workspace import Workspace, checked_name, is_name
 from qa_pipeline.runs.decision import Decision, Evidence, Role
 from qa_pipeline.runs.tries import Try, keep_tries
@@ -52,7 +53,13 @@ class Run:
     @cached_property
     def decision(self) -> Decision:
         path = self.folder / DECISION
-        return Decision.parse(read_bytes(path), source=str(path))
+        try:
+            return Decision.parse(read_bytes(path), source=str(path))
+        except QAPipelineError as error:
+            if self.decided:
+                raise
+            # `clean` may remove a run that another command has just listed.
+            raise DamagedRecord(f"{path} is gone; gate again") from error
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -112,8 +119,11 @@ def run_at(workspace: Workspace, run_id: str) -> Run:
 
 def list_runs(workspace: Workspace) -> list[Run]:
     """The runs that reached a decision, latest first."""
-    decisions = workspace.runs.glob(f"[!.]*/{DECISION}")
-    return [Run(path.parent) for path in sorted(decisions, key=_time_of, reverse=True)]
+    times = {}
+    for path in workspace.runs.glob(f"[!.]*/{DECISION}"):
+        with suppress(FileNotFoundError):  # `clean` has just removed it.
+            times[Run(path.parent)] = _time_of(path)
+    return sorted(times, key=times.__getitem__, reverse=True)
 
 
 def open_run(workspace: Workspace, reference: str | None = None) -> Run:

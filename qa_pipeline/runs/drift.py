@@ -86,7 +86,7 @@ def _role_in(run: Run, later: Evidence) -> Role | None:
 
 def _is_whole(run: Run, version: str, set_version: str) -> bool:
     try:
-        evidence, comparison = run.evidence, run.decision.comparison
+        evidence, comparison = run.decision.evidence, run.decision.comparison
     except DamagedRecord:
         return False
     own = comparison.candidate

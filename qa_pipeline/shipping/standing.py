@@ -57,7 +57,7 @@ class Standings:
 
     @property
     def damaged(self) -> list[Run]:
-        return [run for run in self._listed if not _readable(run)]
+        return [run for run in self._listed if not _readable(run) and run.decided]
 
     @cached_property
     def _listed(self) -> list[Run]:
