@@ -20,7 +20,7 @@ from qa_pipeline.gate.criteria import criteria_of
 from qa_pipeline.gate.records import Design
 from qa_pipeline.gate.rounds import next_round, plan_rounds
 from qa_pipeline.judging.log import Judgement
-from qa_pipeline.measures.form import answers_are_sentences, gold_is_sentences
+from qa_pipeline.measures.form import answers_are_sentences, gold_is_sentences, language_warning
 from qa_pipeline.measures.table import score_table
 from qa_pipeline.readers.base import Request
 from qa_pipeline.release.spec import Release
@@ -145,6 +145,8 @@ class _Gathering:
             self._warnings += side.finish()
         checkers = self._checkers.finish(asked)
         self._warnings += self._checkers.warnings
+        if (chosen := self._design.measures) and chosen.answer == "correctness":
+            self._warnings += filter(None, [language_warning(asked)])
         baseline = plan.sides.get("baseline")
         evidence = Evidence(
             run_id=run.id,

@@ -218,3 +218,20 @@ def test_a_blocking_slice_is_not_skipped_for_want_of_its_measure(tmp_path, limit
     found = rules(run)["slice:tag:odd"]
     assert run.decision.ruling.verdict == found.status == verdict
     assert ("rules.groundedness" in found.reason) == (verdict == "inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("passage", "question", "warned"),
+    [
+        ("Hunde sind auf Platz {} erlaubt.", "Sind Hunde auf Platz {} erlaubt?", True),
+        ("Dogs are allowed on pitch {}.", "Are dogs allowed on pitch {}?", False),
+    ],
+)
+def test_a_gate_says_when_it_grades_another_language(tmp_path, passage, question, warned):
+    rows = [
+        {"id": str(n), "question": question.format(n), "answers": [text]}
+        | dict.fromkeys(("passage", "reply"), text)
+        for n, text in enumerate(map(passage.format, range(12)))
+    ]
+    ((_, decision),) = gate_edits(tmp_path, rows, {"same": lambda row: row["reply"]})
+    assert any("do not look English" in each for each in decision.warnings) == warned
