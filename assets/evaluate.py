@@ -9,7 +9,7 @@ from qa_pipeline.resources.runtime import Device, RemoteCalls, runtime_of
 
 from qa_pipeline.answering.collect import Progress
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.runs import tables
+from qa_pipeline.runs import reply_tables
 from qa_pipeline.runs.evaluate import evaluate, score_evaluation
 from qa_pipeline.runs.partition_keys import read_release_key
 from qa_pipeline.runs.plan import GateRequest, make_plan
@@ -65,7 +65,7 @@ def release_predictions(
     }
     suite = suites.predictions(len(plan.golden.asked) * plan.policy.repeats, subject.version)
     yield from checked_output("release_predictions", table, suite, metadata)
-    lost = tables.lost_in_transport(table)
+    lost = reply_tables.lost_in_transport(table)
     problem = f"{lost:,} requests failed in transport; materialise again, which asks only for those"
     yield warning("reached", problem if lost else None)
 

@@ -17,7 +17,7 @@ from qa_pipeline.golden.catalog import load_golden_set, read_manifest
 from qa_pipeline.report.html import write_report
 from qa_pipeline.report.links import report_url
 from qa_pipeline.report.markdown import render_markdown
-from qa_pipeline.runs import decision_tables, tables
+from qa_pipeline.runs import decision_tables, reply_tables
 from qa_pipeline.runs.archive import Run
 from qa_pipeline.runs.conclude import compare_scores, decision_for
 from qa_pipeline.runs.decision import Role
@@ -70,7 +70,7 @@ def golden_items(
 ) -> Events:
     """One row a question that is asked first, or is in reserve for a sequential gate."""
     if (table := golden_set()) is None:
-        table = tables.golden_table(load_golden_set(workspace, keys_of(context)[0]))
+        table = reply_tables.golden_table(load_golden_set(workspace, keys_of(context)[0]))
     yield from items_output("golden_items", table, suites.ITEMS)
 
 
@@ -79,7 +79,7 @@ def golden_of(
 ) -> GoldenSet:
     """The set in the table, unless its manifest has gone on to another version."""
     read_manifest(workspace, keys_of(context)[0])
-    return tables.golden_in(golden_items)
+    return reply_tables.golden_in(golden_items)
 
 
 @dg.multi_asset(
@@ -144,7 +144,7 @@ def predictions(
 def _predictions(run: Run, role: Role) -> Events:
     name, subject = f"{role}_predictions", run.evidence.subjects.get(role)
     replies = (run.items, run.records(role), judgements_of(run)) if subject else ((), (), ())
-    table = stamped(tables.predictions_table(*replies), run)
+    table = stamped(reply_tables.predictions_table(*replies), run)
     suite, metadata = suites.NO_BASELINE, describe(run)
     if subject:
         usage = run.evidence.usage[role]
@@ -156,7 +156,7 @@ def _predictions(run: Run, role: Role) -> Events:
             "request_log": dg.MetadataValue.path(run.log(role)),
         }
     return checked_output(
-        name, table, suite, metadata, output_name=name, rows_checked=tables.requests_in(table)
+        name, table, suite, metadata, output_name=name, rows_checked=reply_tables.requests_in(table)
     )
 
 
@@ -180,7 +180,7 @@ def _scores(workspace: Workspace, predictions: pd.DataFrame, role: Role) -> Even
     run = run_behind(workspace, predictions)
     table, suite, metadata = predictions, suites.NO_BASELINE, describe(run)
     if role in run.evidence.subjects:
-        table = score_replies(run.evidence, role, *tables.replies_in(predictions))
+        table = score_replies(run.evidence, role, *reply_tables.replies_in(predictions))
         suite = suites.scores(run.evidence.usage[role].requests, measure_columns(run.evidence))
         metadata |= mean_scores(table)
     return checked_output(f"{role}_scores", stamped(table, run), suite, metadata)

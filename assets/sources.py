@@ -19,7 +19,7 @@ from qa_pipeline.golden.catalog import (
     read_synthetic_items,
 )
 from qa_pipeline.golden.manifest import Manifest
-from qa_pipeline.runs.tables import golden_table, items_in, items_table
+from qa_pipeline.runs.reply_tables import golden_table, items_in, items_table
 from qa_pipeline.sources.squad import DevFile, fetch_dev_file, read_dev_items, rows_digest
 
 from . import partitions, suites

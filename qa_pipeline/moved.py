@@ -6,6 +6,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 MOVED = {
+    "cli.gating": "cli.decision_output",
     "cli.instance": "launch.instance",
     "cli.launcher": "launch.jobs",
     "cli.servers": "launch.connections",
@@ -50,6 +51,7 @@ MOVED = {
     "runs.pull_request": "shipping.pull_request",
     "runs.replay": "analysis.replay",
     "runs.standing": "shipping.standing",
+    "runs.tables": "runs.reply_tables",
     "service.changes": "service.file_watch",
     "service.loaded": "service.loaded_release",
 }

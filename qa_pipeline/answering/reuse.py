@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
+from qa_pipeline.answering.call_limits import allows_more, hit_a_limit, within_limits
 from qa_pipeline.answering.engine import Reply
-from qa_pipeline.answering.limits import allows_more, hit_a_limit, within_limits
 from qa_pipeline.answering.served import served_identity
 from qa_pipeline.answering.store import ReplyStore, Save
 from qa_pipeline.core.hashing import digest, text_digest

@@ -19,7 +19,9 @@ def sound_baseline(comparison: Comparison, policy: Policy) -> Finding | None:
         "Mend it and gate again, or name another --baseline; to replace it as it is, promote "
         'with --force --reason "..."'
     )
-    return Finding("inconclusive", f"it is no yardstick, as {' and '.join(faults)}. {advice}")
+    return Finding(
+        "inconclusive", f"it cannot be compared with, as {' and '.join(faults)}. {advice}"
+    )
 
 
 def new_replies(comparison: Comparison, policy: Policy) -> Finding | None:

@@ -67,8 +67,8 @@ def _finding(
         if comparison.repeatability:
             return Finding("block", lost, then.model_dump() | {"margin": step})
         reason = (
-            f"{lost}, so it is no yardstick, and the candidate has {now.candidate:.1f}. Gate "
-            "again with --refresh when production is mended"
+            f"{lost}, so it is an unsound baseline, and the candidate has {now.candidate:.1f}. "
+            "Gate again with --refresh when production is mended"
         )
         return Finding("inconclusive", reason, now.model_dump())
     figures = gap.model_dump() | {"margin": limit}

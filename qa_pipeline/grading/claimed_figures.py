@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from qa_pipeline.grading.conflicts import content
+from qa_pipeline.grading.against_context import content
 from qa_pipeline.grading.context import MAX_TRIED, Claim, Context, Sentence
 from qa_pipeline.grading.figures import Figure
 from qa_pipeline.grading.numerals import scale_in

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from qa_pipeline.grading import lexicon
-from qa_pipeline.grading.contradictions import has_rival
+from qa_pipeline.grading.against_gold import has_rival
 from qa_pipeline.grading.exact import comparable
 from qa_pipeline.grading.negation import NEGATIONS
 from qa_pipeline.grading.options import chosen_instead, listed_among_options

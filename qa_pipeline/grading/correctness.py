@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from qa_pipeline.grading import lexicon, phrases, yes_no
+from qa_pipeline.grading.against_gold import contradiction
 from qa_pipeline.grading.alternatives import wrong_alternative
 from qa_pipeline.grading.commitment import objection
-from qa_pipeline.grading.contradictions import contradiction
 from qa_pipeline.grading.declines import is_decline, without_declines
 from qa_pipeline.grading.exact import comparable, same_answer
 from qa_pipeline.grading.facts import shortfall

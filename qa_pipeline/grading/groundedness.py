@@ -6,8 +6,8 @@ from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from qa_pipeline.grading.against_context import contradicted
 from qa_pipeline.grading.claimed_figures import wrong_figures
-from qa_pipeline.grading.conflicts import contradicted
 from qa_pipeline.grading.context import Claim, Context, Sentence, context_of
 from qa_pipeline.grading.declines import claims, is_decline
 from qa_pipeline.grading.markup import plain

@@ -27,9 +27,12 @@ def enter_instance(workspace: Workspace) -> None:
     os.environ.update({"DAGSTER_HOME": str(home), WORKSPACE_VARIABLE: str(workspace.root)})
 
 
-def run_dagster(workspace: Workspace, module: str, *arguments: str) -> None:
+def run_dagster(workspace: Workspace, program: str, *arguments: str) -> None:
     """Run one of Dagster's programs, after `enter_instance`, until a signal stops it."""
-    command = [sys.executable, "-m", module, *arguments, "--log-level", "warning"]
+    # By its entry point, as the program need not be on the PATH.
+    scripts = "importlib.metadata.entry_points(group='console_scripts')"
+    start = f"import importlib.metadata; {scripts}[{program!r}].load()()"
+    command = [sys.executable, "-P", "-c", start, *arguments, "--log-level", "warning"]
     command += ["--workspace", str(settings_file(workspace, "workspace.yaml"))]
     stop = threading.Event()
     # Set first: a shell's background job has SIGINT ignored, and the child would inherit that.

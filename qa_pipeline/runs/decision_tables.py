@@ -9,7 +9,14 @@ import pandas as pd
 
 from qa_pipeline.gate.records import Comparison, RuleResult, Ruling
 from qa_pipeline.runs.archive import Run
-from qa_pipeline.runs.columns import beside, cells, from_table, record_beside, to_table, unreadable
+from qa_pipeline.runs.serialising import (
+    beside,
+    cells,
+    from_table,
+    record_beside,
+    to_table,
+    unreadable,
+)
 
 _FIGURES = ("questions", "candidate", "baseline", "difference", "low", "high", "margin")
 _INTERVAL = {"difference", "low", "high"}

@@ -25,7 +25,7 @@ def whole_runs(runs: Iterable[Run], history: Sequence[HistoryEntry], set_version
 
 
 def sound_runs(own: Sequence[Run], history: Sequence[HistoryEntry]) -> list[Run]:
-    """Replies that one run blocked are no yardstick, whatever another run made of them."""
+    """Replies that one run blocked are no baseline, whatever another run made of them."""
     promotion = standing_promotions(history)[-1]
     blocked = {
         run.evidence.usage["candidate"].last_reply

@@ -10,13 +10,13 @@ from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.rates import measured
 from qa_pipeline.gate.records import Design
 from qa_pipeline.measures.table import score_table
-from qa_pipeline.runs import tables
+from qa_pipeline.runs import reply_tables
 from qa_pipeline.runs.archive import run_at
 from qa_pipeline.runs.checkers import Checkers
-from qa_pipeline.runs.columns import beside, record_beside
 from qa_pipeline.runs.decision import Subject
 from qa_pipeline.runs.gather import design_for
 from qa_pipeline.runs.plan import Plan
+from qa_pipeline.runs.serialising import beside, record_beside
 
 _PREFIX = "evaluation_"
 
@@ -47,7 +47,9 @@ def evaluate(plan: Plan, run_id: str) -> tuple[pd.DataFrame, list[str]]:
         design=design_for(plan, items, [records]),
         f1_unit=plan.golden.f1_unit,
     )
-    table = beside(tables.predictions_table(items, records, judgements), setup, prefix=_PREFIX)
+    table = beside(
+        reply_tables.predictions_table(items, records, judgements), setup, prefix=_PREFIX
+    )
     return table, [*side.finish(), *checkers.warnings]
 
 
@@ -58,7 +60,7 @@ def score_evaluation(predictions: pd.DataFrame) -> tuple[pd.DataFrame, list[str]
     """
     setup = record_beside(_Setup, predictions, prefix=_PREFIX)
     criteria = criteria_of(setup.policy, setup.design)
-    items, records, judgements = tables.replies_in(predictions)
+    items, records, judgements = reply_tables.replies_in(predictions)
     scores = score_table(
         (each.measure for each in criteria.values()),
         items,

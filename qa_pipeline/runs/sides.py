@@ -7,9 +7,9 @@ from datetime import datetime
 from pathlib import Path
 
 from qa_pipeline.answering.abstention import abstains, as_abstention
+from qa_pipeline.answering.call_limits import within_limits
 from qa_pipeline.answering.collect import Collector
 from qa_pipeline.answering.engine import make_record, parsed_again
-from qa_pipeline.answering.limits import within_limits
 from qa_pipeline.answering.log import RequestRecord, Validation
 from qa_pipeline.answering.parsing import EVIDENCE_PROBLEM, with_evidence
 from qa_pipeline.answering.recordings import read_recording, recording_path, request_hash

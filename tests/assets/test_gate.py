@@ -13,7 +13,7 @@ from qa_pipeline.definitions import defs
 from qa_pipeline.golden.catalog import read_manifest
 from qa_pipeline.launch.jobs import open_instance
 from qa_pipeline.release.loading import load_release
-from qa_pipeline.runs import tables
+from qa_pipeline.runs import reply_tables
 from qa_pipeline.runs.archive import list_runs
 from qa_pipeline.runs.verify import verify_run
 from tests.support.gates import make_workspace, write_release
@@ -70,9 +70,9 @@ def test_bad_scores_are_not_stored_and_stop_everything_after_them(small, materia
 def test_bad_items_stop_the_gate_before_a_request_is_paid_for(
     materialise, assistant_server, monkeypatch
 ):
-    items_table = tables.items_table
+    items_table = reply_tables.items_table
     monkeypatch.setattr(
-        tables, "items_table", lambda items, reserve: items_table([*items, items[0]], reserve)
+        reply_tables, "items_table", lambda items, reserve: items_table([*items, items[0]], reserve)
     )
     result = materialise("good")
     assert (made(result), assistant_server.requests) == (set(), [])
@@ -116,7 +116,7 @@ def test_a_fixture_whose_payload_is_in_its_clean_twin_stops_the_golden_set(
 
 
 def test_an_empty_table_or_an_empty_column_does_not_pass():
-    items = tables.items_table([Item(id="i", passage="A.", question="Q?")])
+    items = reply_tables.items_table([Item(id="i", passage="A.", question="Q?")])
     assert unmet(items, suites.ITEMS) == []
     assert len(unmet(items[:0], suites.ITEMS)) == 1
     assert len(unmet(items.drop(columns="question"), suites.ITEMS)) == 2

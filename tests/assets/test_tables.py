@@ -11,7 +11,7 @@ from qa_pipeline.assets.quality import unmet
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.golden.catalog import load_golden_set
-from qa_pipeline.runs import columns, decision_tables, tables
+from qa_pipeline.runs import decision_tables, reply_tables, serialising
 from qa_pipeline.runs.scores import judgements_of, score_replies, score_side
 from tests.support.gates import make_workspace, run_gate
 from tests.support.judged_gates import make_lighthouses, on_first, predictions
@@ -24,7 +24,7 @@ def stored(table):
 
 def predictions_of(run):
     records = run.records("candidate")
-    return stored(tables.predictions_table(run.items, records, judgements_of(run)))
+    return stored(reply_tables.predictions_table(run.items, records, judgements_of(run)))
 
 
 @pytest.fixture
@@ -38,12 +38,12 @@ def test_a_golden_set_comes_back_with_its_reserve_and_fixtures(tmp_path):
         golden, items=golden.items[5:], reserve=golden.items[:5], seed=2**53 - 1, description="Ünï"
     )
     assert any(item.payload for item in golden.items)
-    assert tables.golden_in(stored(tables.golden_table(golden))) == golden
+    assert reply_tables.golden_in(stored(reply_tables.golden_table(golden))) == golden
 
 
 def test_items_and_whole_records_come_back(run, monkeypatch):
-    monkeypatch.setattr(columns, "BATCH", 7)
-    items, records, _ = tables.replies_in(predictions_of(run))
+    monkeypatch.setattr(serialising, "BATCH", 7)
+    items, records, _ = reply_tables.replies_in(predictions_of(run))
     assert items == run.items
     logged = {record.request_id: record for record in run.records("candidate")}
     assert {record.request_id: record.sealed() for record in records} == logged
@@ -56,10 +56,10 @@ def test_a_file_without_the_fixtures_is_scored_from_its_table_as_from_its_log(tm
     (path := tmp_path / "answers.json").write_text(json.dumps(answers))
     run = run_gate(workspace, path)
     table = predictions_of(run)
-    assert len(table) > len(tables.requests_in(table)) == len(answers)
+    assert len(table) > len(reply_tables.requests_in(table)) == len(answers)
     suite = suites.predictions(len(answers), run.evidence.candidate.version)
-    assert unmet(tables.requests_in(table), suite) == []
-    scores = score_replies(run.evidence, "candidate", *tables.replies_in(table))
+    assert unmet(reply_tables.requests_in(table), suite) == []
+    scores = score_replies(run.evidence, "candidate", *reply_tables.replies_in(table))
     pd.testing.assert_frame_equal(scores, score_side(run, "candidate"))
 
 
@@ -67,7 +67,7 @@ def test_judgements_travel_with_their_requests(tmp_path, monkeypatch):
     script_nli(monkeypatch, lambda premise, hypothesis: (0.9, 0.0))
     workspace = make_lighthouses(tmp_path, judge={}, groundedness={})
     run = run_gate(workspace, predictions(workspace, "new", on_first(3, "has", "Tom Reed")))
-    scores = score_replies(run.evidence, "candidate", *tables.replies_in(predictions_of(run)))
+    scores = score_replies(run.evidence, "candidate", *reply_tables.replies_in(predictions_of(run)))
     assert (scores["judge_verdict"] == "yes").sum() == 3
     pd.testing.assert_frame_equal(scores, score_side(run, "candidate"))
 
@@ -99,6 +99,6 @@ def test_the_comparison_s_check_guards_the_cells_that_are_read(run):
     ],
 )
 def test_a_table_that_cannot_be_read_is_to_be_materialised_again(run, damage, named):
-    _, records, _ = tables.replies_in(damage(predictions_of(run)))
+    _, records, _ = reply_tables.replies_in(damage(predictions_of(run)))
     with pytest.raises(QAPipelineError, match=f"{named}.*materialise it again"):
         list(records)

@@ -183,18 +183,20 @@ def test_a_broken_production_is_compared_with_its_earlier_replies_every_time(dep
 
 
 @pytest.mark.parametrize("change", [rename, lambda d: d.set_policy("answer_measure: correctness")])
-def test_a_production_that_breaks_after_a_change_of_set_or_measure_is_no_yardstick(depot, change):
+def test_a_production_that_breaks_after_a_change_of_set_or_measure_is_an_unsound_baseline(
+    depot, change
+):
     change(depot)
     depot.gate("r1")
     depot.missing["r0"] = 60
-    assert "no yardstick" in depot.gate("r50", refresh=True).decision.ruling.headline
+    assert "unsound baseline" in depot.gate("r50", refresh=True).decision.ruling.headline
 
 
 def test_a_fresh_checkout_sees_a_broken_production_too(depot):
     shutil.rmtree(depot.workspace.state)
     depot.missing["r0"] = 60
     assert "has fallen from 100.0 to 40.0" in depot.gate("r0", repeats=2).decision.ruling.headline
-    assert "no yardstick" in depot.gate("r50").decision.ruling.headline
+    assert "unsound baseline" in depot.gate("r50").decision.ruling.headline
 
 
 def test_a_drift_check_with_no_new_reply_is_inconclusive(depot):

@@ -36,7 +36,7 @@ def ci(
     The policy, the golden sets and the production release are the base branch's, so a change
     cannot loosen its own gate. Recordings are never used.
     """
-    from qa_pipeline.cli import gating
+    from qa_pipeline.cli import decision_output
     from qa_pipeline.cli.progress import progress_bar
     from qa_pipeline.core.files import write_whole
     from qa_pipeline.core.workspace import Workspace
@@ -73,16 +73,18 @@ def ci(
     else:
         for note in notes:
             say(note)
-        gating.print_decisions(runs)
+        decision_output.print_decisions(runs)
         if held:
             say(f"\nWith the earlier tries: {verdict.upper()}")
     if output:
         preface = "".join(f"{escape(note, limit=600)}\n\n" for note in notes)
         write_whole(output / "summary.md", preface + (render_markdown(runs) if runs else ""))
     if output and runs:
-        gating.write_ci_files(shown_with(runs, held), junit=output / "junit.xml", markdown=None)
+        decision_output.write_ci_files(
+            shown_with(runs, held), junit=output / "junit.xml", markdown=None
+        )
         write_bundle(output / BUNDLE, runs, blocks.other_tries(runs))
         for run in runs:
             name = f"{run.evidence.candidate.name}+{run.evidence.golden_set.name}.html"
             write_whole(output / name, run.report.read_bytes())
-    raise typer.Exit(gating.EXIT_CODES[verdict])
+    raise typer.Exit(decision_output.EXIT_CODES[verdict])

@@ -17,5 +17,4 @@ def daemon() -> None:
     workspace = Workspace.current()
     enter_instance(workspace)
     say("The Dagster daemon is starting. Ctrl-C stops it.")
-    # The module behind `dagster-daemon`, which need not be on the PATH.
-    run_dagster(workspace, "dagster._daemon", "run")
+    run_dagster(workspace, "dagster-daemon", "run")

@@ -53,7 +53,7 @@ def gate(
 
     Exits with 0 for pass, 1 for block and 3 for inconclusive.
     """
-    from qa_pipeline.cli import gating
+    from qa_pipeline.cli import decision_output
     from qa_pipeline.cli.progress import progress_bar
     from qa_pipeline.core.errors import QAPipelineError
     from qa_pipeline.core.workspace import Workspace
@@ -79,11 +79,11 @@ def gate(
         _print_estimates(plans, json=json)
         return
     if json:
-        print_json(gating.combined_summary(runs))
+        print_json(decision_output.combined_summary(runs))
     else:
-        gating.print_decisions(runs)
-    gating.write_ci_files(runs, junit=junit, markdown=markdown)
-    raise typer.Exit(gating.exit_code(runs))
+        decision_output.print_decisions(runs)
+    decision_output.write_ci_files(runs, junit=junit, markdown=markdown)
+    raise typer.Exit(decision_output.exit_code(runs))
 
 
 def _print_estimates(plans: Sequence["Plan"], *, json: bool) -> None:

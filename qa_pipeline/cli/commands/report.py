@@ -28,7 +28,7 @@ def report(
     """
     import webbrowser
 
-    from qa_pipeline.cli import gating
+    from qa_pipeline.cli import decision_output
     from qa_pipeline.core.errors import QAPipelineError
     from qa_pipeline.report.html import write_report
     from qa_pipeline.runs.archive import find_run
@@ -40,11 +40,11 @@ def report(
         return
     run = find_run(reference)
     page = write_report(run).resolve()
-    gating.write_ci_files([run], junit=junit, markdown=markdown)
+    decision_output.write_ci_files([run], junit=junit, markdown=markdown)
     if json:
-        print_json(gating.combined_summary([run]))
+        print_json(decision_output.combined_summary([run]))
     else:
-        gating.print_decisions([run])
+        decision_output.print_decisions([run])
     if open_page and not webbrowser.open(page.as_uri()):
         warn(f"no browser could be started; open {page} yourself")
 

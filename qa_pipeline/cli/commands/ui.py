@@ -50,5 +50,5 @@ def ui(
             except OSError as error:
                 warn(f"report links will not open ({error.strerror}); set {links.URL_VARIABLE}")
         say(f"The Dagster UI is starting at http://{host}:{port}. Ctrl-C stops it.")
-        program = ["dagster", "dev"] if daemon else ["dagster_webserver"]
+        program = ["dagster", "dev"] if daemon else ["dagster-webserver"]
         run_dagster(workspace, *program, "--host", host, "--port", str(port))

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.core.items import GoldenSet, Item
 from qa_pipeline.judging.log import Judgement
-from qa_pipeline.runs.columns import beside, from_table, record_beside, to_table, unreadable
+from qa_pipeline.runs.serialising import beside, from_table, record_beside, to_table, unreadable
 
 
 def items_table(items: Iterable[Item], reserve: Iterable[Item] = ()) -> pd.DataFrame:
