@@ -12,6 +12,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import from_json, to_json
 
 from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.records import Frozen
 
 Record = TypeVar("Record")
 # As Python objects, rows take many times the memory that they take in a table.
@@ -65,7 +66,7 @@ def from_table(
     formats = {name: each for name, each in _formats(model).items() if name not in given}
     if absent := [prefix + name for name in formats if prefix + name not in table]:
         raise unreadable(f"it has no column {absent[0]}")
-    adapter = TypeAdapter(model)
+    adapter, names = TypeAdapter(model), {*formats, *given}
     try:
         for start in range(0, len(table), BATCH):
             rows = table.iloc[start : start + BATCH]
@@ -74,7 +75,11 @@ def from_table(
                 for name, format_ in formats.items()
             ]
             for row in zip(*columns, strict=True):
-                yield adapter.validate_python(dict(zip(formats, row, strict=True), **given))
+                record = adapter.validate_python(dict(zip(formats, row, strict=True), **given))
+                if isinstance(record, Frozen):
+                    # A record's own set of its fields' names would be half of its size.
+                    object.__setattr__(record, "__pydantic_fields_set__", names)
+                yield record
     except ValueError as error:
         raise unreadable(error) from error
 
