@@ -16,10 +16,9 @@ from qa_pipeline.core.errors import suggest
 from qa_pipeline.core.hashing import version_of
 from qa_pipeline.core.records import Frozen, VariableName
 from qa_pipeline.gate.production_settings import MonitoringSettings, ServiceSettings
-from qa_pipeline.gate.rule_settings import Points, Rules
+from qa_pipeline.gate.rule_settings import Points, Rules, measure_names
 from qa_pipeline.judging.function import digest_of
 from qa_pipeline.judging.spec import GroundednessSpec, JudgeSpec, Task
-from qa_pipeline.measures.catalog import MEASURES
 
 Method = Literal["fixed", "sequential"]
 AnswerMeasure = Literal["auto", "f1", "correctness", "judge"]
@@ -197,9 +196,10 @@ class Policy(Frozen):
 
     @model_validator(mode="after")
     def _slices_name_measures(self) -> Self:
-        known = {*(each.name for each in MEASURES), *self.rules.own_checks}
         for name, blocking in self.slices.blocking.items():
-            if blocking.measure is not None and blocking.measure not in known:
+            if blocking.measure is None:
+                continue
+            if blocking.measure not in (known := {*measure_names(), *self.rules.own_checks}):
                 hint = suggest(blocking.measure, known)
                 raise ValueError(f'the slice {name} names no measure, "{blocking.measure}"; {hint}')
         return self

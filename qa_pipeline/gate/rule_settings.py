@@ -9,10 +9,16 @@ from pydantic_core import InitErrorDetails, ValidationError
 from qa_pipeline.core.records import Frozen
 from qa_pipeline.gate.limits import exceeds, share
 from qa_pipeline.judging.check_spec import CUSTOM, CheckSpec
-from qa_pipeline.measures.catalog import MEASURES
 
 # Strict, because YAML reads "off" and "no" as false, which would otherwise become a limit of 0.
 Points = Annotated[float, Field(ge=0, le=100, strict=True)]
+
+
+def measure_names() -> set[str]:
+    # The measures bring pandas with them, which the service, a reader of gate.yaml too, can spare.
+    from qa_pipeline.measures.catalog import MEASURES
+
+    return {each.name for each in MEASURES}
 
 
 class Limits(Frozen):
@@ -100,8 +106,11 @@ class Rules(Frozen):
     @model_validator(mode="before")
     @classmethod
     def _names_measures(cls, given: Any) -> Any:
-        known = {*cls.model_fields, *(each.name for each in MEASURES)}
-        if isinstance(given, dict) and (unknown := [key for key in given if key not in known]):
+        if isinstance(given, dict) and (
+            unknown := [
+                key for key in given if key not in cls.model_fields and key not in measure_names()
+            ]
+        ):
             error = InitErrorDetails(type="extra_forbidden", loc=(str(unknown[0]),), input=None)
             raise ValidationError.from_exception_data(cls.__name__, [error])
         return given
