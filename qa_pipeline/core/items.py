@@ -53,6 +53,11 @@ class GoldenSet:
         return with_twins(self.items)
 
 
+def is_scored(item: Item) -> bool:
+    """An item with the tag `unscored` is asked, logged and shown, but counts in no total."""
+    return "unscored" not in item.tags
+
+
 def with_twins(items: Iterable[Item]) -> list[Item]:
     """Everything that is asked for `items`: each injection fixture is followed by its twin."""
     asked = []

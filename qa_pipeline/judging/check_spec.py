@@ -6,9 +6,8 @@ from typing import Annotated, Any, Self
 import regex
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from qa_pipeline.core.items import Item
+from qa_pipeline.core.items import Item, is_scored
 from qa_pipeline.core.records import Frozen
-from qa_pipeline.scoring.table import is_scored
 
 # A check's name has this before it as a rule, as a measure and as a task in the judgement log.
 CUSTOM = "custom:"

@@ -13,6 +13,7 @@ from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.core.errors import QAPipelineError, first_few
 from qa_pipeline.core.hashing import text_digest
 from qa_pipeline.core.items import F1Unit, GoldenSet, Item
+from qa_pipeline.core.items import is_scored as is_scored
 from qa_pipeline.scoring.squad import exact_match, f1, normalise
 
 # Scores run from 0 to 1. An unknown number is NaN, and absent text is missing.
@@ -88,11 +89,6 @@ def describe_items(items: Iterable[Item]) -> pd.DataFrame:
     rows = [_describe_item(item, _describe_passage(item.passage)) for item in items]
     columns = dict(takewhile(lambda column: column[0] != "repeat", COLUMNS.items()))
     return pd.DataFrame(rows, columns=list(columns)).astype(columns)
-
-
-def is_scored(item: Item) -> bool:
-    """An item with the tag `unscored` is asked, logged and shown, but counts in no total."""
-    return "unscored" not in item.tags
 
 
 def require_scored(golden: GoldenSet) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import ipaddress
 import logging
 import os
+import select
 import signal
 import socket
 from collections.abc import AsyncIterator
@@ -17,6 +18,7 @@ from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import load_policy
 from qa_pipeline.service.api import BODY_SECONDS, create_app
 from qa_pipeline.service.connections import ACCEPTED_AT_ONCE, bounded_protocol
+from qa_pipeline.service.loop import catch_up, new_loop
 from qa_pipeline.service.responder import responding
 
 BACKLOG = 2048
@@ -43,9 +45,11 @@ class Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """uvicorn would close a connection whose request is still unread, taking it for idle."""
-        # Enough turns of the loop to accept a full queue, and to read its requests.
-        for _ in range(2 * BACKLOG // ACCEPTED_AT_ONCE):
-            await asyncio.sleep(0)
+        for _ in range(BACKLOG // ACCEPTED_AT_ONCE):
+            await catch_up()  # Accepts some of the connections that are waiting.
+            if not select.select([self._listener], [], [], 0)[0]:
+                break
+        await catch_up()  # Reads their requests.
         await super().shutdown(sockets)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
@@ -88,7 +92,8 @@ def serve(workspace: Workspace, *, host: str, port: int) -> None:
         async with listening(workspace, host=host, port=port) as server:
             await server.serve_until_stopped()
 
-    asyncio.run(run())
+    with asyncio.Runner(loop_factory=new_loop) as runner:
+        runner.run(run())
     logger.info("stopped")
 
 

@@ -1,5 +1,7 @@
 import signal
 import socket
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -88,3 +90,8 @@ def test_after_kill_9_every_response_that_a_client_got_is_in_the_log(workspace):
     assert {key: find_request(workspace, key)[1] for key in received} == received
     with serving(workspace) as client:
         assert find_request(workspace, client.post("/v1/answer", json=BODY).json()["request_id"])
+
+
+def test_the_service_does_not_load_pandas():
+    program = "import sys, qa_pipeline.service.server; print('pandas' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

@@ -16,6 +16,7 @@ from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.release.history import HistoryEntry, append_history
 from qa_pipeline.release.spec import Release, ReleaseSpec
 from qa_pipeline.service.folders import ServiceFolders
+from qa_pipeline.service.loop import new_loop
 from qa_pipeline.service.request_log import read_day
 from qa_pipeline.service.server import listening
 from tests.support.cli import command
@@ -82,7 +83,11 @@ def serving(workspace):
         except Exception as error:
             started.put(error)
 
-    thread = threading.Thread(target=lambda: asyncio.run(run()), daemon=True)
+    def in_the_services_loop():
+        with asyncio.Runner(loop_factory=new_loop) as runner:
+            runner.run(run())
+
+    thread = threading.Thread(target=in_the_services_loop, daemon=True)
     thread.start()
     if isinstance(server := started.get(timeout=300), Exception):
         raise server
