@@ -3,8 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from qa_pipeline.grading.words import words
-
 # The plainest "not" of a few other languages, folded, where it is no English word.
 _FOREIGN = frozenset(
     {"nicht", "kein", "keine", "keinen", "niemals", "nunca", "jamais", "nao", "niet", "geen"}
@@ -55,9 +53,3 @@ def denies(folded: Sequence[str], index: int) -> bool:
         or (after == "longer" and "than" in folded[index + 2 : index + 3])
         or (word == "not" and index > 0 and folded[index - 1] in ("or", "if"))
     )
-
-
-def is_negated(text: str) -> bool:
-    """Whether `text`, best a single clause, holds a negation."""
-    folded = words(text)
-    return any(denies(folded, index) for index in range(len(folded)))
