@@ -22,7 +22,7 @@ from qa_pipeline.golden.catalog import (
 )
 from qa_pipeline.golden.manifest import Manifest
 from qa_pipeline.golden.squad import SQUAD_DEV, DevFile, fetch_dev_file, read_dev_items, rows_digest
-from qa_pipeline.runs.tables.reply_tables import golden_table, items_in, items_table
+from qa_pipeline.runs.tables import golden_table, items_in, items_table
 
 from . import partitions, quality
 from .quality import Events, Suite, checked_asset, checked_output, counts, not_blank, one_of, rows
@@ -103,7 +103,7 @@ def golden_set(
 
     def items(name: str, stored: OptionalTable) -> list[Item] | None:
         table = stored() if dg.AssetKey(name) in assets_behind(manifest) else None
-        return None if table is None else items_in(table)
+        return None if table is None else list(items_in(table))
 
     squad = items("squad_items", squad_items)
     if (plan := command_plan.get()) and squad is None:

@@ -6,7 +6,6 @@ from qa_pipeline.assets import (
     approvals,
     automation,
     corpus,
-    evaluate,
     gate,
     plots,
     production,
@@ -22,10 +21,10 @@ defs = dg.Definitions.merge(
     production.defs,
     dg.Definitions(
         assets=[
-            *dg.load_assets_from_modules([sources, corpus, gate, approvals, evaluate, review]),
+            *dg.load_assets_from_modules([sources, corpus, gate, approvals, review]),
             plots.score_plots,
         ],
-        jobs=[sources.golden_set_job, gate.gate_job, evaluate.evaluate_job, *corpus.JOBS],
+        jobs=[sources.golden_set_job, gate.gate_job, gate.evaluate_job, *corpus.JOBS],
         schedules=[automation.weekly_schedule()],
         sensors=[*automation.SENSORS, approvals.void_passes, review.new_labels],
         resources={

@@ -1,6 +1,7 @@
 """The IO manager: every asset is a Parquet table, stored under the run that made it."""
 
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,9 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.files import read_text, replacing, write_whole
 from qa_pipeline.core.hashing import file_digest
 from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.runs.tables import to_frame
 
+_ATTRS = b"PANDAS_ATTRS"
 _OPTIONAL = "qa-pipeline/optional"
 # Reads an optional input when called. It gives `None` if this version has stored no such table.
 OptionalTable = Callable[[], pd.DataFrame | None]
@@ -50,8 +53,12 @@ class _Tables(dg.IOManager):
     def handle_output(self, context: dg.OutputContext, obj: pd.DataFrame) -> None:
         path = _path(self._workspace, self._run_id, context.asset_key)
         _release_buffers()
+        table = pa.Table.from_pandas(obj, preserve_index=False, nthreads=1)
+        # pandas cannot read the name that it gives the type of a nested column.
+        about = re.sub(rb'"(list|struct)<[^"]*"', b'"object"', table.schema.metadata[b"pandas"])
+        table = table.replace_schema_metadata({"pandas": about, _ATTRS: json.dumps(obj.attrs)})
         with replacing(path) as file:
-            obj.to_parquet(file, index=False, compression="zstd", write_statistics=False)
+            pq.write_table(table, file, compression="zstd", write_statistics=False)
         _release_buffers()
         write_whole(_checksum_file(path), _checksum(path))
         columns = [dg.TableColumn(str(name), str(kind)) for name, kind in obj.dtypes.items()]
@@ -95,17 +102,11 @@ def _read(key: dg.AssetKey, path: Path) -> pd.DataFrame:
     if not _is_checked(path):
         fix = f"materialise {key.to_user_string()} again"
         raise QAPipelineError(f"{path} has changed since it passed its check; {fix}")
-    # pandas' reader takes half as much memory again, and makes an array of each list.
     with pq.ParquetFile(path) as file:
         stored = file.read(use_threads=False)
+    table = to_frame(stored)
+    table.attrs = json.loads(stored.schema.metadata.get(_ATTRS, "{}"))
     _release_buffers()
-    lists = [field.name for field in stored.schema if pa.types.is_list(field.type)]
-    table: pd.DataFrame = stored.drop_columns(lists).to_pandas(use_threads=False)
-    for name in lists:
-        cells = [each if each is None else tuple(each) for each in stored[name].to_pylist()]
-        column = pd.Series(cells, index=table.index, dtype=object)
-        table.insert(stored.column_names.index(name), name, column)
-    table.attrs = json.loads(stored.schema.metadata.get(b"PANDAS_ATTRS", b"{}"))
     return table
 
 
@@ -124,7 +125,7 @@ def _checksum(path: Path) -> str:
 
 
 def _checksum_file(path: Path) -> Path:
-    return path.with_suffix(".sha256")
+    return path.with_suffix(".parquet.sha256")
 
 
 def _path(workspace: Workspace, run_id: str, key: dg.AssetKey) -> Path:

@@ -42,6 +42,9 @@ class StoredReply(Stored):
     passages: dict[str, str] | None = None
 
 
+_FORMAT = {"format_version": StoredReply.model_fields["format_version"].default}
+
+
 class ReplyStore:
     """The last line for a key stands. A damaged line is skipped, and so asked again."""
 
@@ -106,7 +109,7 @@ class ReplyStore:
 
     def _append(self, lines: LineAppender, key: str, reply: Reply) -> None:
         stored = StoredReply(key=key, reply=reply)
-        entry = stored.model_dump(mode="json", exclude_none=True)
+        entry = stored.model_dump(mode="json", exclude_defaults=True) | _FORMAT
         if new := name_texts(entry["reply"], self._texts):
             entry["passages"] = new
         lines.append(to_json(entry).decode())

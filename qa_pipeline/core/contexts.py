@@ -48,7 +48,7 @@ def name_texts(entry: dict[str, Any], texts: dict[str, str]) -> dict[str, str]:
     """
     new = {}
     for found in _retrieved_in(entry):
-        if text := found.pop("text"):
+        if text := found.pop("text", ""):
             found["text_sha256"] = key = text_key(text)
             if key not in texts:
                 texts[key] = new[key] = text

@@ -7,7 +7,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -50,6 +50,17 @@ def hand_over(function: Callable[..., T], *arguments: Any) -> Callable[[], T]:
         return call
     future: Future[T] = _helpers[-1](call)
     return lambda: call() if isinstance(future.exception(), EOFError | OSError) else future.result()
+
+
+@contextmanager
+def meanwhile(calls: Iterable[Callable[[], object]]) -> Iterator[None]:
+    """Give the helper work that nothing waits for. What it has not begun by the end is dropped."""
+    futures = [_helpers[-1](call) for call in calls]
+    try:
+        yield
+    finally:
+        for future in futures:
+            future.cancel()
 
 
 def _exchange(helper: Connection, call: Callable[[], Any]) -> Any:

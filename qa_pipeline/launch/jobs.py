@@ -1,8 +1,10 @@
 """Running a planned gate through the Dagster graph in this process, and removing old runs."""
 
 import shutil
+import sqlite3
 import uuid
 from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -29,6 +31,7 @@ from qa_pipeline.runs.plan import Plan
 from qa_pipeline.runs.sides.references import is_predictions_file
 from qa_pipeline.shipping.cleaning import LONGEST_RUN, Cleaned, Removal
 
+_EVENTS = "history/runs"
 _TAGS = {
     # The UI lists a job's runs by the code location that workspace.yaml names.
     ".dagster/repository": "__repository__@qa_pipeline",
@@ -92,14 +95,15 @@ def _execute(
     }
     run_id, token = str(uuid.uuid4()), command_plan.set(plan)
     try:
-        defs.resolve_job_def(job).execute_in_process(
-            run_config=run_config,
-            instance=instance,
-            run_id=run_id,
-            partition_key=gate_key(golden_set, release) if release else golden_set,
-            tags=_TAGS,
-            asset_selection=assets,
-        )
+        with _holding_event_log(instance, run_id):
+            defs.resolve_job_def(job).execute_in_process(
+                run_config=run_config,
+                instance=instance,
+                run_id=run_id,
+                partition_key=gate_key(golden_set, release) if release else golden_set,
+                tags=_TAGS,
+                asset_selection=assets,
+            )
     except NotPassed:
         pass  # Only the UI takes a verdict for a failure; the caller reads the decision.
     except dg.Failure as failure:
@@ -109,6 +113,21 @@ def _execute(
     finally:
         command_plan.reset(token)
     return run_id
+
+
+@contextmanager
+def _holding_event_log(instance: dg.DagsterInstance, run_id: str) -> Iterator[None]:
+    """Dagster connects to SQLite for each event, and the last connection to close merges the log.
+
+    An idle one puts that off until the run's end, and locks nothing.
+    """
+    instance.get_records_for_run(run_id, limit=1)  # This makes the run's own database.
+    with ExitStack() as connections:
+        for name in ("index", run_id):
+            if (path := Path(instance.root_directory, _EVENTS, f"{name}.db")).is_file():
+                connection = connections.enter_context(closing(sqlite3.connect(path, timeout=60)))
+                connection.execute("PRAGMA schema_version").fetchall()
+        yield
 
 
 def _build_indexes(plan: Plan, instance: dg.DagsterInstance) -> None:
@@ -155,7 +174,7 @@ def remove_old_runs(workspace: Workspace, cleaned: Cleaned, *, dry_run: bool) ->
                 under_way = not run.is_finished and record.update_timestamp > abandoned
                 if under_way or run.run_id in cleaned.kept_runs:
                     continue
-                logs, events = home / "storage" / run.run_id, home / "history" / "runs"
+                logs, events = home / "storage" / run.run_id, home / _EVENTS
                 databases = list(events.glob(f"{run.run_id}.db*"))
                 size = sum(Removal.of(KIND, path).bytes for path in (logs, *databases))
                 if not dry_run:

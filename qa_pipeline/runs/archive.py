@@ -1,7 +1,7 @@
 """A run's folder: its items, logs, scores, decision and report. It can be copied anywhere."""
 
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,6 +22,7 @@ from qa_pipeline.core.items import Item
 from qa_pipeline.core.records import DamagedRecord, Stored
 from qa_pipeline.core.workspace import Workspace, checked_name, is_name
 from qa_pipeline.gate.criteria import is_current
+from qa_pipeline.measures.judges.log import JUDGEMENTS, Judgement, read_judgements
 from qa_pipeline.release.history import read_history
 from qa_pipeline.runs.decision import Decision, Evidence, Role
 from qa_pipeline.runs.past.tries import Try, keep_tries
@@ -121,6 +122,17 @@ class Run:
         parsed = _ItemsFile.parse(to_json(some), source=str(self.folder / ITEMS))
         return _with_passages(parsed.items, stored["passages"])
 
+    @property
+    def passages(self) -> dict[str, str]:
+        """Every text that was given or retrieved, by the hash that names it."""
+        passages: dict[str, str] = self._stored_items["passages"]
+        return passages
+
+    @property
+    def judgements(self) -> Iterable[Judgement]:
+        listed = JUDGEMENTS in self.evidence.files
+        return read_judgements(self.checked(JUDGEMENTS)) if listed else ()
+
     @cached_property
     def _stored_items(self) -> Any:
         return from_json(read_bytes(self.checked(ITEMS)))
@@ -147,7 +159,11 @@ class Run:
     def records(self, role: Role, among: Container[str] | None = None) -> Iterator[RequestRecord]:
         """A side's replies, or those to some items."""
         log = self.checked(self.log(role).name)
-        return read_log(log, lambda: self._stored_items["passages"], among)
+        return read_log(log, lambda: self.passages, among)
+
+    def lost(self, role: Role) -> int:
+        """How many of a side's requests failed in transport."""
+        return sum(each.failure.kind == "transport" for each in self.records(role) if each.failure)
 
     def checked(self, name: str) -> Path:
         """One of the run's files, unless it differs from what the evidence names."""
@@ -179,6 +195,7 @@ class Run:
                 ]
                 file.write(b"," * (start > 0) + to_json(rows)[1:-1])
             file.write(b"]}")
+        vars(self)["items"] = list(items)
 
     def write_evidence(self, evidence: Evidence) -> None:
         write_whole(self.folder / EVIDENCE, evidence.model_dump_json(indent=1))
@@ -196,10 +213,8 @@ class Run:
     def write_decision(self, decision: Decision) -> None:
         """Store the decision, which holds the evidence from now on. It is never replaced."""
         if not self.decided:
-            if (
-                self.folder.parent
-                == (workspace := Workspace(self.folder.parent.parent.parent)).runs
-            ):
+            workspace = Workspace(self.folder.parent.parent.parent)
+            if self.folder.parent == workspace.runs:
                 keep_tries(workspace, filter(None, [Try.of(decision)]))
                 _end_reviews(workspace, decision)
             content = decision.model_dump(mode="json", exclude={"sha256"})

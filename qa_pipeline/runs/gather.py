@@ -17,6 +17,7 @@ from qa_pipeline.answering.spend import SpendCapReached
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.files import replacing
 from qa_pipeline.core.hashing import file_digest
+from qa_pipeline.core.helper import has_helper, meanwhile
 from qa_pipeline.core.items import Item, with_twins
 from qa_pipeline.core.records import now
 from qa_pipeline.gate.comparison import compare
@@ -42,12 +43,12 @@ from qa_pipeline.runs.kept_code import keep_code
 from qa_pipeline.runs.plan import Plan, design_for, design_of, gate_arguments
 from qa_pipeline.runs.privacy import unquoted
 from qa_pipeline.runs.scores import cache_for, score_side
-from qa_pipeline.runs.sides.kinds import AskedSide
+from qa_pipeline.runs.sides.kinds import AskedSide, LiveSide
 from qa_pipeline.runs.sides.production import settle_adoption
 from qa_pipeline.runs.surroundings import application_warnings, attach_history
 
-# Is shown each record as it enters a role's log.
-Watcher = Callable[[Role, RequestRecord], None]
+# The helper ends the part that it has begun before it takes other work, so parts are small.
+_PARTS_AHEAD, _LEAST_AHEAD = 10, 100
 
 
 def run_gate(plan: Plan) -> Run:
@@ -61,37 +62,29 @@ def run_gate(plan: Plan) -> Run:
 def scored_run(plan: Plan, run_id: str) -> Run:
     """A run that has its replies and scores, and no decision yet."""
     run = gather(plan, run_id)
-    run.write_scores(
-        {role: score_side(plan.workspace, run, role) for role in run.evidence.subjects}
-    )
+    scores = {}
+    for role in run.evidence.subjects:
+        replies = run.items, run.records(role), run.judgements
+        scores[role] = score_side(plan.workspace, run.evidence, role, [replies])
+    run.write_scores(scores)
     return run
 
 
-def gather(
-    plan: Plan,
-    run_id: str,
-    *,
-    watch: Watcher = lambda role, record: None,
-    watch_items: Callable[[Sequence[Item]], None] = lambda items: None,
-) -> Run:
-    """Run the plan. A run that fails leaves no folder; its replies stay in the reply store.
-
-    `watch_items` is shown all that was asked, in order, at the end.
-    """
+def gather(plan: Plan, run_id: str) -> Run:
+    """Run the plan. A run that fails leaves no folder; its replies stay in the reply store."""
     run = run_at(plan.workspace, run_id)
     ready_helper(len(plan.golden.items))
     try:
         keep_code(plan.workspace, run, [side.subject for side in plan.sides.values()])
-        gathering = _Gathering(plan, run, watch)
-        run.write_evidence(gathering.evidence())
-        watch_items(gathering.asked)
+        with ExitStack() as ahead:
+            run.write_evidence(_Gathering(plan, run, ahead).evidence())
     except BaseException as error:
         if not run.decided:
             shutil.rmtree(run.folder, ignore_errors=True)
         if isinstance(error, QAPipelineError) and plan.golden.private:
             raise type(error)(unquoted(str(error), plan.whole_set)) from None
         raise
-    return Run(run.folder)
+    return run
 
 
 def score_round(
@@ -103,16 +96,35 @@ def score_round(
     judgements: Iterable[Judgement] = (),
 ) -> pd.DataFrame:
     """Scores under the measures that do not wait for the gate's end."""
+    return _scorer(plan, design, role)(items, records, judgements=judgements)
+
+
+def _scorer(plan: Plan, design: Design, role: Role) -> Callable[..., pd.DataFrame]:
     criteria = criteria_of(plan.policy, design).values()
-    return score_table(
-        (each.measure for each in criteria if not each.scored_at_end),
-        items,
-        records,
+    return partial(
+        score_table,
+        [each.measure for each in criteria if not each.scored_at_end],
         f1_unit=plan.golden.f1_unit,
         release=plan.sides[role].subject.spec,
-        judgements=judgements,
         cache_folder=cache_for(plan.workspace, design),
     )
+
+
+def _scoring_ahead(
+    plan: Plan, items: Sequence[Item], records: Sequence[RequestRecord]
+) -> Iterator[Callable[[], object]]:
+    """Calls that fill the score cache from the candidate's replies, while the baseline is asked.
+
+    The baseline's replies seldom change the measures. If they do, this work goes unused.
+    """
+    design = design_for(plan, items, [records])
+    judged = any(each.measure.task for each in criteria_of(plan.policy, design).values())
+    if cache_for(plan.workspace, design) and not judged:
+        alone = [item for item in items if item.group != "injection"]
+        for start in range(0, len(alone), size := max(len(alone) // _PARTS_AHEAD, _LEAST_AHEAD)):
+            ids = {item.id for item in alone[start : start + size]}
+            own = [record for record in records if record.item_id in ids]
+            yield partial(_scorer(plan, design, "candidate"), alone[start : start + size], own)
 
 
 def new_requests(plan: Plan, items: Sequence[Item]) -> list[tuple[Release, list[Request]]]:
@@ -127,10 +139,8 @@ def new_requests(plan: Plan, items: Sequence[Item]) -> list[tuple[Release, list[
 class _Log:
     """One role's log as it is written, with its scores so far."""
 
-    def __init__(
-        self, file: IO[bytes], passages: dict[str, str], watch: Callable[[RequestRecord], None]
-    ) -> None:
-        self._file, self._passages, self._watch = file, passages, watch
+    def __init__(self, file: IO[bytes], passages: dict[str, str]) -> None:
+        self._file, self._passages = file, passages
         self.scores: pd.DataFrame | None = None
         self._reused = 0
         self._times: list[datetime] = []
@@ -140,7 +150,6 @@ class _Log:
     def write(self, records: Iterable[RequestRecord]) -> Iterator[RequestRecord]:
         for record in records:
             self._file.write(log_line(record, self._passages))
-            self._watch(record)
             self._reused += record.reused
             self._times.append(record.time)
             if record.attempts:
@@ -183,11 +192,13 @@ class _Round(NamedTuple):
 
 
 class _Gathering:
-    def __init__(self, plan: Plan, run: Run, watch: Watcher) -> None:
-        self._plan, self._run, self._watch = plan, run, watch
+    def __init__(self, plan: Plan, run: Run, ahead: ExitStack) -> None:
+        """`ahead` holds what the helper is scoring ahead of need."""
+        self._plan, self._run, self._ahead = plan, run, ahead
         self._design = design_of(plan)
         self._checkers = Checkers(plan, run)
-        self._checkers.require_fit()
+        if not plan.alone:
+            self._checkers.require_fit()
         self._rounds: list[list[Item]] = []
         self._scored: list[_Round] = []
         self._warnings = list(plan.warnings)
@@ -201,11 +212,7 @@ class _Gathering:
         passages: dict[str, str] = {}
         with ExitStack() as files:
             logs = {
-                role: _Log(
-                    files.enter_context(replacing(run.log(role))),
-                    passages,
-                    partial(self._watch, role),
-                )
+                role: _Log(files.enter_context(replacing(run.log(role))), passages)
                 for role in plan.sides
             }
             try:
@@ -318,7 +325,12 @@ class _Gathering:
     def _collect(self, items: Sequence[Item]) -> dict[Role, Iterator[RequestRecord]]:
         """Timeouts are a release's own only if they are on its side alone."""
         sides, rule = self._plan.sides, self._plan.policy.rules.errors
-        records = {role: side.records(items, run_id=self._run.id) for role, side in sides.items()}
+        records = {}
+        for role, side in sides.items():
+            records[role] = side.records(items, run_id=self._run.id)
+            if has_helper() and role == "candidate" and isinstance(side, LiveSide):
+                records[role] = iter(early := list(records[role]))
+                self._ahead.enter_context(meanwhile(_scoring_ahead(self._plan, items, early)))
         for role, other in permutations(sides, 2):
             side = sides[role]
             if side is not sides[other] and rule.is_outage(*sides[other].timeouts(items)):
@@ -357,6 +369,7 @@ class _Gathering:
 
     def _score_rounds(self, logs: dict[Role, _Log], due: list[_Round], *, afresh: bool) -> None:
         plan = self._plan
+        self._ahead.close()
         for log in logs.values():
             log.scores = None if afresh else log.scores
         for number, items, replies, judgements in due:

@@ -34,7 +34,6 @@ from qa_pipeline.runs.decision import Kind, Role, is_live
 from qa_pipeline.runs.refresh import Refresh
 from qa_pipeline.runs.sides.kinds import AskedSide, LiveSide, Side, StoredSide
 from qa_pipeline.runs.sides.production import Production
-from qa_pipeline.runs.sides.references import is_predictions_file as is_predictions_file
 from qa_pipeline.runs.sides.references import open_side
 
 
@@ -71,6 +70,8 @@ class Plan:
     # By must-pass slice: the ids in the reserve that a side cannot answer.
     unanswered: dict[str, tuple[str, ...]]
     kind: Kind
+    # It only stores the candidate's replies and their judgements, and leads to no decision.
+    alone: bool
     # In a repeatability check both roles have the same side.
     sides: dict[Role, Side]
     # Production's promotion, where there is no baseline's side and its scores stand in.
@@ -157,6 +158,7 @@ def make_plan(
         golden=asked,
         unanswered=unanswered,
         kind=kind,
+        alone=alone,
         sides=sides,
         promotion=baseline if isinstance(baseline, HistoryEntry) else None,
         warnings=tuple(production.warnings),

@@ -39,9 +39,5 @@ class Refresh:
 
 
 def _in_outage(run: Run) -> bool:
-    evidence = run.evidence
-    for role, usage in evidence.usage.items():
-        lost = sum(each.failure.kind == "transport" for each in run.records(role) if each.failure)
-        if evidence.policy.rules.errors.is_outage(lost, usage.requests):
-            return True
-    return False
+    rule, usage = run.evidence.policy.rules.errors, run.evidence.usage
+    return any(rule.is_outage(run.lost(role), usage[role].requests) for role in usage)

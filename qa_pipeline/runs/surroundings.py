@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from qa_pipeline.core.items import Item
 from qa_pipeline.gate.records import RuleResult
 from qa_pipeline.measures.table import describe_items
@@ -21,6 +19,7 @@ from qa_pipeline.runs.past.slide import (
 )
 from qa_pipeline.runs.past.tries import Try, keep_tries
 from qa_pipeline.runs.plan import Plan, policy_for
+from qa_pipeline.runs.scores import round_numbers
 from qa_pipeline.runs.sides.kinds import LiveSide
 from qa_pipeline.runs.sides.production import with_promoted_scores
 
@@ -36,13 +35,13 @@ def attach_history(plan: Plan, evidence: Evidence, items: Sequence[Item]) -> Evi
     release, passing = evidence.candidate.release, Try.passing(evidence)
     held = blocks.standing(release, passing) if release and passing else []
     drift, anchors = plan.kind == "drift", {}
-    rounds = np.repeat(np.arange(len(evidence.rounds)) + 1, evidence.rounds)
     asked = describe_items(items if history else ())
     if plan.promotion:
         evidence = with_promoted_scores(plan.promotion, evidence, asked)
     # A drift check against a run that was named is about the change since that run alone.
     if is_against_production(history, evidence) and not (drift and plan.request.baseline):
-        anchors = anchors_for(workspace, history, evidence, asked.assign(round=rounds))
+        asked["round"] = round_numbers(evidence)
+        anchors = anchors_for(workspace, history, evidence, asked)
     stale = drift and usage["candidate"].last_reply <= usage["baseline"].last_reply
     return evidence.model_copy(
         update={

@@ -1,6 +1,7 @@
 """Which releases a change has to get through the gate, and under whose rules."""
 
 import filecmp
+import shutil
 import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -27,7 +28,7 @@ from qa_pipeline.release.references import PRODUCTION
 from qa_pipeline.release.spec import ReleaseSpec
 from qa_pipeline.runs.acceptance import read_acceptances
 from qa_pipeline.runs.archive import Run
-from qa_pipeline.runs.evaluate import evaluate
+from qa_pipeline.runs.gather import gather
 from qa_pipeline.runs.past.clearance import Standings, allows_promotion, explain
 from qa_pipeline.runs.plan import GateRequest, Plan, make_plan
 from qa_pipeline.runs.sides.production import exported, lasting_store
@@ -196,7 +197,9 @@ def ask_production(workspace: Workspace, progress: Progress, output: Path | None
         reference = PRODUCTION if release.spec.url else release.key
         request = GateRequest(candidate=reference, golden_set=name)
         plan = make_plan(workspace, request, alone=True, progress=progress)
-        yield from (*plan.warnings, *evaluate(plan, str(uuid.uuid4()))[1])
+        run = gather(plan, str(uuid.uuid4()))
+        shutil.rmtree(run.folder)
+        yield from run.evidence.warnings
         yield f"Stored the replies of {release.key} on {plan.golden.key}."
         items = (*plan.golden.asked, *plan.golden.reserve)
         requests = [each for _, each in requests_for(items, plan.policy.most_repeats)]

@@ -87,7 +87,7 @@ def replace_table(path, change):
     """As if the asset itself had made the changed table, so that its checksum fits."""
     edit(path, change)
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
-    path.with_suffix(".sha256").write_text(f"{digest}  {path.name}\n")
+    path.with_suffix(".parquet.sha256").write_text(f"{digest}  {path.name}\n")
 
 
 def content(result, asset):
@@ -95,7 +95,7 @@ def content(result, asset):
     if asset == "gate_report":
         return Path(table["path"][0]).read_text()
     # These differ from run to run by themselves.
-    unsteady = ["request_id", "run_id", "reused", "entry_sha256"]
+    unsteady = ["request_id", "record", "reused"]
     return table.drop(columns=unsteady, errors="ignore").to_json()
 
 
@@ -189,7 +189,7 @@ def test_scores_need_no_log(small, materialise):
 
 
 def test_a_table_of_an_earlier_version_is_to_be_materialised_again(materialise):
-    table_path(materialise("good"), "comparison").with_suffix(".sha256").unlink()
+    table_path(materialise("good"), "comparison").with_suffix(".parquet.sha256").unlink()
     message = cause(materialise("good", "gate_decision"))
     assert "materialise comparison again" in message
 
@@ -208,7 +208,7 @@ def test_golden_items_come_from_the_golden_set_s_table_if_there_is_one(
     assert "materialise golden_set again" in cause(materialise("good", "golden_items"))
     replace_table(path, lambda table: table)
     assert first_question().startswith("Tell me")
-    path.with_suffix(".sha256").unlink()
+    path.with_suffix(".parquet.sha256").unlink()
     assert first_question().startswith("Wh")
 
 

@@ -47,9 +47,7 @@ def test_a_release_is_scored_as_a_gate_scores_it_and_no_decision_is_made(small, 
     scores = table_of(result, "release_scores")
     assert (len(scores), scores["f1"].mean()) == (REQUESTS, 0.5)
     gated = run_gate(small, "eager").scores["candidate"]
-    pd.testing.assert_frame_equal(
-        scores, gated.drop(columns="round"), check_like=True, check_categorical=False
-    )
+    pd.testing.assert_frame_equal(scores, gated, check_like=True, check_categorical=False)
     means = result.asset_materializations_for_node("release_scores")[0].metadata
     names = ("f1", "correctness", "abstention_recall")
     assert [means["scores"].value[name] for name in names] == [100, 100, 0]

@@ -13,8 +13,8 @@ from qa_pipeline.definitions import defs
 from qa_pipeline.golden.catalog import read_manifest
 from qa_pipeline.launch.jobs import open_instance
 from qa_pipeline.release.loading import load_release
+from qa_pipeline.runs import tables
 from qa_pipeline.runs.archive import list_runs, verify_run
-from qa_pipeline.runs.tables import reply_tables
 from tests.support.gates import make_workspace, write_release
 from tests.support.graph import cause, failed_checks, made, unmet
 
@@ -57,10 +57,8 @@ def test_a_blocked_release_is_a_finished_run_with_a_failed_verdict_check(small, 
 
 
 def test_bad_scores_are_not_stored_and_stop_everything_after_them(small, materialise, monkeypatch):
-    score = gate_assets.score_predictions
-    monkeypatch.setattr(
-        gate_assets, "score_predictions", lambda *a: score(*a).assign(f1=float("nan"))
-    )
+    score = gate_assets.score_side
+    monkeypatch.setattr(gate_assets, "score_side", lambda *a: score(*a).assign(f1=float("nan")))
     result = materialise("good")
     assert failed_checks(result) == [("candidate_scores", "quality")]
     assert not made(result) & {"candidate_scores", "comparison", "gate_decision", "gate_report"}
@@ -71,9 +69,9 @@ def test_bad_scores_are_not_stored_and_stop_everything_after_them(small, materia
 def test_bad_items_stop_the_gate_before_a_request_is_paid_for(
     materialise, assistant_server, monkeypatch
 ):
-    items_table = reply_tables.items_table
+    items_table = tables.items_table
     monkeypatch.setattr(
-        reply_tables, "items_table", lambda items, reserve: items_table([*items, items[0]], reserve)
+        tables, "items_table", lambda items, reserve: items_table([*items, items[0]], reserve)
     )
     result = materialise("good")
     assert (made(result), assistant_server.requests) == (set(), [])
@@ -117,7 +115,7 @@ def test_a_fixture_whose_payload_is_in_its_clean_twin_stops_the_golden_set(
 
 
 def test_an_empty_table_or_an_empty_column_does_not_pass():
-    items = reply_tables.items_table([Item(id="i", passage="A.", question="Q?")])
+    items = tables.items_table([Item(id="i", passage="A.", question="Q?")])
     assert unmet(items, sources.ITEMS) == []
     assert len(unmet(items[:0], sources.ITEMS)) == 1
     assert len(unmet(items.drop(columns="question"), sources.ITEMS)) == 2

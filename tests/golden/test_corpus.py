@@ -3,7 +3,7 @@ import pytest
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.golden.corpus import corpus_path, load_corpus, read_corpus
 from qa_pipeline.golden.versions import diff_golden_sets, verify_golden_sets
-from qa_pipeline.runs.tables.reply_tables import golden_in, golden_table
+from qa_pipeline.runs.tables import golden_in, golden_table
 from qa_pipeline.shipping.pull_request import Change
 from tests.support.corpus import DOCUMENTS, corpus_workspace, import_town, town
 from tests.support.golden import replace_in

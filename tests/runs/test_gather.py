@@ -1,5 +1,6 @@
 import gzip
 import json
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -9,14 +10,18 @@ from qa_pipeline.answering import collect
 from qa_pipeline.answering.recheck import RECHECKED
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.hashing import file_digest
+from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.measures.catalog import MEASURES
 from qa_pipeline.runs.archive import list_runs, open_run, verify_run
 from qa_pipeline.runs.estimate import estimate
+from qa_pipeline.runs.gather import scored_run
 from qa_pipeline.runs.plan import GateRequest, make_plan
 from qa_pipeline.runs.record import record
+from qa_pipeline.runs.scores import mean_scores
 from tests.support.cli import invoke
 from tests.support.endpoint import Reply, answer, error
 from tests.support.gates import assistant, run_gate, write_release, write_small_set
+from tests.support.reports import answers_file, make_towers
 
 PRICE = {"input_per_million": 100, "output_per_million": 100}
 
@@ -288,3 +293,16 @@ def test_a_file_that_a_reader_cannot_open_is_not_blamed_on_the_log(small, monkey
     )
     with pytest.raises(QAPipelineError, match=r"could not be asked: .*weights\.bin"):
         run_gate(small, "good")
+
+
+def test_a_release_alone_is_asked_the_reserves_must_pass_questions_and_a_teams_checks(tmp_path):
+    policy = {"slices": {"must_pass": ["tag:odd"]}, "rules": {"custom": {"x": {"max_words": 2}}}}
+    workspace = make_towers(tmp_path, answerable=6, unanswerable=0, **policy)
+    whole = load_golden_set(workspace, "towers")
+    items = sorted(whole.items, key=lambda item: item.id)
+    golden = replace(whole, items=tuple(items[:2]), reserve=tuple(items[2:]))
+    request = GateRequest(candidate=answers_file(workspace, "new", {"has-5": "Mrs Mara Quill"}))
+    run = scored_run(make_plan(workspace, request, golden=golden, alone=True), "run")
+    scores = run.scores["candidate"]
+    assert set(scores["item_id"]) == {"has-0", "has-1", "has-3", "has-5"}
+    assert mean_scores(run.evidence, scores)["custom:x"] == 75

@@ -16,7 +16,6 @@ from qa_pipeline.release.spec import ReleaseSpec
 from qa_pipeline.report import view
 from qa_pipeline.runs.archive import verify_run
 from qa_pipeline.runs.estimate import estimate
-from qa_pipeline.runs.evaluate import evaluate, requests_due
 from qa_pipeline.runs.gather import gather
 from qa_pipeline.runs.past import tries
 from qa_pipeline.runs.past.tries import Try
@@ -212,8 +211,8 @@ def test_a_repeatability_check_repeats_everything(gated):
 
 def test_an_evaluation_asks_what_a_gate_would(gated):
     plan = make_plan(gated[0], GateRequest(candidate="steady"), alone=True)
-    table, _ = evaluate(plan, "evaluation")
-    assert len(table) == requests_due(plan) == table["reused"].sum() == 114
+    usage = gather(plan, "evaluation").evidence.usage["candidate"]
+    assert usage.requests == usage.reused == 114
 
 
 def test_more_repeats_of_fewer_questions_do_not_lift_an_inconclusive_run(gated):

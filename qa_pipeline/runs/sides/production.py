@@ -248,8 +248,6 @@ def settle_adoption(workspace: Workspace, run: Run) -> None:
     if workspace.base or [each.adopted for each in read_history(workspace)] != [True]:
         return
     evidence, comparison = run.evidence, run.decision.comparison
-    if outage(comparison, evidence.policy):
-        return
     role: Role = "candidate" if evidence.kind == "repeatability" else "baseline"
     subject = evidence.subjects.get(role)
     if not (subject and is_live(subject)) or is_broken(comparison, evidence.policy):
@@ -259,9 +257,9 @@ def settle_adoption(workspace: Workspace, run: Run) -> None:
         if later or scored or not entry.release.matches(subject.release):
             return
         build, results = evidence.usage[role].build or entry.release.build, entry.results
-        # A gate that blocked early has too few scores. It still knows the build, without which
-        # the next one to be deployed would be taken for production's.
-        if comparison.complete:
+        # A gate that blocked early, or met an outage, has too few scores. It still knows the
+        # build, without which the next one to be deployed would be taken for production's.
+        if comparison.complete and not outage(comparison, evidence.policy):
             result = result_of(run, run.decision, new_anchor=True, role=role)
             if role == "baseline":  # The run's own id, verdict and figures are its candidate's.
                 own = {"run_id": f"{run.id}.{role}", "verdict": "pass", "figures": {}}

@@ -69,3 +69,13 @@ def test_a_first_gate_that_blocks_early_still_names_productions_build(tmp_path, 
     assert run_gate(workspace, "current").decision.ruling.verdict == "pass"
     [line] = read_history(workspace)
     assert (line.release.build, len(line.results)) == ("b1", 1)
+
+
+def test_a_first_gate_that_meets_an_outage_still_names_productions_build(tmp_path, live):
+    workspace = start(tmp_path, live)
+    right = live.script
+    live.script = lambda call: Reply(status=503) if "locker 3?" in str(call.body) else right(call)
+    assert verdict(run_gate(workspace, "current")) == "inconclusive"
+    live.deploy("b2", wrong=9)
+    assert verdict(run_gate(workspace, "current")) != "pass"
+    assert production(workspace).build == "b1"

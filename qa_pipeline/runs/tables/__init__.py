@@ -1,1 +1,0 @@
-"""A run as the tables that the asset graph checks and stores."""
