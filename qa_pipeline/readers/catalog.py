@@ -84,17 +84,15 @@ def without_secrets(record: Record, secrets: Secrets, request: Request) -> Recor
     def hidden(value: Any) -> Any:
         if isinstance(value, str):
             return secrets.hide_in_reply(value, public=public)
-        if isinstance(value, tuple | list):
+        if isinstance(value, (tuple, list)):
             return type(value)(map(hidden, value))
         if isinstance(value, dict):
             return {hidden(key): hidden(each) for key, each in value.items()}
-        if isinstance(value, Failure):
+        if type(value) is Failure:
             return value.model_copy(update={"message": secrets.hide(value.message)})
-        if not isinstance(value, BaseModel):
-            return value
-        changes = {
-            name: new for name, old in vars(value).items() if old and (new := hidden(old)) != old
-        }
+        # Of a record. Any other value that is left is a number or a time.
+        fields = getattr(value, "__dict__", {})
+        changes = {name: new for name, old in fields.items() if old and (new := hidden(old)) != old}
         return value.model_copy(update=changes) if changes else value
 
     result: Record = hidden(record)

@@ -1,13 +1,14 @@
 """A system's calls: how many are under way at once, when to try again, and when to stop the run."""
 
 import asyncio
-import heapq
-import itertools
+import math
+import random
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable
-
-from tenacity import AsyncRetrying, RetryCallState, wait_exponential, wait_random_exponential
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
+from typing import NamedTuple
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.readers.base import OUTAGE_REQUESTS, Attempt, Failure, Runtime
@@ -22,22 +23,34 @@ _MAX_UNCOUNTED_429S = 10
 # a garbled reply is not here, as its cause may be the item.
 _MAX_LOST = {"timeout": 2, "rejected": 8, "connection": 64, "unavailable": 64, "rate_limited": 64}
 
-# What one try at a request came to, and the seconds that the system asked us to wait after it.
-Try = tuple[list[Attempt], float | None]
+
+class Try(NamedTuple):
+    attempt: Attempt
+    # The seconds that the system asked us to wait.
+    wait: float | None = None
+    # The system went down, and any call that was under way may be the cause.
+    went_down: bool = False
+
+
+class Stop(asyncio.Event):
+    """Set, with its message, when the calls that wait are to fail."""
+
+    message = ""
+
+    async def sleep(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.wait(), seconds)
 
 
 class Throttle:
-    """Gives out turns, to the oldest request first, so that a retry never waits behind new work."""
+    """Gives out turns in order, as many at once as the server accepts."""
 
     def __init__(self, ceiling: int, per_minute: float | None = None) -> None:
         self._gap = 60 / per_minute if per_minute else 0.0
-        self.in_flight = 0
+        self.in_flight = self._replies = 0
         self._ceiling = self._accepted = self._lowered_to = ceiling
         self._lowered_at = self._resume_at = float("-inf")
-        self._replies = 0
-        self._turns: set[asyncio.Future[None]] = set()
-        self._queue: list[tuple[int, asyncio.Future[None]]] = []
-        self._timer: asyncio.TimerHandle | None = None
+        self._queue, self._freed, self._alone = asyncio.Lock(), asyncio.Event(), False
 
     @property
     def limit(self) -> int:
@@ -47,26 +60,22 @@ class Throttle:
         limit = self._accepted + max(1, self._accepted - self._lowered_to) * progress**3
         return min(self._ceiling, max(self._lowered_to, int(limit)))
 
-    async def take_turn(self, number: int, *, after: float = 0.0) -> None:
-        """The request joins the queue `after` so many seconds."""
-        loop = asyncio.get_running_loop()
-        self._turns.add(turn := loop.create_future())
-        if after:
-            loop.call_later(after, self._join, number, turn)
-        else:
-            self._join(number, turn)
-        try:
-            await turn
-        except asyncio.CancelledError:
-            if not turn.cancelled() and not turn.exception():
-                self.end_turn()
-            raise
-        finally:
-            self._turns.remove(turn)
+    async def take_turn(self, stop: Stop, *, alone: bool = False) -> None:
+        async with self._queue:
+            while not stop.is_set():
+                if (pause := self._resume_at - time.monotonic()) > 0:
+                    await stop.sleep(pause)
+                elif self.in_flight >= (1 if alone or self._alone else self.limit):
+                    self._freed.clear()
+                    await self._freed.wait()
+                else:
+                    self.in_flight, self._alone = self.in_flight + 1, alone
+                    return self.pause(self._gap)
+        raise QAPipelineError(stop.message)
 
     def end_turn(self) -> None:
         self.in_flight -= 1
-        self._admit()
+        self._freed.set()
 
     def answered(self) -> None:
         self._replies += 1
@@ -83,27 +92,6 @@ class Throttle:
         self._accepted = min(self._accepted, others)
         self._lowered_to, self._replies = min(limit, self._accepted), 0
 
-    def fail_waiting(self, message: str) -> None:
-        for turn in self._turns:
-            if not turn.done():
-                turn.set_exception(QAPipelineError(message))
-
-    def _join(self, number: int, turn: asyncio.Future[None]) -> None:
-        heapq.heappush(self._queue, (number, turn))
-        self._admit()
-
-    def _admit(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-        while self._queue and self.in_flight < self.limit:
-            if (pause := self._resume_at - time.monotonic()) > 0:
-                self._timer = asyncio.get_running_loop().call_later(pause, self._admit)
-                return
-            if not (turn := heapq.heappop(self._queue)[1]).done():
-                self.in_flight += 1
-                self.pause(self._gap)
-                turn.set_result(None)
-
 
 class Flow:
     """The calls to the system `name`. `is_lost` says which failures are worth another try."""
@@ -114,8 +102,7 @@ class Flow:
         self.capacity = min(spec.concurrency, runtime.concurrency or spec.concurrency)
         self.responded_at = float("-inf")
         self._name, self._is_lost, self._max_attempts = name, is_lost, spec.max_attempts
-        self._throttle = Throttle(self.capacity, runtime.requests_per_minute)
-        self._numbers = itertools.count()
+        self._throttle, self._stop = Throttle(self.capacity, runtime.requests_per_minute), Stop()
         # Since the last reply: the lost requests by their code, and the pauses for those 429s
         # that came with no other call under way.
         self._lost: Counter[str] = Counter()
@@ -123,16 +110,18 @@ class Flow:
 
     async def call(self, try_once: Callable[[], Awaitable[Try]]) -> list[Attempt]:
         """Every attempt at one request."""
-        number, began, throttle = next(self._numbers), time.monotonic(), self._throttle
-        attempts: list[Attempt] = []
-        tries, uncounted, wait = 0, 0, 0.0
+        stop, throttle, attempts = self._stop, self._throttle, list[Attempt]()
+        began, tries, uncounted, alone = time.monotonic(), 0, 0, False
         while True:
-            await throttle.take_turn(number, after=wait)
+            await throttle.take_turn(stop, alone=alone)
             try:
                 sent_at, crowded = time.monotonic(), throttle.in_flight > 1
-                made, asked = await try_once()
-                attempts += made
-                if (failure := made[-1].failure) is None or not self._is_lost(failure):
+                attempt, asked, went_down = await try_once()
+                attempts.append(attempt)
+                # Alone, each call shows whether it was the cause.
+                if alone := went_down and not alone and self.capacity > 1:
+                    continue
+                if (failure := attempt.failure) is None or not self._is_lost(failure):
                     throttle.answered()
                     self._lost.clear()
                     self._pauses.clear()
@@ -149,16 +138,17 @@ class Flow:
             if not self._worth_retrying(failure, tries, began):
                 self._note_lost(failure)
                 return attempts
-            wait = 0.0 if limited else _backoff(tries)
+            await stop.sleep(0 if limited else _backoff(tries))
 
     def stop(self, problem: str) -> QAPipelineError:
         """Fail the calls that wait. Those that were sent may be paid for, so they go on.
 
         The next call tries the system again.
         """
-        message = f"{problem}, then run the same command again"
-        self._throttle.fail_waiting(message)
-        return QAPipelineError(message)
+        stop, self._stop = self._stop, Stop()
+        stop.message = f"{problem}, then run the same command again"
+        stop.set()
+        return QAPipelineError(stop.message)
 
     def _slow_down(
         self, failure: Failure, sent_at: float, asked: float | None, *, crowded: bool
@@ -198,10 +188,19 @@ class Flow:
 
 def _backoff(tries: int) -> float:
     """The wait after so many tries: it doubles, less up to a quarter at random."""
-    first, longest = FIRST_BACKOFF_SECONDS, LONGEST_BACKOFF_SECONDS
-    wait = wait_exponential(0.75 * first, 0.75 * longest)
-    jitter = wait_random_exponential(0.25 * first, 0.25 * longest)
-    # tenacity counts a call's attempts, where a 429 may not count, or counts for all calls.
-    state = RetryCallState(AsyncRetrying(), None, (), {})
-    state.attempt_number = tries
-    return (wait + jitter)(state)
+    doubled = FIRST_BACKOFF_SECONDS * 2.0 ** min(tries - 1, 30)
+    return min(doubled, LONGEST_BACKOFF_SECONDS) * random.uniform(0.75, 1)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a server asked us to wait, given as a number or as a date."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        value = headers.get(name, "")
+        try:
+            date = parsedate_tz(value)
+            seconds = mktime_tz(date) - time.time() if date else float(value) * unit
+        except (ValueError, OverflowError):
+            continue
+        if math.isfinite(seconds):
+            return max(0.0, seconds)
+    return None

@@ -5,17 +5,19 @@ Each `as_` function raises `ValueError` with the end of the sentence "`retrieved
 
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from functools import cache, lru_cache
 from typing import Any
 
 import jmespath
 from jmespath.exceptions import JMESPathError
+from jmespath.visitor import TreeInterpreter
 
 from qa_pipeline.core.contexts import Retrieved
 from qa_pipeline.golden.sources.cells import cell_text, passage_entries, read_entry, read_retrieved
 from qa_pipeline.release.secrets import map_leaves
 
-NO_MATCH = object()
+# `jmespath.search` would make an interpreter for each event of a stream.
+_INTERPRETER, _compiled = TreeInterpreter(), cache(jmespath.compile)
 _NULL = "\0null"
 _SHAPE_DEPTH, _SHAPE_KEYS = 6, 30
 _ID = re.compile(r"[!-~]+|[^:\n]{1,200}\.(?i:pdf|md|txt|html?|docx?|pptx?|xlsx?)(#[^\s:]+)?")
@@ -35,26 +37,38 @@ def at(value: Any, *path: str | int) -> Any:
     return value
 
 
-def find(path: str, value: Any) -> Any:
-    """What a JMESPath expression selects, with "the reply says null" told from `NO_MATCH`.
+def find(path: str, values: Sequence[Any]) -> list[Any]:
+    """What a JMESPath expression selects in each value that it matches.
 
-    JMESPath gives null for a missing key, and a projection drops it.
+    JMESPath gives null for a missing key, and a projection drops it. So where nothing is found, a
+    null or an empty list counts only if the reply itself says so.
     """
-    found = _search(path, value)
-    if found is not None and found != []:
-        return found
+    found = [_search(path, value) for value in values]
+    return [each for each in found if each is not None and each != []] or [
+        each for each, value in zip(found, values, strict=True) if _matches(path, value, each)
+    ]
+
+
+def _matches(path: str, value: Any, found: list[Any] | None) -> bool:
     marked = map_leaves(value, lambda leaf: _NULL if leaf is None else leaf)
     if _search(path, marked) not in (None, []):
-        return found
+        return True
     for step in reversed(list(re.finditer(r"[.\[]", path))):
         if not step.start() or (parent := _search(path[: step.start()], marked)) is None:
             continue
         if parent == _NULL:
-            return found
+            return True
         # In "documents[].txt" there are documents, and none of them has the key.
         if step[0] == "." and found == [] and parent and isinstance(parent, list):
-            return NO_MATCH
-    return NO_MATCH if found is None else found
+            return False
+    return found is not None
+
+
+def _search(path: str, value: Any) -> Any:
+    try:
+        return _INTERPRETER.visit(_compiled(path).parsed, value)
+    except JMESPathError:  # As when a function is given null.
+        return None
 
 
 def shapes_of(values: Iterable[Any], depth: int = 0) -> str:
@@ -73,12 +87,6 @@ def shapes_of(values: Iterable[Any], depth: int = 0) -> str:
         return "{" + ", ".join(fields + ["..."] * (len(value) > _SHAPE_KEYS)) + "}"
 
     return " or ".join(list(dict.fromkeys(map(shape, values)))[:5])
-
-
-def _search(path: str, value: Any) -> Any:
-    with suppress(JMESPathError):  # As when a function is given null.
-        return jmespath.search(path, value)
-    return None
 
 
 def as_retrieved(value: Any) -> tuple[Retrieved, ...]:
@@ -117,8 +125,17 @@ def _listed(value: Any) -> list[Any]:
 def _passages(entry: Any) -> Sequence[Retrieved]:
     if not isinstance(entry, dict):
         return read_retrieved([entry], ids=bool(_ID.fullmatch(str(entry))))
-    passage = read_entry(entry)
+    try:
+        passage = _passage(tuple(entry.items()))
+    except TypeError:  # It holds a list or an object.
+        passage = read_entry(entry)
     return [passage] if passage.id or passage.text else []
+
+
+@lru_cache(maxsize=4096)
+def _passage(fields: tuple[tuple[str, Any], ...]) -> Retrieved:
+    """Many replies have the same passage."""
+    return read_entry(dict(fields))
 
 
 def _with_its_name(passage: Retrieved) -> Retrieved:

@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.readers.remote.failures import Response
 from qa_pipeline.readers.remote.http import ResponseReader
+from qa_pipeline.readers.remote.transport import Response
 from qa_pipeline.release.blocks import ResponsePaths
 from qa_pipeline.release.spec import ReleaseSpec
 from tests.measures.test_custom import example, gate, statuses, towers

@@ -5,10 +5,9 @@ import pytest
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.readers import flow
-from qa_pipeline.readers.base import Attempt, Runtime
 from qa_pipeline.readers.remote import transport
 from qa_pipeline.readers.remote.endpoint import EndpointReader
-from qa_pipeline.readers.remote.failures import Response
+from qa_pipeline.readers.remote.transport import Response
 from tests.support.endpoint import Reply, ScriptedEndpoint, error, in_turn
 from tests.support.readers import ask_all, call_all, closing, codes, endpoint_spec, opened, request
 
@@ -208,11 +207,10 @@ def test_a_server_that_only_ever_throttles_stops_the_run(server, monkeypatch):
 def test_a_server_that_dies_in_mid_run_stops_it_and_is_used_again_once_back(
     server, monkeypatch, die, message
 ):
-    monkeypatch.setattr(transport, "MIN_SILENCE_SECONDS", 0.2)
-    monkeypatch.setattr(transport, "SILENCE_SHARE", 0)
+    monkeypatch.setattr(transport, "_PROBE_SECONDS", 0.2)
 
     async def session():
-        async with closing(reader_of(server, timeout_seconds=600)) as reader:
+        async with closing(reader_of(server, timeout_seconds=1)) as reader:
             await reader.call(request())
             getattr(server, die)()
             with pytest.raises(QAPipelineError, match=message):
@@ -225,11 +223,9 @@ def test_a_server_that_dies_in_mid_run_stops_it_and_is_used_again_once_back(
     assert len(server.requests) < 30
 
 
-def test_a_slow_server_that_shows_life_is_waited_for(server, monkeypatch):
-    monkeypatch.setattr(transport, "MIN_SILENCE_SECONDS", 1.0)
-    monkeypatch.setattr(transport, "SILENCE_SHARE", 0)
-    server.script = in_turn(Reply("nine", delay=1.3))
-    assert codes(ask(server)) == [None]
+def test_a_cut_off_is_known_in_any_providers_words(server):
+    server.script = in_turn(Reply("I don't know if", finish_reason="model_length"))
+    assert ask(server)[0].finish_reason == "length"
 
 
 def test_a_cancelled_call_gives_its_place_back(server):
@@ -247,23 +243,22 @@ def test_a_cancelled_call_gives_its_place_back(server):
     assert asyncio.run(session())[-1].text == "nine"
 
 
-def test_the_first_call_of_a_burst_is_sent_before_the_last_is_prepared(server):
+def test_the_first_call_of_a_burst_is_sent_before_the_last_is_prepared(server, monkeypatch):
     steps = []
 
-    async def exchange():
+    async def fetch(self, url, body):
         steps.append("prepared")
-        for _ in range(2):  # As the HTTP client does before the headers and before the body.
-            await asyncio.sleep(0)
+        await asyncio.sleep(0)  # As the HTTP client does before the body.
         steps.append("sent")
-        return Response(200, {}, b"")
+        return Response(400, {}, b"")
+
+    monkeypatch.setattr(transport.Transport, "fetch", fetch)
+    reader = reader_of(server)
 
     async def session():
-        options = {"probe_url": server.url, "headers": {}}
-        sender = transport.Transport(endpoint_spec(server.url), Runtime(), **options)
-        async with closing(sender):
-            await asyncio.gather(
-                *(sender.send(exchange, lambda *_, **__: Attempt()) for _ in range(8))
-            )
+        await reader.call(request())
+        steps.clear()
+        await call_all(reader, many(8))
 
     asyncio.run(session())
     assert "sent" in steps[:3]

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.readers.flow import retry_after
 from qa_pipeline.readers.remote.endpoint import read_reply
-from qa_pipeline.readers.remote.failures import Response, retry_after
+from qa_pipeline.readers.remote.transport import Response
 from tests.support.readers import endpoint_spec
 
 SPEC = endpoint_spec("http://127.0.0.1/v1", api_key_env="MY_KEY")

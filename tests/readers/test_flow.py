@@ -1,7 +1,7 @@
 import asyncio
 import time
 
-from qa_pipeline.readers.flow import Throttle
+from qa_pipeline.readers.flow import Stop, Throttle
 
 
 def busy(ceiling):
@@ -46,17 +46,17 @@ def test_the_limit_lingers_at_the_level_that_the_server_accepted():
     assert set(limits) == {8}
 
 
-def test_a_pause_holds_every_call_and_then_the_oldest_goes_first():
+def test_a_pause_holds_every_call_and_then_they_go_in_order():
     async def session():
         throttle, order, started = Throttle(8), [], time.monotonic()
         throttle.pause(0.05)
 
         async def call(ticket):
-            await throttle.take_turn(ticket)
+            await throttle.take_turn(Stop())
             order.append((ticket, time.monotonic() - started >= 0.05))
             throttle.end_turn()
 
         await asyncio.gather(call(7), call(2), call(5))
         return order
 
-    assert asyncio.run(session()) == [(2, True), (5, True), (7, True)]
+    assert asyncio.run(session()) == [(7, True), (2, True), (5, True)]

@@ -12,8 +12,8 @@ from qa_pipeline.core.items import Turn
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.readers import flow
 from qa_pipeline.readers.base import Request
-from qa_pipeline.readers.remote.failures import Response
 from qa_pipeline.readers.remote.http import HttpReader, ResponseReader
+from qa_pipeline.readers.remote.transport import Response
 from qa_pipeline.release.loading import load_release
 from qa_pipeline.release.spec import ReleaseSpec
 from tests.support.docs import ROOT

@@ -7,8 +7,7 @@ import pytest
 from qa_pipeline.answering.spend import SpendCapReached
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.readers.base import Attempt
-from qa_pipeline.readers.remote.failures import failure_of
-from qa_pipeline.readers.remote.transport import Transport
+from qa_pipeline.readers.remote.transport import Transport, failure_of
 from qa_pipeline.release.reader_types import READERS, ReaderType
 from tests.support.endpoint import Reply, ScriptedEndpoint
 from tests.support.gates import run_gate, small_workspace, write_release
@@ -22,7 +21,7 @@ class HelpdeskReader:
 
     async def call(self, request):
         body = {"text": request.passage, "query": request.question}
-        return await self.transport.send(self.transport.request("POST", self.url, body), self.read)
+        return await self.transport.send(self.transport.request(self.url, body), self.read)
 
     async def close(self):
         await self.transport.close()

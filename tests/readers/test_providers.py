@@ -14,7 +14,7 @@ from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.readers.base import Attempt, Failure
 from qa_pipeline.readers.flow import Throttle
 from qa_pipeline.readers.remote.endpoint import EndpointReader
-from qa_pipeline.readers.remote.failures import Response, wait_asked
+from qa_pipeline.readers.remote.transport import Response, wait_asked
 from qa_pipeline.release.blocks import Price
 from qa_pipeline.release.loading import load_release
 from qa_pipeline.release.spec import Release
@@ -134,13 +134,13 @@ def test_a_filter_that_cuts_a_reply_is_recorded_and_a_providers_outage_stays_one
 @pytest.mark.parametrize("status", [400, 422, 429])
 def test_a_spent_budget_stops_the_run(server, status):
     said = {"message": "Current cost: 5.0, Max budget: 1.0", "type": "budget_exceeded"}
-    with pytest.raises(QAPipelineError, match="the budget is spent"):
+    with pytest.raises(QAPipelineError, match="budget, quota or credit is used up"):
         ask(server, Reply(status=status, body={"error": said}))
     assert len(server.requests) == 1
 
 
 def test_a_spent_daily_quota_stops_the_run(server):
-    with pytest.raises(QAPipelineError, match="the day's quota is used up"):
+    with pytest.raises(QAPipelineError, match="quota or credit is used up"):
         ask(server, gemini_quota("Day"))
 
 

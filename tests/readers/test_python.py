@@ -10,7 +10,7 @@ import pytest
 
 from qa_pipeline.answering.parsing import parse_reply
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.readers.python import reader as python_module
+from qa_pipeline.readers.python import process
 from tests.support.readers import PASSAGE, ask_all, closing, codes, request
 from tests.support.servers import wait_for
 from tests.support.user_code import commit_all, git, python_spec, reader_of, returning, write
@@ -141,7 +141,7 @@ def test_a_timeout_is_that_items_error_and_the_next_is_answered(root, source, re
     ("harm", "code"), [("os._exit(7)", "crash"), ("time.sleep(600)", "timeout")]
 )
 def test_a_call_that_takes_the_worker_down_fails_alone(root, monkeypatch, harm, code):
-    monkeypatch.setattr(python_module, "FROZEN_SECONDS", 0.2)
+    monkeypatch.setattr(process, "FROZEN_SECONDS", 0.2)
     source = f"""
         import asyncio, os, time
         async def answer(passage, question):

@@ -171,8 +171,8 @@ class CustomCheck:
             try:
                 if worker.retired:
                     worker = await Worker.start(workspace, spec.release, code, strict=True)
-                _, sent = worker.send(args=[], kwargs={n: shown[n] for n in takes & set(shown)})
-                score, reason = _result(await worker.receive(sent, seconds=spec.timeout_seconds))
+                given = {name: shown[name] for name in takes & set(shown)}
+                score, reason = _result(await worker.call([], given, seconds=spec.timeout_seconds))
             except TimeoutError:
                 await worker.kill()
                 raise _Stopped(f"gave no result in {spec.timeout_seconds:g} seconds") from None

@@ -8,7 +8,7 @@ import os
 import re
 import signal
 import sys
-import threading
+from asyncio.subprocess import PIPE, Process
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -16,23 +16,22 @@ from typing import Any, NamedTuple, Self
 from qa_pipeline.core import git
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.records import well_formed
-from qa_pipeline.core.secrets import Secrets, secrets_of
+from qa_pipeline.core.secrets import secrets_of
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.readers.base import MAX_REPLY_BYTES
 from qa_pipeline.readers.python import worker as program
-from qa_pipeline.readers.python.worker import EXIT_SECONDS, VARIABLE_MARK, Message
+from qa_pipeline.readers.python.worker import EXIT_SECONDS, SIGNALLED, VARIABLE_MARK, Message
 from qa_pipeline.release.code import Code, in_no_version, note_written
 from qa_pipeline.release.spec import ReleaseSpec
 
 IMPORT_SECONDS = 600.0
+# How long a worker has to acknowledge a cancellation before it counts as frozen.
+FROZEN_SECONDS = 2.0
 # JSON spells a byte in up to six, and a reply is not all of its message.
 _LONGEST_MESSAGE = 7 * MAX_REPLY_BYTES
 _LONGEST_LINE = 1_000_000
 _SHOWN_OF_ERROR = 600
 _VARIABLE = re.compile(f"{VARIABLE_MARK}(.*)\n")
-_COMMAND = [sys.executable, "-P", program.__file__]
-if sys.platform != "win32":
-    _COMMAND[:0] = [sys.executable, "-P", str(Path(__file__).with_name("supervisor.py"))]
 
 
 class WorkerEnded(Exception):
@@ -52,20 +51,12 @@ class Worker:
 
     arguments: list[Argument]
 
-    def __init__(
-        self,
-        process: asyncio.subprocess.Process,
-        code: Code,
-        target: str,
-        workspace: Workspace,
-        relay: threading.Thread,
-    ) -> None:
-        self.code = code
-        self.retired = False
-        self._process, self._target, self._relay = process, target, relay
+    def __init__(self, process: Process, code: Code, target: str, workspace: Workspace) -> None:
+        self.code, self.retired = code, False
+        self._process, self._target = process, target
         self._root, self._secrets = workspace.root.resolve(), secrets_of(workspace)
         self._ids = itertools.count()
-        self._pending: dict[int, asyncio.Future[Message | None]] = {}
+        self._pending: dict[int, asyncio.Future[Message]] = {}
         self._problem: str | None = None
         self._ending = asyncio.create_task(self._listen())
 
@@ -76,15 +67,12 @@ class Worker:
         """A worker that has imported the target. A `strict` one stops at a file outside `code`."""
         settings = await asyncio.to_thread(_files_of, code, workspace)
         settings |= {"target": spec.target, "concurrency": spec.concurrency, "strict": strict}
-        printed, output = os.pipe()
-        relay = threading.Thread(target=_relay, args=(printed, secrets_of(workspace)), daemon=True)
-        relay.start()
         try:
             process = await asyncio.create_subprocess_exec(
-                *_COMMAND,
-                stdin=asyncio.subprocess.PIPE,
-                stdout=asyncio.subprocess.PIPE,
-                stderr=output,
+                *(sys.executable, "-P", program.__file__),
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
                 cwd=code.workspace,
                 limit=_LONGEST_MESSAGE,
                 # Ctrl-C must reach only us, or the worker's end would look like its failure.
@@ -94,13 +82,10 @@ class Worker:
             raise QAPipelineError(
                 f"cannot start a process for {spec.target} ({error}); free some memory and retry"
             ) from error
-        finally:
-            os.close(output)
-        worker = cls(process, code, str(spec.target), workspace, relay)
-        _, ready = worker.send(max_reply_bytes=MAX_REPLY_BYTES, **settings)
+        worker = cls(process, code, str(spec.target), workspace)
         try:
-            loaded = await worker.receive(ready, seconds=max(IMPORT_SECONDS, spec.timeout_seconds))
-            worker.arguments = [Argument(*each) for each in loaded["arguments"]]
+            async with asyncio.timeout(max(IMPORT_SECONDS, spec.timeout_seconds)):
+                loaded = await worker._ask(max_reply_bytes=MAX_REPLY_BYTES, **settings)
         except BaseException as error:
             await worker.kill()
             if not isinstance(error, TimeoutError | WorkerEnded):
@@ -109,36 +94,31 @@ class Worker:
                 f"{spec.target} cannot be imported ({str(error) or 'it never finished'}); fix "
                 "what its module does on import"
             ) from None
+        worker.arguments = [Argument(*each) for each in loaded["arguments"]]
         return worker
 
     @property
     def ended(self) -> bool:
         return self._ending.done()
 
-    def send(self, **message: Any) -> tuple[int, asyncio.Future[Message | None]]:
-        """The message's id, and what to pass to `receive`."""
-        number, answer = next(self._ids), asyncio.get_running_loop().create_future()
-        assert self._process.stdin is not None
-        if self.ended:
-            answer.set_result(None)
-            return number, answer
-        self._pending[number] = answer
-        answer.add_done_callback(lambda _: self._forget(number))
-        if not self._process.stdin.is_closing():
-            self._process.stdin.write(json.dumps({"id": number, **message}).encode() + b"\n")
-        return number, answer
-
-    async def receive(self, answer: asyncio.Future[Message | None], *, seconds: float) -> Message:
-        """After a `TimeoutError` the message is still pending, until `answer` is cancelled."""
-        async with asyncio.timeout(seconds):
-            message = await asyncio.shield(answer)
-        if message is not None:
-            return message
-        if self._problem:
-            raise QAPipelineError(well_formed(f"{self._target} {self._problem}"))
-        status = self._process.returncode or 0
-        how = f"exit code {status}" if status >= 0 else signal.strsignal(-status)
-        raise WorkerEnded(f"its process ended: {how}")
+    async def call(self, args: list[Any], kwargs: dict[str, Any], *, seconds: float) -> Message:
+        """Raises `WorkerEnded`, or `TimeoutError` once the call is stopped or the worker is."""
+        number = next(self._ids)
+        try:
+            async with asyncio.timeout(seconds):
+                return await self._ask(number, args=args, kwargs=kwargs)
+        except TimeoutError:
+            try:
+                async with asyncio.timeout(FROZEN_SECONDS):
+                    stopped = (await self._ask(cancel=number))["cancelled"]
+                # A thread cannot be stopped, so later calls get a new process.
+                self.retired |= not stopped
+            except (TimeoutError, WorkerEnded):
+                await self.kill()
+            raise
+        finally:
+            if self.retired:
+                self.retire()
 
     def retire(self) -> None:
         self.retired = True
@@ -146,7 +126,6 @@ class Worker:
             self._terminate()
 
     async def kill(self) -> None:
-        self.retired = True
         self._terminate()
         await asyncio.wait([self._ending])
 
@@ -158,13 +137,28 @@ class Worker:
         finally:
             await self.kill()
 
-    def _forget(self, number: int) -> None:
-        del self._pending[number]
-        if self.retired:
-            self.retire()
+    async def _ask(self, number: int | None = None, **message: Any) -> Message:
+        assert self._process.stdin is not None
+        number = next(self._ids) if number is None else number
+        if not self._process.stdin.is_closing():
+            self._process.stdin.write(json.dumps({"id": number, **message}).encode() + b"\n")
+        answer = self._pending[number] = asyncio.Future[Message]()
+        try:
+            await asyncio.wait([answer, self._ending], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            del self._pending[number]
+        if answer.done():
+            return answer.result()
+        if self._problem:
+            raise QAPipelineError(well_formed(f"{self._target} {self._problem}"))
+        status = self._process.returncode or 0
+        number = -status if status < 0 else status - SIGNALLED
+        how = signal.strsignal(number) if 0 < number < signal.NSIG else f"exit code {status}"
+        raise WorkerEnded(f"its process ended: {how}")
 
     def _terminate(self) -> None:
         """The supervisor then kills the worker and all that it started."""
+        self.retired = True
         if self._process.returncode is None:
             with suppress(ProcessLookupError, PermissionError):
                 # Not `terminate`, which may collect the exit status before asyncio does.
@@ -173,21 +167,17 @@ class Worker:
     async def _listen(self) -> None:
         assert self._process.stdin is not None
         reading = asyncio.create_task(self._read())
+        relaying = asyncio.create_task(self._relay())
         try:
             # A child that the function forked holds the pipe open after the worker has died.
             while self._process.returncode is None and not reading.done():
                 await asyncio.wait([reading], timeout=0.25)
         finally:
-            self.retired = True
             self._terminate()
             self._process.stdin.close()
-        exiting = asyncio.create_task(self._process.wait())
-        for unfinished in (await asyncio.wait([reading, exiting], timeout=EXIT_SECONDS))[1]:
+        rest = [reading, relaying, asyncio.create_task(self._process.wait())]
+        for unfinished in (await asyncio.wait(rest, timeout=EXIT_SECONDS))[1]:
             unfinished.cancel()
-        await asyncio.to_thread(self._relay.join, EXIT_SECONDS)
-        for answer in self._pending.values():
-            if not answer.done():
-                answer.set_result(None)
 
     async def _read(self) -> None:
         assert self._process.stdout is not None
@@ -204,8 +194,29 @@ class Worker:
             if "fatal" in message:
                 cause = f" ({message['error']}); fix it or the target" if error else ""
                 self._problem = message["fatal"] + cause
-            if (answer := self._pending.get(message.get("id"))) and not answer.done():
+            if answer := self._pending.get(message.get("id")):
                 answer.set_result(message)
+
+    async def _relay(self) -> None:
+        """Pass on what it and its children print, in whole lines so that secrets are whole."""
+        assert self._process.stderr is not None
+        decoder, held = codecs.getincrementaldecoder("utf-8")(errors="replace"), ""
+        while data := await self._process.stderr.read(2**16):
+            held += decoder.decode(data)
+            for variable in _VARIABLE.findall(held):
+                with suppress(ValueError):  # Another thread has printed into it.
+                    self._secrets.learn(json.loads(variable))
+            held = _VARIABLE.sub("", held)
+            if len(held) > _LONGEST_LINE:
+                held = self._secrets.hide(held)
+            end = max(held.rfind("\n") + 1, held.rfind("\r") + 1, len(held) - _LONGEST_LINE)
+            self._print(held[:end])
+            held = held[end:]
+        self._print(held)
+
+    def _print(self, text: str) -> None:
+        with suppress(OSError, ValueError):  # A closed terminal must not leave the worker blocked.
+            print(self._secrets.hide(text), end="", file=sys.stderr, flush=True)
 
 
 def _files_of(code: Code, workspace: Workspace) -> Message:
@@ -227,26 +238,3 @@ def _files_of(code: Code, workspace: Workspace) -> Message:
         "committed": dict.fromkeys(committed & code.outside.keys()),
         "in_no_version": list(map(str, in_no_version(code))),
     }
-
-
-def _relay(pipe: int, secrets: Secrets) -> None:
-    """Pass on what a worker and its children print, in whole lines so that secrets are whole."""
-    decoder, held = codecs.getincrementaldecoder("utf-8")(errors="replace"), ""
-    with os.fdopen(pipe, "rb", buffering=0) as printed:
-        while data := printed.read(2**16):
-            held += decoder.decode(data)
-            for variable in _VARIABLE.findall(held):
-                with suppress(ValueError):  # Another thread has printed into it.
-                    secrets.learn(json.loads(variable))
-            held = _VARIABLE.sub("", held)
-            if len(held) > _LONGEST_LINE:
-                held = secrets.hide(held)
-            end = max(held.rfind("\n") + 1, held.rfind("\r") + 1, len(held) - _LONGEST_LINE)
-            _print(secrets.hide(held[:end]))
-            held = held[end:]
-    _print(secrets.hide(held))
-
-
-def _print(text: str) -> None:
-    with suppress(OSError, ValueError):  # A closed terminal must not leave the worker blocked.
-        print(text, end="", file=sys.stderr, flush=True)

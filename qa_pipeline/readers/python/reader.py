@@ -7,27 +7,23 @@ interpreter has imported, and what lets a hung or crashing function be survived.
 import asyncio
 import json
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.items import as_messages
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.readers.base import TOO_LARGE, Attempt, Failure, Request, Runtime, timed_out
 from qa_pipeline.readers.contract import span_reply
-from qa_pipeline.readers.flow import Flow, Try
+from qa_pipeline.readers.flow import Flow, Try, retry_after
 from qa_pipeline.readers.python.process import Argument, Worker, WorkerEnded
 from qa_pipeline.readers.python.worker import Message
-from qa_pipeline.readers.remote.failures import retry_after
 from qa_pipeline.readers.reported import as_citations, as_count, as_retrieved
 from qa_pipeline.release.code import Code, find_code
 from qa_pipeline.release.secrets import fill_parameters
 from qa_pipeline.release.spec import FOLDER_REVISION, Release
 
-# How long a worker has to acknowledge a cancellation before it counts as frozen.
-FROZEN_SECONDS = 2.0
 _RESTARTS_FOR_EDITS = 3
 _QUESTION_NAMES = ("question", "query", "q", "prompt", "message")
 _OUTAGE = "unavailable"
@@ -44,13 +40,6 @@ _REPORTED: dict[str, Callable[[Any], Any]] = {
 }
 
 
-class _Outcome(NamedTuple):
-    attempt: Attempt
-    lost_worker: bool = False
-    # The seconds that a service behind the function asked for.
-    wait: float | None = None
-
-
 class PythonReader:
     """If the workspace's code is not the release's, its commit is exported."""
 
@@ -64,7 +53,6 @@ class PythonReader:
         self._parameters = fill_parameters(given, needed_by=spec.target)
         self._workers: list[Worker] = []
         self._starting: asyncio.Task[Worker] | None = None
-        self._slots, self._slots_lock = asyncio.Semaphore(self.capacity), asyncio.Lock()
 
     async def needs_passage(self) -> bool:
         """This imports the function, and does not call it."""
@@ -81,57 +69,36 @@ class PythonReader:
         await asyncio.gather(*(worker.close() for worker in self._workers))
 
     async def _try(self, request: Request) -> Try:
-        async with self._turn(slots=1):
-            first = await self._attempt(request)
-        if not first.lost_worker or self.capacity == 1:
-            return [first.attempt], first.wait
-        # Any call that was under way may have brought the worker down. Alone, each shows if it did.
-        async with self._turn(slots=self.capacity):
-            second = await self._attempt(request)
-        return [first.attempt, second.attempt], second.wait
-
-    @asynccontextmanager
-    async def _turn(self, *, slots: int) -> AsyncIterator[None]:
-        async with AsyncExitStack() as held:
-            async with self._slots_lock:
-                for _ in range(slots):
-                    await held.enter_async_context(self._slots)
-            yield
-
-    async def _attempt(self, request: Request) -> _Outcome:
         """Run the request on files that nobody wrote to meanwhile. Any other result is dropped."""
         for _ in range(_RESTARTS_FOR_EDITS):
             worker = await self._worker()
             takes = Signature(self._spec.target, self._parameters, worker.arguments)
             try:
-                attempt, lost_worker, wait = await self._run(worker, takes, request)
+                made = await self._run(worker, takes, request)
             except QAPipelineError:
                 if not worker.code.touched(outside=True):
                     raise
                 continue
             if not worker.code.touched():
                 given = {"passage": takes.takes_passage, "history": takes.takes_history}
-                return _Outcome(attempt.given(request, **given), lost_worker, wait)
+                return made._replace(attempt=made.attempt.given(request, **given))
         raise QAPipelineError(
             f"the files of {self._spec.target} keep being written while it runs; if it writes "
             "them itself, have git ignore them or leave them out of `files`"
         )
 
-    async def _run(self, worker: Worker, takes: "Signature", request: Request) -> _Outcome:
+    async def _run(self, worker: Worker, takes: "Signature", request: Request) -> Try:
         seconds, started = self._spec.timeout_seconds, time.perf_counter()
-        number, answer = worker.send(**takes.call_for(request))
         try:
-            reply = await worker.receive(answer, seconds=seconds)
+            reply = await worker.call(**takes.call_for(request), seconds=seconds)
         except WorkerEnded as ended:
             failure = Failure(kind="release", code="crash", message=str(ended))
             latency_ms = 1000 * (time.perf_counter() - started)
-            return _Outcome(Attempt(failure=failure, latency_ms=latency_ms), lost_worker=True)
+            return Try(Attempt(failure=failure, latency_ms=latency_ms), went_down=True)
         except TimeoutError:
-            return _Outcome(timed_out(seconds), lost_worker=not await _cancel(worker, number))
-        finally:
-            answer.cancel()
-        wait = retry_after({"retry-after": reply.get("retry_after", "")})
-        return _Outcome(attempt_of(reply, needs_passage=takes.needs_passage), wait=wait)
+            return Try(timed_out(seconds), went_down=worker.ended)
+        wait = retry_after({"retry-after": reply["retry_after"]}) if "error" in reply else None
+        return Try(attempt_of(reply, needs_passage=takes.needs_passage), wait)
 
     async def _worker(self) -> Worker:
         while True:
@@ -163,17 +130,6 @@ class PythonReader:
     def _current_code(self) -> Code:
         cache = self._workspace.state / "code"
         return find_code(self._spec, self._workspace.root, cache=cache, commit=self._commit)
-
-
-async def _cancel(worker: Worker, number: int) -> bool:
-    """Stop a call that has timed out. False if the whole worker turns out to be frozen or dead."""
-    with suppress(TimeoutError, WorkerEnded):
-        _, answer = worker.send(cancel=number)
-        if not (await worker.receive(answer, seconds=FROZEN_SECONDS))["cancelled"]:
-            worker.retire()  # A thread cannot be stopped, so later calls get a new process.
-        return True
-    await worker.kill()
-    return False
 
 
 class Signature:

@@ -31,6 +31,8 @@ from types import CodeType
 from typing import Any, NoReturn
 
 EXIT_SECONDS = 2.0
+# As in a shell, the exit code after a signal is its number plus this.
+SIGNALLED = 128
 # Starts a line among the printed output that tells of a variable which the function has set.
 VARIABLE_MARK = "\0variable "
 # Far more than is shown, so that a secret is still whole when the parent hides it.
@@ -38,7 +40,7 @@ _LONGEST_ERROR = 100_000
 # Libraries look into a project's own settings.
 _NOT_DATA = (".log", "pyproject.toml", "setup.cfg", "tox.ini")
 _CHANGED = "which is not the file of this version; restore it"
-_PR_SET_PDEATHSIG = 1
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 Message = dict[str, Any]
 
@@ -78,7 +80,7 @@ class Channel:
 
 
 class Guard:
-    """Holds the function to the files of its version, as it imports and opens them."""
+    """From now on, holds the function to the files of its version, as it imports and opens them."""
 
     def __init__(self, settings: Message, channel: Channel) -> None:
         self._settings, self._channel = settings, channel
@@ -90,8 +92,6 @@ class Guard:
         self._free = set(map(Path, settings["in_no_version"]))
         self._started = time.time()
         self._finding: set[tuple[int, str]] = set()
-
-    def install(self) -> None:
         sys.meta_path.insert(0, self)
         sys.addaudithook(self._audit)
 
@@ -193,7 +193,7 @@ def load(settings: Message, channel: Channel) -> Callable[..., Any]:
             inherited += [str(twin)] if twin.is_dir() else []
         inherited.append(str(entry))
     sys.path[:] = dict.fromkeys([settings["import_folder"], str(Path.cwd()), *inherited])
-    Guard(settings, channel).install()
+    Guard(settings, channel)
     module_name, _, attributes = settings["target"].partition(":")
     try:
         module = importlib.import_module(module_name)
@@ -253,10 +253,9 @@ def describe(error: BaseException, settings: Message) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if frame.filename in settings["digests"]]
     place = f" at {os.path.relpath(own[-1].filename)}:{own[-1].lineno}" if own else ""
-    try:
+    words = ""
+    with suppress(Exception):
         words = str(error).strip()[:_LONGEST_ERROR]
-    except Exception:
-        words = ""
     return f"{type(error).__name__}{place}" + (f": {words}" if words else "")
 
 
@@ -337,14 +336,43 @@ class Server:
             del self._tasks[number]
 
 
-def main() -> None:
-    if sys.platform == "linux":
-        # For when the supervisor itself is killed.
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    channel = Channel()
-    if line := channel.lines.readline():
-        Server(json.loads(line), channel).run()
+def supervise() -> None:
+    """Return in a child process. This one ends all that the child started, once either side ends.
+
+    Nothing in qa-pipeline runs after `kill -9`, and nothing in a worker that has crashed or frozen.
+    """
+    prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else lambda *_: None
+    parent, signals, code = os.getppid(), list[int](), -signal.SIGKILL.value
+    # A process that leaves the worker's group and loses its parent becomes our child.
+    prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    usual = signal.signal(signal.SIGTERM, lambda number, _: signals.append(number))
+    if not (worker := os.fork()):
+        signal.signal(signal.SIGTERM, usual)
+        prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # For when the supervisor itself is killed.
+        return os.setpgid(0, 0)
+    import psutil
+
+    while not signals and os.getppid() == parent:
+        ended, status = os.waitpid(-1, os.WNOHANG)
+        if ended == worker:
+            code = os.waitstatus_to_exitcode(status)
+            break
+        time.sleep(0 if ended else 0.05)
+    seen: set[psutil.Process] = set()
+    while descendants := set(psutil.Process().children(recursive=True)) - seen:
+        seen |= descendants
+        for process in descendants:
+            with suppress(psutil.Error):
+                process.kill()
+    with suppress(OSError):
+        os.killpg(worker, signal.SIGKILL)
+    with suppress(ChildProcessError):
+        os.waitpid(worker, 0)
+    os._exit(code if code >= 0 else SIGNALLED - code)
 
 
 if __name__ == "__main__":
-    main()
+    if sys.platform != "win32":
+        supervise()
+    if first_line := (to_parent := Channel()).lines.readline():
+        Server(json.loads(first_line), to_parent).run()

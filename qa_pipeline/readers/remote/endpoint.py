@@ -1,5 +1,6 @@
 """The reader for any OpenAI-compatible server: its requests, and what its responses mean."""
 
+import asyncio
 import json
 import re
 from collections.abc import Collection
@@ -23,18 +24,17 @@ from qa_pipeline.readers.base import (
     render,
 )
 from qa_pipeline.readers.contract import json_schema
-from qa_pipeline.readers.remote.failures import (
-    FILTERED,
+from qa_pipeline.readers.remote.streams import FILTERED, plain_reason
+from qa_pipeline.readers.remote.templates import Templates, key_in
+from qa_pipeline.readers.remote.transport import (
     NO_CREDIT,
     Problem,
     Response,
+    Transport,
     denied,
     failure_of,
-    plain_reason,
     quoted,
 )
-from qa_pipeline.readers.remote.templates import Templates, key_in
-from qa_pipeline.readers.remote.transport import Transport
 from qa_pipeline.readers.reported import at
 from qa_pipeline.release.secrets import fill_parameters
 from qa_pipeline.release.spec import Release, ReleaseSpec
@@ -45,10 +45,11 @@ _SMALLEST_CONTEXT = 500
 _APIS = {"chat": ("chat/completions", "messages"), "responses": ("responses", "input")}
 _REVISION_HEADERS = ("x-model-revision", "x-model-version", "x-revision", "x-repo-commit")
 
-_NO_CREDIT = re.compile(r"insufficient.(quota|credits|balance)|credit balance")
-_NO_BUDGET = re.compile(r"budget.?exceeded|exceeded.?budget|budget has been exceeded")
-# Gemini asks for a wait of seconds even then.
-_DAILY_QUOTA = re.compile(r"quotaid\W+\w*perday")
+# For a day's quota, Gemini still asks for a wait of seconds.
+_SPENT = re.compile(
+    r"insufficient.(quota|credits|balance)|credit balance|quotaid\W+\w*perday"
+    r"|budget.?exceeded|exceeded.?budget|budget has been exceeded"
+)
 _BAD_KEY = re.compile(r"invalid.api.key|api.key (is )?(not valid|invalid)|authentication_error")
 _NO_MODEL = re.compile(
     r"model_not_found|(unknown|invalid|no such) model|server is pinned to|not_found_error.*model:"
@@ -75,7 +76,7 @@ def open_release(workspace: Workspace, release: Release, runtime: Runtime) -> Re
 
 class EndpointReader:
     def __init__(self, spec: ReleaseSpec, runtime: Runtime = DEFAULT_RUNTIME) -> None:
-        headers = {"Content-Type": "application/json"}
+        headers = {}
         if spec.api_key_env:
             otherwise = ", or remove api_key_env from the release if the server needs no key"
             key = key_in(spec.api_key_env, spec.base_url, otherwise=otherwise)
@@ -90,6 +91,7 @@ class EndpointReader:
         headers |= templates.headers()
         self._transport = Transport(spec, runtime, probe_url=probe_url, headers=headers)
         self.capacity, self._client = self._transport.capacity, _OpenAI(self._transport, base)
+        self._starting = asyncio.Lock()
 
     async def call(self, request: Request) -> list[Attempt]:
         spec = self._spec
@@ -97,6 +99,9 @@ class EndpointReader:
         passage = cut_passage(request.passage, self._tokenizer, spec.context_budget)
         messages = _without_empty_replies(render(spec.prompt, request, passage=passage))
         body = {"model": spec.model, _APIS[spec.api][1]: messages, **self._settings}
+        # Calls that come together start in turn, or none is sent until all have been prepared.
+        async with self._starting:
+            await asyncio.sleep(0)
         exchange = partial(self._client.exchange, self._url, body)
         attempts = await self._transport.send(exchange, partial(read_reply, spec, self._settings))
         words = sum(len(message["content"].split()) for message in messages)
@@ -122,9 +127,7 @@ class _Through(httpx2.AsyncClient):
         self._fetch = transport.fetch
 
     async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
-        status, headers, content = await self._fetch(
-            request.method, str(request.url), request.content
-        )
+        status, headers, content = await self._fetch(str(request.url), request.content)
         raw = [(k.encode(), v.encode(errors="surrogateescape")) for k, v in headers.items()]
         (decoded := httpx2.Headers(raw)).pop("content-encoding", None)
         return httpx2.Response(status, headers=decoded, content=content, request=request)
@@ -236,16 +239,12 @@ def read_reply(spec: ReleaseSpec, settings: Collection[str], response: Response)
     choice = at(body, "choices", 0)
     message = at(choice, "message")
     error = at(body, "error") or at(choice, "error")
-    finish_reason = _text(at(choice, "finish_reason"))
-    native = f"{finish_reason} {at(choice, 'native_finish_reason')}"
-    if plain_reason(native) == "content_filter" or at(body, "promptFeedback", "blockReason"):
-        finish_reason = "content_filter"
-    if status != 200 or error or finish_reason == "error" or not isinstance(message, dict):
+    given, tokens = _text(at(choice, "finish_reason")), _tokens(body, spec.api)
+    finish_reason = plain_reason(f"{given} {at(choice, 'native_finish_reason')}", body) or given
+    if status != 200 or error or given == "error" or not isinstance(message, dict):
         if finish_reason == "content_filter":
-            return Attempt(failure=FILTERED, **_tokens(body, spec.api))
-        return Attempt(
-            failure=_failure(spec, settings, response, error or body), **_tokens(body, spec.api)
-        )
+            return Attempt(failure=FILTERED, **tokens)
+        return Attempt(failure=_failure(spec, settings, response, error or body), **tokens)
     revision = next((headers[name] for name in _REVISION_HEADERS if name in headers), None)
     return Attempt(
         text=_text(_joined(message.get("content"))),
@@ -254,7 +253,7 @@ def read_reply(spec: ReleaseSpec, settings: Collection[str], response: Response)
         served_model=_text(body.get("model")) or None,
         fingerprint=_text(body.get("system_fingerprint")) or None,
         served_revision=revision or None,
-        **_tokens(body, spec.api),
+        **tokens,
     )
 
 
@@ -285,11 +284,7 @@ def _problem(
     spec: ReleaseSpec, settings: Collection[str], status: int, clues: str
 ) -> Problem | None:
     refused = status in (200, 400, 404, 410, 422)
-    if _NO_BUDGET.search(clues):
-        return "says that the budget is spent", "raise it on that gateway"
-    if status == 429 and _DAILY_QUOTA.search(clues):
-        return "says that the day's quota is used up", "raise it, or wait a day"
-    if _NO_CREDIT.search(clues):
+    if _SPENT.search(clues):
         return NO_CREDIT
     if status == 401 or (refused and _BAD_KEY.search(clues)):
         return denied(spec, otherwise="name the variable of its key under api_key_env")

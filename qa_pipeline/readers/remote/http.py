@@ -13,18 +13,10 @@ from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.grading.declines import is_decline
 from qa_pipeline.readers.base import DEFAULT_RUNTIME, Attempt, Failure, Reader, Request, Runtime
 from qa_pipeline.readers.contract import span_reply
-from qa_pipeline.readers.remote.failures import FILTERED, Response, denied, failure_of, quoted
-from qa_pipeline.readers.remote.streams import CUT_SHORT, Body, BrokenBody, parse_body
+from qa_pipeline.readers.remote.streams import CUT_SHORT, FILTERED, Body, BrokenBody, parse_body
 from qa_pipeline.readers.remote.templates import Templates
-from qa_pipeline.readers.remote.transport import Transport
-from qa_pipeline.readers.reported import (
-    NO_MATCH,
-    as_citations,
-    as_count,
-    as_retrieved,
-    find,
-    shapes_of,
-)
+from qa_pipeline.readers.remote.transport import Response, Transport, denied, failure_of, quoted
+from qa_pipeline.readers.reported import as_citations, as_count, as_retrieved, find, shapes_of
 from qa_pipeline.release.spec import Release, ReleaseSpec
 
 _NO_ANSWER = Failure(
@@ -42,7 +34,6 @@ def open_release(workspace: Workspace, release: Release, runtime: Runtime) -> Re
 class HttpReader:
     def __init__(self, spec: ReleaseSpec, runtime: Runtime = DEFAULT_RUNTIME) -> None:
         self._url, self._sends_passage = str(spec.url), spec.sends("{passage}")
-        self._method = "GET" if spec.body is None else "POST"
         self._templates, self._replies = Templates(spec), ResponseReader(spec)
         # Not the URL itself, where a GET may be a question.
         probe_url = urljoin(self._templates.url(self._url), "/")
@@ -52,8 +43,9 @@ class HttpReader:
 
     async def call(self, request: Request) -> list[Attempt]:
         url, body = self._templates.url(self._url, request), self._templates.body(request)
-        exchange = self._transport.request(self._method, url, body)
-        attempts = await self._transport.send(exchange, self._replies.read)
+        attempts = await self._transport.send(
+            self._transport.request(url, body), self._replies.read
+        )
         sent = {"passage": self._sends_passage, "history": self._templates.sends_history}
         return [each.given(request, **sent) for each in attempts]
 
@@ -112,7 +104,7 @@ class ResponseReader:
         return Attempt(
             text=span_reply(None) if is_blank else text,
             text_format="json" if is_blank else "plain",
-            finish_reason=body.finish_reason,
+            finish_reason="length" if cut_off else None,
             # A missing or null list does not say that nothing was found.
             retrieved=take("retrieved", self._retrieved),
             citations=take("citations", _citations) or (() if "citations" in self._paths else None),
@@ -128,7 +120,7 @@ class ResponseReader:
         """`read` is given what the path selects from each value, without the nulls."""
         if (path := self._paths.get(name)) is None:
             return None
-        found = [each for value in body.values if (each := find(path, value)) is not NO_MATCH]
+        found = find(path, body.values)
         try:
             if not found:
                 raise ValueError("matches nothing")

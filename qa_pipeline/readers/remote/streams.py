@@ -4,14 +4,16 @@ import json
 import re
 from typing import Any, NamedTuple
 
-import httpx2
-
-from qa_pipeline.readers.remote.failures import plain_reason
+from qa_pipeline.readers.base import Failure
 from qa_pipeline.readers.reported import at
 
 CUT_SHORT = "the stream was cut short"
+FILTERED = Failure(
+    kind="release", code="content_filter", message="a content filter stopped the reply"
+)
 
 _EVENT_STREAM = re.compile(r"\s*(data|event|id|retry)?:")
+_IN_LINES = re.compile(r"ndjson|json-?l")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _NOT_JSON = object()
 
@@ -36,6 +38,10 @@ _FINISH_REASONS: tuple[tuple[str | int, ...], ...] = (
     ("incomplete_details", "reason"),
     ("response", "incomplete_details", "reason"),
 )
+_FILTER_REASON = re.compile(
+    r"(?i)content.filter|safety|prohibited_content|recitation|blocklist|spii"
+)
+_CUT_OFF_REASON = re.compile(r"(?i)length|max_|deadline|context_window")
 
 
 class BrokenBody(Exception):
@@ -47,8 +53,12 @@ class Event(NamedTuple):
     value: Any
 
     @property
+    def fields(self) -> dict[str, Any]:
+        return self.value if isinstance(self.value, dict) else {}
+
+    @property
     def kinds(self) -> set[str]:
-        kinds = (self.name, at(self.value, "type"), at(self.value, "event"))
+        kinds = (self.name, self.fields.get("type"), self.fields.get("event"))
         return {kind for kind in kinds if isinstance(kind, str)}
 
 
@@ -56,7 +66,7 @@ class Body(NamedTuple):
     values: list[Any]
     # Those that may hold the answer's text.
     answer_values: list[Any]
-    # "length" or "content_filter", where the answer did not end by itself.
+    # "stop", "length" or "content_filter", where it says how the answer ended.
     finish_reason: str | None = None
     streamed: bool = False
     # Whether a stream said that it was complete. Not every application's does.
@@ -70,12 +80,12 @@ def parse_body(content: bytes, content_type: str, *, plain: bool) -> Body:
         raise BrokenBody(f"a web page came in place of a reply: {text}")
     if "event-stream" in content_type or _EVENT_STREAM.match(text):
         return _event_stream(text, plain=plain)
-    in_lines = bool(re.search(r"ndjson|json-?l", content_type))
-    value = _NOT_JSON if in_lines else _json(text)
+    value = _NOT_JSON if _IN_LINES.search(content_type) else _json(text)
     if plain and "json" not in content_type and not isinstance(value, dict):
         return Body([text], [text])
     if value is not _NOT_JSON:
-        return Body([value], [value], _finish_reason([Event("body", value)]))
+        whole = Event("body", value)
+        return Body([value], [value], _finish_reason(whole.fields, whole.kinds))
     values = [_json(line) for line in _LINE_END.split(text) if line.strip() not in ("", "[DONE]")]
     if not values or values[0] is _NOT_JSON:
         raise BrokenBody(f"the reply is not JSON: {text}" if text.strip() else "the reply is empty")
@@ -93,19 +103,21 @@ def _json(text: str) -> Any:
 
 
 def _event_stream(text: str, *, plain: bool) -> Body:
-    finished, _, rest = _LINE_END.sub("\n", text).rpartition("\n\n")
+    finished, _, rest = text.replace("\r\n", "\n").replace("\r", "\n").rpartition("\n\n")
     sent = _sent_events(finished)
     events = _bare_text(sent) if plain else [_decoded(event) for event in sent]
     # The standard discards an event that no blank line follows, so the answer may lack its end.
     for event in _sent_events(rest):
         if event.name in _ENDS:
             events.append(Event(event.name, None))
-        elif not (body := _stream(events) if events else None) or not body.ended:
+        elif not _stream(events).ended:
             raise BrokenBody(f"{CUT_SHORT}: no blank line follows its last event")
     return _stream(events)
 
 
 def _sent_events(text: str) -> list[Event]:
+    import httpx2
+
     headers, request = {"content-type": "text/event-stream"}, httpx2.Request("GET", "/")
     response = httpx2.Response(200, headers=headers, text=f"{text}\n\n", request=request)
     return [
@@ -144,11 +156,15 @@ def _bare_text(sent: list[Event]) -> list[Event]:
 
 
 def _stream(events: list[Event]) -> Body:
-    finish_reason = _finish_reason(events)
     ended = promised = False
-    answer_values: list[Any] = []
+    finish_reason, answer_values = None, list[Any]()
     for event in events:
-        kinds, done, choice = event.kinds, at(event.value, "done"), at(event.value, "choices", 0)
+        kinds, fields = event.kinds, event.fields
+        if kinds & _FAILURES and not fields:
+            raise BrokenBody(f"the reply carries an error: {event.value or event.name}")
+        if (finish_reason := _finish_reason(fields, kinds) or finish_reason) == "content_filter":
+            return Body([], [], finish_reason)
+        done, choice = fields.get("done"), at(fields, "choices", 0)
         has_end = isinstance(done, bool) or (isinstance(choice, dict) and "finish_reason" in choice)
         promised = promised or has_end or bool(kinds & _STARTS)
         ended = ended or done is True or bool(kinds & _ENDS or at(choice, "finish_reason"))
@@ -162,26 +178,30 @@ def _stream(events: list[Event]) -> Body:
     return Body(values, answer_values, finish_reason, streamed=True, ended=ended)
 
 
-def _finish_reason(events: list[Event]) -> str | None:
-    """Raises `BrokenBody` where an event says that the answer failed."""
-    found = None
-    for event in events:
-        value, kinds = event.value, event.kinds
-        paths = [path for path in _FINISH_REASONS if isinstance(value, dict) and path[0] in value]
-        reason = next(filter(None, (at(value, *path) for path in paths)), None)
-        if plain_reason(reason) == "content_filter" or at(value, "promptFeedback", "blockReason"):
-            return "content_filter"
-        # One step of a workflow may fail and be made up for, so only the whole run's status counts.
-        is_run = "workflow_finished" in kinds or ("body" in kinds and at(value, "workflow_run_id"))
-        run = at(value, "data") if is_run else value if "body" in kinds else at(value, "response")
-        error = at(value, "error") or at(value, "errors") or at(value, "choices", 0, "error")
-        stopped = at(run, "status") in ("failed", "error", "stopped", "cancelled")
-        if error or stopped or kinds & _FAILURES or reason in ("error", "abort"):
-            said = error or at(run, "error") or value or event.name
-            words = said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
-            raise BrokenBody(f"the reply carries an error: {words}")
-        if at(run, "status") == "incomplete" or "response.incomplete" in kinds:
-            found = "length"
-        elif reason:
-            found = plain_reason(reason)
-    return found
+def _finish_reason(fields: dict[str, Any], kinds: set[str]) -> str | None:
+    """How the answer ended, by one event. Raises `BrokenBody` where that says that it failed."""
+    given = (at(fields, *path) for path in _FINISH_REASONS if path[0] in fields)
+    reason = next(filter(None, given), None)
+    if (plain := plain_reason(reason, fields)) == "content_filter":
+        return plain
+    # One step of a workflow may fail and be made up for, so only the whole run's status counts.
+    is_run = "workflow_finished" in kinds or ("body" in kinds and fields.get("workflow_run_id"))
+    run = fields.get("data") if is_run else fields if "body" in kinds else fields.get("response")
+    error = fields.get("error") or fields.get("errors") or at(fields, "choices", 0, "error")
+    stopped = (status := at(run, "status")) in ("failed", "error", "stopped", "cancelled")
+    if error or stopped or kinds & _FAILURES or reason in ("error", "abort"):
+        said = error or at(run, "error") or fields
+        words = said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
+        raise BrokenBody(f"the reply carries an error: {words}")
+    if status == "incomplete" or "response.incomplete" in kinds:
+        return "length"
+    return plain or ("stop" if reason else None)
+
+
+def plain_reason(reason: Any, reply: Any = None) -> str | None:
+    """A provider's finish reason in OpenAI's words, where it says that an answer was stopped."""
+    if at(reply, "promptFeedback", "blockReason") or (
+        reason and _FILTER_REASON.search(str(reason))
+    ):
+        return "content_filter"
+    return "length" if reason and _CUT_OFF_REASON.search(str(reason)) else None
