@@ -1,7 +1,6 @@
 """From production's traffic to daily metrics and alerts, and to the weekly review sheet."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from datetime import date, timedelta
 from functools import partial
 from typing import Any, get_args
@@ -14,7 +13,7 @@ from qa_pipeline.core.records import now
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import load_policy
 from qa_pipeline.production.alerts import send_alerts
-from qa_pipeline.production.daily import TURNED_AWAY, metrics_in, metrics_table
+from qa_pipeline.production.daily import TURNED_AWAY, metrics_in, metrics_table, summarise, typed
 from qa_pipeline.production.days import Traffic
 from qa_pipeline.production.log import ServiceFolders, remove_old_text
 from qa_pipeline.production.sampling import draw_sample, write_sheet
@@ -83,10 +82,6 @@ def _review_suite(size: int) -> Suite:
     ]
 
 
-def _traffic(workspace: Workspace) -> Traffic:
-    return Traffic(workspace, load_policy(workspace.policy_file))
-
-
 @_daily(
     "One valid record a request.",
     notices={"whole_lines": "Every file could be read, and no line of them was damaged."},
@@ -95,16 +90,12 @@ def production_requests(
     context: dg.AssetExecutionContext, workspace: dg.ResourceParam[Workspace]
 ) -> Events:
     """One row a request of one UTC day, without its text. A sample of them has scores."""
-    day, traffic = date.fromisoformat(context.partition_key), _traffic(workspace)
-    kept_for = traffic.policy.service.retention_days
-    removed = remove_old_text(workspace, retention_days=kept_for, today=now().date())
+    day, traffic = date.fromisoformat(context.partition_key), Traffic(workspace)
+    remove_old_text(workspace, traffic.policy.service.retention_days, now().date())
     table, damaged, problems = traffic.table(day), traffic.damaged(day, day), traffic.problems(day)
     table = table[~table["outcome"].isin(TURNED_AWAY)]
     problems += [f"damaged lines left out: {damaged:,}"] * bool(damaged)
-    metadata = {
-        "outcomes": counts(table["outcome"]),
-        "removed_by_retention": dg.MetadataValue.json(asdict(removed)),
-    }
+    metadata = {"outcomes": counts(table["outcome"])}
     yield from checked_output("production_requests", table, _REQUESTS, metadata)
     yield warning("whole_lines", "\n".join(problems))
 
@@ -116,10 +107,10 @@ def production_metrics(
     production_requests: pd.DataFrame,
 ) -> Events:
     """One row of a day's figures for all traffic, and one for each build or release."""
-    day, traffic = date.fromisoformat(context.partition_key), _traffic(workspace)
+    day, traffic = date.fromisoformat(context.partition_key), Traffic(workspace)
     table = traffic.table(day)
     away = table[table["outcome"].isin(TURNED_AWAY)]
-    metrics = traffic.summarise(day, pd.concat([production_requests, away], ignore_index=True))
+    metrics = summarise(day, pd.concat([typed(production_requests), away], ignore_index=True))
     metadata = metrics.total.flat()
     metadata["dashboard"] = dg.MetadataValue.path(write_production_page(traffic)[0])
     suite = _metrics_suite(len(production_requests))
@@ -137,14 +128,13 @@ def production_alerts(
     workspace: dg.ResourceParam[Workspace], production_metrics: pd.DataFrame
 ) -> Events:
     """One row an alert of one day. Each is sent to the webhook once."""
-    metrics, traffic = metrics_in(production_metrics), _traffic(workspace)
-    checked = alerts_of_day(traffic, metrics, now())
-    alerts, unchecked = checked.alerts, checked.unchecked
-    table = pd.DataFrame([each.model_dump() for each in alerts], columns=["name", "reason"])
+    metrics, traffic = metrics_in(production_metrics), Traffic(workspace)
+    alerts, unchecked = alerts_of_day(traffic, metrics, now())
+    table = pd.DataFrame(alerts.items(), columns=["name", "reason"], dtype="str")
     metadata = {"not_checked": dg.MetadataValue.json(unchecked)}
-    yield from checked_output("production_alerts", table.astype("str"), _ALERTS, metadata)
-    yield warning("no_alerts", "\n".join(f"{each.name}: {each.reason}" for each in alerts))
-    problem = send_alerts(workspace, metrics.day, list(metrics.releases), alerts, traffic.policy)
+    yield from checked_output("production_alerts", table, _ALERTS, metadata)
+    yield warning("no_alerts", "\n".join(map(": ".join, alerts.items())))
+    problem = send_alerts(workspace, metrics.day, metrics.releases, alerts, traffic.policy)
     yield warning("delivered", problem)
 
 
@@ -156,7 +146,7 @@ def review_sample(
     context: dg.AssetExecutionContext, workspace: dg.ResourceParam[Workspace]
 ) -> Events:
     """One row a trace in the review sheet of the week that starts on this Monday."""
-    traffic = _traffic(workspace)
+    traffic = Traffic(workspace)
     sample = draw_sample(traffic, date.fromisoformat(context.partition_key))
     size = traffic.policy.monitoring.review_size
     sheet = write_sheet(workspace, sample.rows) if sample.rows else None

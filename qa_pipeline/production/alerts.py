@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +13,11 @@ from scipy.special import bdtrc, stdtrit
 from qa_pipeline.core import webhook
 from qa_pipeline.core.files import write_whole
 from qa_pipeline.core.limits import beside, exceeds, share
-from qa_pipeline.core.records import Frozen, Stored, now
+from qa_pipeline.core.records import Stored, now
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.measures.custom import Custom
-from qa_pipeline.production.daily import DailyMetrics, Figures, Tally
+from qa_pipeline.production.daily import NO_VERSION, DailyMetrics, Figures, Tally
 from qa_pipeline.production.days import LEVEL_DAYS, traffic_measures
 from qa_pipeline.production.log import ServiceFolders
 
@@ -41,20 +40,14 @@ _CLIP = 3.0
 _MEDIAN_OF_ABSOLUTE_NORMAL = 0.6745
 
 
-class Alert(Frozen):
-    name: str
-    reason: str
+# Each alert's reason, by its name.
+Alerts = dict[str, str]
 
 
 class Checked(NamedTuple):
-    """By name: each alert's reason, and why a check that could not have raised one was not made."""
-
-    reasons: dict[str, str]
+    alerts: Alerts
+    # Why a check that could not have raised one was not made.
     unchecked: dict[str, str]
-
-    @property
-    def alerts(self) -> list[Alert]:
-        return [Alert(name=name, reason=reason) for name, reason in self.reasons.items()]
 
 
 class Rate(NamedTuple):
@@ -69,11 +62,17 @@ class Rate(NamedTuple):
 
 
 class Level(NamedTuple):
-    """A rate on one day, for one build or else for several that were each too quiet."""
+    """A rate on one day, and each build's part of it."""
 
     day: date
-    builds: Sequence[str]
     tally: Tally
+    builds: Mapping[str, Tally]
+
+    @classmethod
+    def of(cls, day: date, key: str, builds: Mapping[str, Figures]) -> "Level":
+        parts = {build: each.tally(key) for build, each in builds.items()}
+        total, count = (sum(each[at] for each in parts.values()) for at in (0, 1))
+        return cls(day, Tally(total, int(count)), parts)
 
 
 class _Sent(Stored):
@@ -112,7 +111,7 @@ class Checks:
             for key, levels in self._usual.items()
         }
 
-    def stopped(self, at: datetime) -> dict[str, str]:
+    def stopped(self, at: datetime) -> Alerts:
         """Silence; or callers' mistakes that no request gets past, as with a wrong token."""
         settings, last = self.policy.monitoring, self.last
         rejected = sum(n for day, n in self._rejected.items() if at - _end_of(day) < DAY)
@@ -126,50 +125,55 @@ class Checks:
 
     def check(self, metrics: DailyMetrics, usual: Usual, *, learn: bool = False) -> Checked:
         """Of a day or so. On a quiet one, only many failures raise an alert."""
-        reasons, unchecked = _limits(metrics.total, self.policy)
         least, builds = self.policy.monitoring.min_requests, metrics.releases
-        busy = {build: each for build, each in builds.items() if each.requests >= least}
-        for build, figures in busy.items() if len(builds) > 1 else ():
-            for name, reason in _limits(figures, self.policy).reasons.items():
-                reasons[name] = f"{reasons.get(name, reason)}; build {build} is past it"
-        parts = [(each, {build: each}) for build, each in busy.items()] or [(metrics.total, builds)]
-        for (key, rate), (figures, among) in product(self.rates.items(), parts):
-            level = Level(metrics.day, list(among), figures.tally(key))
-            if figures.valid < least or level.tally.count < min(least, FEWEST_REPLIES):
-                unchecked.setdefault(rate.name, f"needs {least:,} {rate.of}")
-                continue
-            if not usual.get(key) and rate.floor is None:
-                unchecked.setdefault(rate.name, "needs an earlier busy day or build")
-            else:
-                unchecked[rate.name] = ""  # One build that could be checked is enough.
-            if moved := self._move(key, level, among, usual.get(key, ()), learn=learn):
-                reasons.setdefault(rate.name, moved)
-            elif learn:
+        reasons, unchecked = _limits(metrics.total, self.policy, least)
+        quiet = {build: each for build, each in builds.items() if each.requests < least}
+        for build, name, reason in self.past_limits(metrics, least) if len(builds) > 1 else ():
+            reasons[name] = f"{reasons.get(name, reason)}; build {build} is past it"
+        # Builds that are each too quiet to judge are judged together.
+        groups = [{build: builds[build]} for build in builds if build not in quiet] + [quiet]
+        groups = [group for group in groups if sum(e.valid for e in group.values()) >= least]
+        for key, rate in self.rates.items():
+            lacks, levels = f"{least:,} {rate.of}", (Level.of(metrics.day, key, g) for g in groups)
+            for level in (e for e in levels if e.tally.count >= min(least, FEWEST_REPLIES)):
+                is_new = not usual.get(key) and rate.floor is None
+                lacks = "an earlier busy day or build" if is_new else ""
+                if moved := self._move(key, level, usual.get(key, ()), learn=learn):
+                    reasons.setdefault(rate.name, moved)
+                elif learn:
+                    self._usual[key].append(level)
+            if lacks and rate.name not in reasons:
+                unchecked[rate.name] = f"needs {lacks}"
+            elif learn and rate.name not in reasons:
                 self._moved.pop(key, None)
-                self._usual[key].append(level)
-        unchecked = {name: why for name, why in unchecked.items() if why and name not in reasons}
         return Checked(reasons, unchecked)
+
+    def past_limits(self, metrics: DailyMetrics, least: int) -> Iterator[tuple[str, str, str]]:
+        """Each build's own alerts. Failures often have no version, so those are no build."""
+        for build, figures in metrics.releases.items():
+            if figures.requests >= least and build != NO_VERSION:
+                alerts = _limits(figures, self.policy, least).alerts
+                yield from ((build, *alert) for alert in alerts.items())
 
     def check_brief(self, metrics: DailyMetrics, usual: Usual) -> Iterator[tuple[str, str]]:
         """Of the latest requests. Only what chance cannot explain raises an alert."""
-        total, limit, builds = metrics.total, self.policy.monitoring.failure_rate, metrics.releases
+        total, settings = metrics.total, self.policy.monitoring
+        limit = settings.failure_rate
         if total.failed and bdtrc(total.failed - 1, total.received, limit / 100) < BRIEF_CHANCE:
             yield "errors", _failed(total, limit)
-        if slow := _limits(total, self.policy).reasons.get("latency_p95"):
+        if slow := _limits(total, self.policy, settings.min_requests).alerts.get("latency_p95"):
             yield "latency_p95", slow
         for key, rate in self.rates.items():
-            level = Level(metrics.day, list(builds), total.tally(key))
+            level = Level.of(metrics.day, key, metrics.releases)._replace(tally=total.tally(key))
             enough = level.tally.count >= FEWEST_REPLIES
-            if enough and (moved := self._move(key, level, builds, usual.get(key, ()), brief=True)):
+            if enough and (moved := self._move(key, level, usual.get(key, ()), brief=True)):
                 yield rate.name, moved
 
     def _move(
         self,
         key: str,
         level: Level,
-        builds: Mapping[str, Figures],
         usual: Sequence[Level],
-        *,
         brief: bool = False,
         learn: bool = False,
     ) -> str | None:
@@ -191,8 +195,7 @@ class Checks:
             text, normal = f"{figure:.1f}% {of} decline; the limit is {MOST_DECLINES:g}%", 0.0
         if text is None or normal is None:
             return None
-        tallies = {build: each.tally(key) for build, each in builds.items()}
-        excess = {build: 100 * each.total - normal * each.count for build, each in tallies.items()}
+        excess = {build: 100 * e.total - normal * e.count for build, e in level.builds.items()}
         ranked = sorted(excess, key=excess.__getitem__, reverse=figure > normal)
         day, build = self._moved.get(key, (level.day, ranked[0]))
         if learn:
@@ -214,7 +217,7 @@ class Checks:
         else:
             self._rejected[day] = metrics.total.rejected or 0
         self.by_day[day] = checked = self.check(metrics, self._usual, learn=True)
-        checked.reasons.update(self.stopped(min(_end_of(day), self.at)))
+        checked.alerts.update(self.stopped(min(_end_of(day), self.at)))
 
 
 def shift_limit(
@@ -250,7 +253,7 @@ def sampling_variance(rate: float, count: int) -> float:
 
 
 def send_alerts(
-    workspace: Workspace, day: date, builds: Sequence[str], alerts: Sequence[Alert], policy: Policy
+    workspace: Workspace, day: date, builds: Collection[str], alerts: Alerts, policy: Policy
 ) -> str | None:
     """Post those that have not been delivered for that day. Returns the problem, if any."""
     if not alerts or policy.webhook_env is None:
@@ -259,7 +262,7 @@ def send_alerts(
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.parent / "send.lock"):
         sent = _Sent.parse(path.read_bytes(), source=str(path)).names if path.exists() else ()
-        if not (fresh := {alert.name: alert.reason for alert in alerts if alert.name not in sent}):
+        if not (fresh := {name: reason for name, reason in alerts.items() if name not in sent}):
             return None
         heading = f"qa-pipeline, production on {day}" + f" ({', '.join(builds)})" * bool(builds)
         lines = (f"ALERT {name}: {reason}" for name, reason in fresh.items())
@@ -285,16 +288,16 @@ def _rates(days: Sequence[DailyMetrics], policy: Policy) -> dict[str, Rate]:
     return rates
 
 
-def _limits(figures: Figures, policy: Policy) -> Checked:
-    """The limits that hold whatever is usual."""
+def _limits(figures: Figures, policy: Policy, least: int) -> Checked:
+    """The limits that hold whatever is usual, once there are `least` requests."""
     settings, budgets, checked = policy.monitoring, policy.budgets, Checked({}, {})
-    least, errors = settings.min_requests, policy.rules.errors
+    errors = policy.rules.errors
 
     def check(name: str, count: int, faults: Iterable[str | None]) -> None:
         if count < least:
             checked.unchecked[name] = f"needs {least:,} replies"
         elif reason := "; ".join(filter(None, faults)):
-            checked.reasons[name] = reason
+            checked.alerts[name] = reason
 
     def over(figure: float | None, limit: float, what: str) -> str | None:
         past = figure is not None and exceeds(figure, limit)
@@ -306,7 +309,7 @@ def _limits(figures: Figures, policy: Policy) -> Checked:
         check("schema_validity", replies, [over(invalid, limit, "% of replies were invalid")])
     # A quiet day alerts if it would do so even when made up to a busy one with good requests.
     if exceeds(share(figures.failed, max(figures.received, least)), settings.failure_rate):
-        checked.reasons["errors"] = _failed(figures, settings.failure_rate)
+        checked.alerts["errors"] = _failed(figures, settings.failure_rate)
     else:
         lost = share(figures.transport_errors + (figures.refused or 0), figures.received)
         broken = share(figures.release_errors, figures.received)

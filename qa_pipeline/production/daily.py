@@ -9,6 +9,7 @@ import pandas as pd
 
 from qa_pipeline.core.records import Frozen, Stored
 
+NO_VERSION = "unknown"
 # The outcomes of what the service turned away: by its own fault, and as the caller's mistake.
 REFUSED, REJECTED = TURNED_AWAY = ("refused", "rejected")
 # A table of requests has these, and then a column of scores for each measure.
@@ -27,11 +28,16 @@ COLUMNS = {
     "error_kind": "str",
     "error_code": "str",
     "feedback": "float64",
+    "complaint": "bool",
     "rank": "int64",  # its place in a seeded shuffle
     "scored": "bool",
     "file": "str",  # a hash of the path
     "offset": "int64",  # where the reading of that file began
 }
+_DEFAULTS: dict[str, Any] = {"release_version": NO_VERSION, "count": 1}
+_DEFAULTS |= dict.fromkeys(("complaint", "scored"), False)
+_DEFAULTS |= dict.fromkeys(("release", "error_kind", "error_code", "file"), "")
+_DEFAULTS |= dict.fromkeys(("retries", "rank", "offset"), 0)
 
 
 class Tally(NamedTuple):
@@ -127,27 +133,25 @@ class DailyMetrics(Stored):
     last_request: datetime | None = None
 
 
+def typed(rows: pd.DataFrame) -> pd.DataFrame:
+    """A table of requests, from one that may lack columns."""
+    lacked = {name: _DEFAULTS.get(name) for name in COLUMNS if name not in rows}
+    return rows.assign(**lacked).astype(COLUMNS)
+
+
 def builds_of(requests: pd.DataFrame) -> "pd.Series[str]":
     return (requests["release"] + "@" + requests["release_version"]).str.removeprefix("@")
 
 
-def complained(requests: pd.DataFrame, has_stars: bool) -> "pd.Series[bool]":
-    """Feedback of 0 or less, or of one or two stars where the source has any of more than one."""
-    feedback = requests["feedback"]
-    return feedback <= (2 if has_stars or feedback.max() > 1 else 0)
-
-
-def summarise(day: date, rows: pd.DataFrame, *, is_own: bool, has_stars: bool) -> DailyMetrics:
-    """A team's own traffic has feedback, and only a sample of it is read for declines."""
+def summarise(day: date, rows: pd.DataFrame) -> DailyMetrics:
     logged = rows[~rows["outcome"].isin(TURNED_AWAY)]
-    logged = logged.assign(complaint=complained(logged, has_stars) if is_own else None)
     away = {name: int(rows["count"][rows["outcome"] == name].sum()) for name in TURNED_AWAY}
     groups = logged.groupby(builds_of(logged), sort=False)
     times = rows["time"][rows["outcome"] != REJECTED]
     return DailyMetrics(
         day=day,
-        total=_figures(logged, is_own).model_copy(update={} if is_own else away),
-        releases={str(build): _figures(own, is_own) for build, own in groups},
+        total=_figures(logged).model_copy(update=away),
+        releases={str(build): _figures(own) for build, own in groups},
         last_request=times.max().to_pydatetime() if len(times) else None,
     )
 
@@ -179,8 +183,9 @@ def metrics_in(table: pd.DataFrame) -> DailyMetrics:
     return DailyMetrics(day=day, total=figures.pop("all"), releases=figures, last_request=last)
 
 
-def _figures(rows: pd.DataFrame, is_own: bool) -> Figures:
-    outcome, costs = rows["outcome"], rows["cost"]
+def _figures(rows: pd.DataFrame) -> Figures:
+    """A team's own traffic names no release. It has feedback, and a sample is read for declines."""
+    outcome, costs, is_own = rows["outcome"], rows["cost"], rows["release"].eq("").any()
     latency = rows["latency_ms"][outcome != "error"].dropna()
     p50, p95 = np.percentile(latency, [50, 95]).tolist() if len(latency) else (None, None)
 
@@ -212,7 +217,7 @@ def _figures(rows: pd.DataFrame, is_own: bool) -> Figures:
             "spend": total("cost"),
             "priced": costs.notna().sum(),
             "unpriced": (costs.isna() & (outcome != "error")).sum(),
-            "complaints": total("complaint"),
+            "complaints": total("complaint") if is_own else None,
             "scores": {key: (values.sum(), values.count()) for key, values in scores.items()},
         }
     )

@@ -6,13 +6,13 @@ sampled. Only that text falls under retention.
 
 import glob
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache, cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 from filelock import FileLock
@@ -23,33 +23,25 @@ from qa_pipeline.core.items import Item
 from qa_pipeline.core.records import DamagedRecord, Stored
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.criteria import measures_of
-from qa_pipeline.gate.policy import Policy
+from qa_pipeline.gate.policy import Policy, load_policy
 from qa_pipeline.measures.base import Case, Feature, Measure, Situation
 from qa_pipeline.measures.judges.checker import Caller
 from qa_pipeline.measures.judges.custom_checks import CustomCheck
 from qa_pipeline.measures.judges.log import Judgement
-from qa_pipeline.production import daily
-from qa_pipeline.production.daily import COLUMNS, DailyMetrics, builds_of, complained
-from qa_pipeline.production.log import (
-    LATEST,
-    REFUSALS,
-    Refusals,
-    RequestLog,
-    ServiceFolders,
-    day_of,
-    read_passage,
-)
-from qa_pipeline.production.source import NO_VERSION, Progress, Reading, Served, Spool
+from qa_pipeline.production import daily, log
+from qa_pipeline.production.daily import COLUMNS, DailyMetrics, builds_of, summarise, typed
+from qa_pipeline.production.source import Progress, Reading, Served, Spool
 from qa_pipeline.review.rows import Row
 
 # Of a day; and at least so many of each build, of each outcome and of the complaints.
 SAMPLE, SAMPLE_OF_EACH = 1000, 200
 # A rate's usual level is that of so many days.
 LEVEL_DAYS = 14
-_DEFAULTS: dict[str, Any] = {"release_version": NO_VERSION, "count": 1, "scored": False}
-_DEFAULTS |= dict.fromkeys(("release", "error_kind", "error_code"), "")
-_DEFAULTS |= dict.fromkeys(("retries", "rank", "offset"), 0)
 _TRAFFIC: set[Feature] = {"unlabelled", "no_labels", "no_passage", "retrieves", "cites", "sources"}
+
+_Record = TypeVar("_Record", bound=Stored)
+# By file: where its reading began, and the earliest request that it gave.
+_Starts = Mapping[str, tuple[int, datetime]]
 
 
 class _Files(Stored):
@@ -80,13 +72,17 @@ def traffic_measures(policy: Policy) -> dict[str, Measure]:
 class Traffic:
     """The requests of `monitoring.source`, or else of the service's log, as of its making."""
 
-    def __init__(self, workspace: Workspace, policy: Policy) -> None:
+    def __init__(self, workspace: Workspace, policy: Policy | None = None) -> None:
+        policy, self.folders = (
+            policy or load_policy(workspace.policy_file),
+            log.ServiceFolders(workspace),
+        )
         self.workspace, self.policy, self.source = workspace, policy, policy.monitoring.source
-        self.measures, self._root = traffic_measures(policy), ServiceFolders(workspace).root
+        self.measures, self._root = traffic_measures(policy), self.folders.root
         if self.source:
             read_as = f"{self.source}\n{policy.monitoring.span}"
             self._root = self._root / "sources" / text_digest(read_as)[:12]
-        RequestLog(workspace).check()
+        self.folders.check()
         self._root.mkdir(parents=True, exist_ok=True)
         with FileLock(self._root / "reading.lock"):
             self.files = self._refresh()
@@ -95,14 +91,10 @@ class Traffic:
         """Oldest first. They last even if their files are deleted."""
         return [kept.metrics for day in self._stored_days() if (kept := self._kept(day))]
 
-    def summarise(self, day: date, rows: pd.DataFrame) -> DailyMetrics:
-        return daily.summarise(day, rows, is_own=bool(self.source), has_stars=self.has_stars)
-
     def table(self, day: date) -> pd.DataFrame:
         """One row a request, in order of time, with those that the service turned away."""
-        if (path := self._root / "days" / f"{day}.parquet").exists():
-            return pd.read_parquet(path)
-        return _frame(())
+        path = self._root / "days" / f"{day}.parquet"
+        return typed(pd.read_parquet(path) if path.exists() else pd.DataFrame())
 
     def sampled(self, day: date) -> dict[str, Row]:
         """The requests of a day whose text is kept, by id."""
@@ -121,7 +113,7 @@ class Traffic:
         found = [file.problem for file in self.files.values() if file.problem]
         for name, file in self.files.items():
             unread = file.damaged_last + file.torn
-            if unread >= LATEST and day in file.days and not file.problem:
+            if unread >= log.LATEST and day in file.days and not file.problem:
                 found.append(f"the last {unread:,} lines of {name} cannot be read: {file.cause}")
         if self.source and not self.files:
             found.append(f"no file matches {self.source}; correct monitoring.source in gate.yaml")
@@ -139,61 +131,63 @@ class Traffic:
         return sorted(paths, key=lambda path: (path.stat().st_mtime, path))
 
     def _refresh(self) -> dict[str, Progress]:
-        record, before = self._root / "files.json", dict[str, Progress]()
-        with suppress(FileNotFoundError, DamagedRecord):
-            before = _Files.parse(record.read_bytes(), source=str(record)).files
+        before = (_stored(_Files, self._root / "files.json") or _Files()).files
         files, starts, days = dict[str, Progress](), {}, set[date]()
-        with TemporaryFile() as scratch:
-            spool, span = Spool(scratch), self.policy.monitoring.span or ""
+        with TemporaryFile() as rows, TemporaryFile() as texts:
+            spools, span = (Spool(rows), Spool(texts)), self.policy.monitoring.span or ""
             for path in self._paths():
                 files[name] = old = before.get(name := str(path), Progress())
                 if old.stamp == (current := stamp(name)):
                     continue
-                if name.endswith(REFUSALS) and not self.source:
+                if name.endswith(log.REFUSALS) and not self.source:
                     files[name] = Progress(stamp=current)
-                    days.update(filter(None, [day_of(path.parent)]))
+                    days.update(filter(None, [log.day_of(path.parent)]))
                     continue
                 roots = {root for file in (before | files).values() for root in file.roots}
                 reading = Reading(path, old, is_log=not self.source, span=span, roots=roots)
-                first = min(_spooled(reading, name, spool), default=None)
+                first = min(_spooled(reading, name, *spools), default=None)
                 files[name] = reading.progress
                 if first and self.source:
                     starts[name] = reading.start, first
                     days |= {day for day in old.days if day >= first.date() and not reading.start}
-            self.has_stars: bool = any(file.has_stars for file in files.values())
             # The recent days are scored again when a measure has changed.
             recent = (day for day in self._stored_days()[-LEVEL_DAYS - 1 :] if self._is_stale(day))
-            days |= {*spool.places, *(day for day in recent if self._sample_path(day).exists())}
+            days |= {*spools[0].places, *(day for day in recent if self._sample_path(day).exists())}
+            has_stars = any(file.has_stars for file in files.values())
             for day in sorted(days):
-                self._update(day, spool, starts)
+                self._update(day, *spools, starts, has_stars)
         if files != before:
-            write_whole(record, _Files(files=files).model_dump_json())
+            write_whole(self._root / "files.json", _Files(files=files).model_dump_json())
         return files
 
     def _is_stale(self, day: date) -> bool:
         return (kept := self._kept(day)) is None or kept.measures != tuple(self.measures)
 
-    def _update(self, day: date, spool: Spool, starts: Mapping[str, tuple[int, datetime]]) -> None:
+    def _update(
+        self, day: date, rows: Spool, texts: Spool, starts: _Starts, has_stars: bool
+    ) -> None:
         table, kept = self.table(day), self._kept(day)
-        if kept and kept.metrics.total.requests and table.empty and day not in spool.places:
+        if kept and kept.metrics.total.requests and table.empty and day not in rows.places:
             return  # An earlier version kept these figures, and their log is gone.
         table = table[list(COLUMNS)].assign(scored=False) if self._is_stale(day) else table
         # What is read again takes the place of what stood there. Rows that have rolled off stay.
         for name, (start, first) in starts.items():
             again = table["offset"] >= start if start else table["time"] >= first
             table = table[~(again & (table["file"] == text_digest(name)[:8]))]
-        new = _numbered(_frame(row for row, _ in spool.values(day)), table)
-        away = _frame(() if self.source else _turned_away(ServiceFolders(self.workspace), day))
+        new = _numbered(typed(pd.DataFrame(map(rows.at, rows.places[day]))), table)
+        away = typed(pd.DataFrame(() if self.source else _turned_away(self.folders.day(day), day)))
         table = pd.concat([table[~table["file"].isin(away["file"])], new, away], ignore_index=True)
         # A team's export may add feedback later. The service's log only loses its text.
         table = table.drop_duplicates("request_id", keep="last" if self.source else "first")
         table = table.sort_values("time", kind="stable", ignore_index=True)
+        # Feedback of 0 or less, or of one or two stars where the source has any of more than one.
+        table["complaint"] = table["feedback"] <= 2 * (has_stars or table["feedback"].max() > 1)
 
         wanted, old = self._wanted(table), self._sample(day)
         sample = {id_: old[id_] for id_ in wanted if id_ in old}
-        for id_, (_, text) in zip(new["request_id"], spool.values(day), strict=True):
+        for id_, place in zip(new["request_id"].tolist(), texts.places[day], strict=True):
             if id_ in wanted:
-                sample[id_] = Served.model_validate_json(text).sampled_as(id_)
+                sample[id_] = Served.model_validate_json(texts.at(place)).sampled_as(id_)
         due = table["request_id"].isin(sample) & ~table["scored"]
         ids, table = table["request_id"][due], table.reindex(columns=[*COLUMNS, *self.measures])
         scores = self._scores(self._rows({id_: sample[id_] for id_ in ids}))
@@ -206,7 +200,7 @@ class Traffic:
             write_whole(self._sample_path(day), "".join(lines))
         with replacing(self._root / "days" / f"{day}.parquet") as file:
             table.to_parquet(file)
-        kept = _Kept(metrics=self.summarise(day, table), measures=tuple(self.measures))
+        kept = _Kept(metrics=summarise(day, table), measures=tuple(self.measures))
         write_whole(self._root / "metrics" / f"{day}.json", kept.model_dump_json())
 
     @cached_property
@@ -237,13 +231,13 @@ class Traffic:
         parts = (
             ranked.head(SAMPLE),
             ranked.groupby(builds_of(ranked)).head(each),
-            ranked.groupby(["outcome", complained(ranked, self.has_stars)]).head(reviewed),
-            table.tail(LATEST),
+            ranked.groupby(["outcome", "complaint"]).head(reviewed),
+            table.tail(log.LATEST),
         )
         return {id_ for part in parts for id_ in part["request_id"]}
 
     def _rows(self, sample: Mapping[str, Served]) -> dict[str, Row]:
-        rows, passage_of = {}, cache(partial(read_passage, self.workspace))
+        rows, passage_of = {}, cache(partial(log.read_passage, self.workspace))
         for id_, served in sample.items():
             record = served.record
             passage = served.passage if self.source else passage_of(record.passage_sha256)
@@ -262,39 +256,36 @@ class Traffic:
         return {}
 
     def _stored_days(self) -> list[date]:
-        return sorted(filter(None, map(day_of, self._root.glob("metrics/[!.]*.json"))))
+        return sorted(filter(None, map(log.day_of, self._root.glob("metrics/[!.]*.json"))))
 
     def _kept(self, day: date) -> _Kept | None:
-        with suppress(FileNotFoundError, DamagedRecord):
-            path = self._root / "metrics" / f"{day}.json"
-            return _Kept.parse(path.read_bytes(), source=str(path))
-        return None
+        return _stored(_Kept, self._root / "metrics" / f"{day}.json")
 
 
-def _frame(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
-    cells = ([row.get(key, _DEFAULTS.get(key)) for key in COLUMNS] for row in rows)
-    return pd.DataFrame(cells, columns=list(COLUMNS)).astype(COLUMNS)
+def _stored(kind: type[_Record], path: Path) -> _Record | None:
+    with suppress(FileNotFoundError, DamagedRecord):
+        return kind.parse(path.read_bytes(), source=str(path))
+    return None
 
 
-def _spooled(reading: Reading, name: str, spool: Spool) -> Iterator[datetime]:
+def _spooled(reading: Reading, name: str, rows: Spool, texts: Spool) -> Iterator[datetime]:
     """Put each request under its day, as its row and its text, and yield its time."""
     place = {"file": text_digest(name)[:8], "offset": reading.start}
     for served in reading:
         record, at = served.record, served.record.time.astimezone(UTC)
         row = {key: value for key, value in vars(record).items() if key in COLUMNS}
-        if record.failure:
-            row |= {"error_kind": record.failure.kind, "error_code": record.failure.code}
-        row |= place | {"feedback": served.feedback}
-        spool.add(at.date(), (row, served.model_dump_json()))
+        kind, code = (record.failure.kind, record.failure.code) if record.failure else ("", "")
+        row |= {"error_kind": kind, "error_code": code}
+        rows.add(at.date(), row | place | {"time": at, "feedback": served.feedback})
+        texts.add(at.date(), served.model_dump_json())
         yield at
 
 
-def _turned_away(folders: ServiceFolders, day: date) -> Iterator[dict[str, Any]]:
+def _turned_away(folder: Path, day: date) -> Iterator[dict[str, Any]]:
     """Only the latest refusals have times. One row, an hour before them, stands for the rest."""
     start = datetime.combine(day, time(), UTC)
-    for path in folders.day(day).glob(f"*{REFUSALS}"):
-        with suppress(DamagedRecord):
-            found = Refusals.parse(path.read_bytes(), source=str(path))
+    for path in folder.glob(f"*{log.REFUSALS}"):
+        if found := _stored(log.Refusals, path):
             counts, times = found.counts, found.latest or (found.last or start,)
             rows = [(daily.REJECTED, code, counts[code], start) for code in counts if code < 500]
             if refused := sum(counts[code] for code in counts if code >= 500):
@@ -308,9 +299,9 @@ def _turned_away(folders: ServiceFolders, day: date) -> Iterator[dict[str, Any]]
 
 def _numbered(new: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
     """With each row's rank, and a number on those of a file that nothing else tells apart."""
-    stems = (id_.rpartition("-")[0] + "-" for id_ in known["request_id"])
-    seen, ids = Counter(zip(known["file"], stems, strict=True)), []
-    for key in zip(new["file"], new["request_id"], strict=True):
+    stems = (id_.rpartition("-")[0] + "-" for id_ in known["request_id"].tolist())
+    seen, ids = Counter(zip(known["file"].tolist(), stems, strict=True)), []
+    for key in zip(new["file"].tolist(), new["request_id"].tolist(), strict=True):
         seen[key] += 1
         ids.append(f"{key[1]}{seen[key]}" if key[1].endswith("-") else key[1])
     ranks = [int(seeded_rank(0, id_)[:15], 16) for id_ in ids]

@@ -9,7 +9,6 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache, partial
 from pathlib import Path
@@ -60,6 +59,14 @@ class ServiceFolders:
         # Review sheets, and some days' requests as a table. A name starts with its first day.
         self.reviews, self.traffic = root / "review", root / "traffic"
 
+    def check(self) -> None:
+        """Raise unless the disk takes a write."""
+        write_whole(trial := self.root / f".{uuid.uuid4().hex}", b" " * 4096)
+        trial.unlink()
+        # Other accounts on this machine have no business with users' text.
+        with suppress(PermissionError):
+            self.root.chmod(self.root.stat().st_mode & ~0o007)
+
     def passage(self, sha256: str) -> Path:
         return self.passages / sha256[:2] / f"{sha256}.txt"
 
@@ -99,14 +106,6 @@ class RequestLog:
         self._refusals, self._saved = dict[date, Refusals](), dict[date, Refusals]()
         self._saving = Lock()
 
-    def check(self) -> None:
-        """Raise unless the disk takes a write."""
-        write_whole(trial := self._folders.root / f".{self._name}", b" " * 4096)
-        trial.unlink()
-        # Other accounts on this machine have no business with users' text.
-        with suppress(PermissionError):
-            self._folders.root.chmod(self._folders.root.stat().st_mode & ~0o007)
-
     def write(self, record: RequestRecord, passage: str, *, store_text: bool) -> None:
         """Once this returns, the record survives `kill -9`."""
         if store_text:
@@ -125,10 +124,6 @@ class RequestLog:
         counts = before.counts | {status: before.counts.get(status, 0) + 1}
         times = {"last": at, "latest": (*before.latest, at)[-LATEST:]} if status >= 500 else {}
         self._refusals[at.date()] = before.model_copy(update={"counts": counts, **times})
-
-    @property
-    def has_unsaved_refusals(self) -> bool:
-        return self._refusals != self._saved
 
     def save_refusals(self) -> None:
         # A cancelled save goes on in its thread, and must not end after the last one.
@@ -247,19 +242,14 @@ def without_text(record: RequestRecord) -> RequestRecord:
     return RequestRecord.model_validate(kept).sealed()
 
 
-@dataclass(frozen=True)
-class Removed:
-    logs: int = 0
-    passages: int = 0
-    sheets: int = 0
-
-
-def remove_old_text(workspace: Workspace, *, retention_days: int | None, today: date) -> Removed:
+def remove_old_text(
+    workspace: Workspace, retention_days: int | None, today: date | None = None
+) -> None:
     """Clear each day that ended `retention_days` or more days before the start of `today`."""
     folders = ServiceFolders(workspace)
     if retention_days is None or not folders.root.is_dir():
-        return Removed()
-    first_kept = today - timedelta(days=retention_days)
+        return
+    first_kept = (today or now().date()) - timedelta(days=retention_days)
     cutoff = datetime.combine(first_kept, time(), UTC).timestamp()
     with FileLock(folders.root / "retention.lock"):
         days = (day for day in folders.logged_days() if day < first_kept)
@@ -271,22 +261,17 @@ def remove_old_text(workspace: Workspace, *, retention_days: int | None, today: 
                     line = without_text(record).model_dump_json() if record else "{}"
                     file.write(line.encode() + b"\n")
             path.replace(path.with_suffix(_CLEARED))
-        dated = [*folders.reviews.glob("*"), *folders.traffic.glob("*")]
-        dated += [*folders.root.glob("samples/*"), *folders.root.glob("sources/*/samples/*")]
-        sheets = [each for each in dated if (day_of(each) or today) < first_kept and each.is_file()]
-        for path in sheets:
-            path.unlink(missing_ok=True)
-        _drop(folders.page, cutoff)  # It may quote an error, and that a user.
-        passages = sum(_drop(path, cutoff) for path in folders.passages.glob("*/*"))
-        return Removed(len(logs), passages, len(sheets))
-
-
-def _drop(path: Path, cutoff: float) -> bool:
-    with suppress(FileNotFoundError):
-        if path.stat().st_mtime < cutoff:
-            # A running service may use the file at this very moment: move it, then look again.
-            if (aside := path.replace(path.with_suffix(".old"))).stat().st_mtime < cutoff:
-                aside.unlink()
-                return True
-            aside.replace(path)
-    return False
+        samples = folders.root / "samples", *folders.root.glob("sources/*/samples")
+        for folder in (folders.reviews, folders.traffic, *samples):
+            for path in folder.glob("*"):
+                if (day_of(path) or date.max) < first_kept and path.is_file():
+                    path.unlink(missing_ok=True)
+        # The page may quote an error, and that a user.
+        for path in (folders.page, *folders.passages.glob("*/*")):
+            with suppress(FileNotFoundError):
+                if path.stat().st_mtime < cutoff:
+                    # A running service may use it at this very moment: move it, then look again.
+                    if (aside := path.replace(path.with_suffix(".old"))).stat().st_mtime < cutoff:
+                        aside.unlink()
+                    else:
+                        aside.replace(path)

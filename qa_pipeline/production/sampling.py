@@ -15,16 +15,16 @@ from qa_pipeline.core.items import COMPLAINT, as_messages
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.golden.importing import PRODUCTION_TAG
 from qa_pipeline.golden.sources.sheets import fits
-from qa_pipeline.production.daily import TURNED_AWAY, complained
+from qa_pipeline.production.daily import TURNED_AWAY, summarise
 from qa_pipeline.production.days import Traffic
 from qa_pipeline.production.log import ServiceFolders
 from qa_pipeline.review import sheet
 from qa_pipeline.review.rows import Row
 
-# The first is also the tag of the golden questions that come of them.
 LOW_SCORE = "low score"
 # A score is low where it is this far under its measure's mean of the day.
 LOW = 0.25
+_NOTES = {COMPLAINT: "The user complained. ", LOW_SCORE: "It got a low score. "}
 
 
 @dataclass(frozen=True)
@@ -59,18 +59,19 @@ def draw_sample(traffic: Traffic, first_day: date) -> ReviewSample:
         table = table[~table["outcome"].isin(TURNED_AWAY)]
         scores = table.filter(like="@")
         is_low = (scores < scores.mean() - LOW).any(axis="columns")
-        is_complaint = complained(table, traffic.has_stars)
-        reasons = table["outcome"].mask(is_low, LOW_SCORE).mask(is_complaint, COMPLAINT)
+        reasons = table["outcome"].mask(is_low, LOW_SCORE).mask(table["complaint"], COMPLAINT)
         requests.update(reasons)
         # Outside its sample, a team's own declines pass for answers.
-        declines = traffic.summarise(day, table).total.abstained
+        declines = summarise(day, table).total.abstained
         unread = declines - sum(table["outcome"] == "abstained")
         requests.update(abstained=unread, answered=-unread)
         for id_, reason in zip(table["request_id"], reasons, strict=True):
             if (row := sampled.get(id_)) and _fits_a_sheet(row):
                 rank = seeded_rank(seed, f"{row.a.passage_sha256}:{row.item.question}")
                 tags = (PRODUCTION_TAG, COMPLAINT) if reason == COMPLAINT else (PRODUCTION_TAG,)
-                tagged = replace(row, item=replace(row.item, tags=tags))
+                note = f"{row.a.time:%Y-%m-%d %H:%M %Z}, build {row.a.release_version}."
+                item, note = replace(row.item, tags=tags), _NOTES.get(reason, "") + note
+                tagged = replace(row, item=item, note=note)
                 strata.setdefault(reason, {}).setdefault(rank, tagged)
 
     # The rarer kind has the first claim on a question that was of two.

@@ -18,7 +18,7 @@ from qa_pipeline.core.records import now
 from qa_pipeline.core.text import one_line
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import Policy, load_policy
-from qa_pipeline.production.log import RequestLog, remove_old_text
+from qa_pipeline.production.log import RequestLog, ServiceFolders, remove_old_text
 from qa_pipeline.production.prometheus import ServiceMetrics
 from qa_pipeline.readers.base import Attempt, Failure, Reader, Request
 from qa_pipeline.readers.catalog import device_of, open_reader
@@ -60,11 +60,6 @@ class LoadedRelease:
         self._reader = open_reader(workspace, release)
         # A function's signature is known once it has been tried out.
         self.needs_passage = release.spec.needs_passage is not False
-
-    @classmethod
-    async def open(cls, workspace: Workspace, release: Release) -> Self:
-        """Loads in another thread, so that requests go on being answered meanwhile."""
-        return await asyncio.to_thread(cls, workspace, release)
 
     async def answer(self, request: Request, seconds: float) -> RequestRecord:
         """Whatever goes wrong in the reader becomes a record with the outcome `error`."""
@@ -108,11 +103,9 @@ class LoadedRelease:
 class Service:
     """`current` is replaced only by a release that has loaded and has replied to a trial."""
 
-    def __init__(
-        self, workspace: Workspace, policy: Policy, first: LoadedRelease, log: RequestLog
-    ) -> None:
+    def __init__(self, workspace: Workspace, policy: Policy, first: LoadedRelease) -> None:
         self._workspace, self.settings, self.current = workspace, policy.service, first
-        self._log, self._log_failed, self._pending = log, False, 0
+        self._log, self._log_failed, self._pending = RequestLog(workspace), False, 0
         # Why the production release is not the one in service.
         self.problem: str | None = None
         self._retry_at, self._warned_at = math.inf, -math.inf
@@ -122,6 +115,33 @@ class Service:
         self.metrics.serving(first.release)
         self.metrics.pending.set_function(lambda: self._pending)
         self.metrics.stale.set_function(lambda: self.problem is not None)
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, workspace: Workspace, policy: Policy) -> AsyncIterator[Self]:
+        """It keeps up with the workspace meanwhile, and then finishes what is under way."""
+        release = required_production(workspace)
+        ServiceFolders(workspace).check()
+        self = cls(workspace, policy, await asyncio.to_thread(LoadedRelease, workspace, release))
+        jobs = {
+            self._follow_production: WATCH_SECONDS,
+            self._follow_settings: WATCH_SECONDS,
+            self._save_refusals: REFUSALS_SECONDS,
+            self._apply_retention: RETENTION_SECONDS,
+        }
+        tasks = [asyncio.create_task(_repeat(*job)) for job in jobs.items()]
+        try:
+            # An endpoint that is down may come back; a model or code that cannot run will not.
+            if not release.spec.reader_type.remote:
+                await self.current.try_out(policy.service.timeout_seconds)
+            yield self
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+            with closing(self._log):
+                await self._save_refusals()
+                await asyncio.gather(self.current.close(), *self._closing)
 
     async def answer(self, request: Request) -> RequestRecord:
         """The record is in the log when this returns."""
@@ -154,30 +174,11 @@ class Service:
         """Why a request would be turned away now, if it would."""
         if self._log_failed:
             try:
-                self._log.check()
+                ServiceFolders(self._workspace).check()
             except QAPipelineError:
                 return "the request log cannot be written"
             self._log_failed = False
         return "the queue is full" if self._pending >= self.settings.max_pending else None
-
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        """Keep up with the workspace meanwhile, and then finish what is under way."""
-        jobs = (
-            (self._follow_production, WATCH_SECONDS),
-            (self._follow_settings, WATCH_SECONDS),
-            (self._save_refusals, REFUSALS_SECONDS),
-            (self._apply_retention, RETENTION_SECONDS),
-        )
-        tasks = [asyncio.create_task(_repeat(*job)) for job in jobs]
-        try:
-            yield
-        finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks)
-            await self._save_refusals()
-            await asyncio.gather(self.current.close(), *self._closing)
 
     async def _follow_production(self) -> None:
         """Catch up with the history, if it has changed or a failed load is due again."""
@@ -198,7 +199,8 @@ class Service:
             self.problem, self._retry_at = problem, time.monotonic() + RETRY_SECONDS
 
     async def _change_to(self, release: Release) -> None:
-        unused = loaded = await LoadedRelease.open(self._workspace, release)
+        """It loads in another thread, so that requests go on being answered meanwhile."""
+        unused = loaded = await asyncio.to_thread(LoadedRelease, self._workspace, release)
         try:
             await loaded.try_out(self.settings.timeout_seconds)
             # A release that was rolled back while it loaded must not serve, even for a moment.
@@ -223,15 +225,13 @@ class Service:
     async def _save_refusals(self) -> None:
         """Counts that the disk will not take stay in memory until it does."""
         try:
-            if self._log.has_unsaved_refusals:
-                await asyncio.to_thread(self._log.save_refusals)
+            await asyncio.to_thread(self._log.save_refusals)
         except QAPipelineError as error:
             self._warn(str(error))
 
     async def _apply_retention(self) -> None:
-        workspace, days, today = self._workspace, self.settings.retention_days, now().date()
         try:
-            await asyncio.to_thread(remove_old_text, workspace, retention_days=days, today=today)
+            await asyncio.to_thread(remove_old_text, self._workspace, self.settings.retention_days)
         except (QAPipelineError, OSError) as error:
             logger.warning("old text could not be removed: %s", error)
 
@@ -245,19 +245,6 @@ class Service:
         if time.monotonic() - self._warned_at >= WARNING_SECONDS:
             self._warned_at = time.monotonic()
             logger.warning("%s", text)
-
-
-@asynccontextmanager
-async def open_service(workspace: Workspace, policy: Policy) -> AsyncIterator[Service]:
-    release = required_production(workspace)
-    with closing(RequestLog(workspace)) as log:
-        log.check()
-        first = await LoadedRelease.open(workspace, release)
-        async with (service := Service(workspace, policy, first, log)).running():
-            # An endpoint that is down may come back; a model or code that cannot run will not.
-            if not release.spec.reader_type.remote:
-                await first.try_out(policy.service.timeout_seconds)
-            yield service
 
 
 def required_production(workspace: Workspace) -> Release:

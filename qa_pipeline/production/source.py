@@ -6,7 +6,6 @@ A file of lines is read a batch at a time, and from where the last reading stopp
 import csv
 import gzip
 import hashlib
-import io
 import json
 import pickle
 from array import array
@@ -15,6 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -38,11 +38,11 @@ from qa_pipeline.golden.sources.predictions import Prediction, predictions_in
 from qa_pipeline.golden.sources.spans import TRACE_FORMATS, Span, TraceFormat, moment_in
 from qa_pipeline.golden.sources.tables import NULLS, Headings, Problems, Record, Records, Row
 from qa_pipeline.golden.sources.traces import Ambiguous, note_paging, requests_in, which_step
+from qa_pipeline.production.daily import NO_VERSION
 from qa_pipeline.readers.base import Failure
 
 BATCH_BYTES = 4 * 1024**2
 BATCH_ROWS = 2000
-NO_VERSION = "unknown"
 # Of each, the first heading that a table has is read.
 _COLUMNS = {
     "id": ("request id", "trace id", "id"),
@@ -93,20 +93,22 @@ class Progress(BaseModel):
 
 
 class Spool:
-    """Values by key, in a file with no name, so that memory need not hold a day's text."""
+    """Values in a file with no name, so that memory need not hold a day's text.
+
+    All are added before any is read.
+    """
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self.places: dict[Any, array[int]] = defaultdict(lambda: array("q"))
 
     def add(self, key: object, value: object) -> None:
-        self.places[key].append(self._file.seek(0, io.SEEK_END))
+        self.places[key].append(self._file.tell())
         pickle.dump(value, self._file)
 
-    def values(self, key: object) -> Iterator[Any]:
-        for place in self.places.get(key, ()):
-            self._file.seek(place)
-            yield pickle.load(self._file)
+    def at(self, place: int) -> Any:
+        self._file.seek(place)
+        return pickle.load(self._file)
 
 
 class Reading:
@@ -127,8 +129,9 @@ class Reading:
 
     def __iter__(self) -> Iterator[Served]:
         progress = self.progress
+        opener: Any = gzip.open if self._path.suffix == ".gz" else open
         try:
-            with self._open() as file:
+            with opener(self._path, "rb") as file:
                 for served in self._logged(file) if self._is_log else self._own(file):
                     progress.requests += 1
                     progress.damaged_last = 0
@@ -144,9 +147,6 @@ class Reading:
             progress.problem = f"most of {self._path} cannot be read: {progress.cause}"
         progress.mark = "" if progress.problem else self._mark(progress.offset)
         progress.notes = self._problems.warnings
-
-    def _open(self) -> IO[bytes]:
-        return gzip.open(self._path) if self._path.suffix == ".gz" else self._path.open("rb")  # type: ignore[return-value]
 
     def _mark(self, offset: int) -> str:
         """Empty unless a line ends there."""
@@ -183,7 +183,7 @@ class Reading:
         yield batch
 
     def _logged(self, file: IO[bytes]) -> Iterator[Served]:
-        batches = self._lines(file, lambda line: RequestRecord.parse(line, source=str(self._path)))
+        batches = self._lines(file, partial(RequestRecord.parse, source=str(self._path)))
         return (Served(record=record) for _, record in chain.from_iterable(batches))
 
     def _text(self, line: bytes) -> str:
@@ -233,6 +233,7 @@ class Reading:
         export: TraceFormat | None = None
         with TemporaryFile() as scratch:
             traces = Spool(scratch)
+            records: Records | None
             for records in filter(None, map(self._records, self._batches(file))):
                 export = export or next((f for f in TRACE_FORMATS if f.recognises(records)), None)
                 if export:
@@ -240,16 +241,16 @@ class Reading:
                 else:
                     yield from self._table(records)
             requests = self._requests(traces)
-            while rows := list(islice(requests, BATCH_ROWS)):
-                yield from self._table(self._records(rows), is_trace=True)
+            while records := self._records(islice(requests, BATCH_ROWS)):
+                yield from self._table(records, is_trace=True)
         if export and not (self.progress.requests or self.progress.damaged):
             self._problems.doubt("no trace holds a question", [str(self._path)], export.fix)
 
     def _requests(self, traces: Spool) -> Iterator[Record]:
         """A request may fail before any step records its question. Its root's name tells it."""
         failed: list[Span] = []
-        for key in traces.places:
-            spans: list[Span] = list(traces.values(key))
+        for places in traces.places.values():
+            spans: list[Span] = list(map(traces.at, places))
             try:
                 found = requests_in(spans, self._span)
             except Ambiguous as steps:
@@ -264,12 +265,8 @@ class Reading:
         self.progress.roots |= self._roots
         for root in failed:
             if text_digest(root.name)[:8] in self.progress.roots:
-                row: dict[str, Any] = {
-                    "timestamp": root.start,
-                    "version": root.version,
-                    "error": root.error,
-                }
-                yield root.place, row | {"trace_id": f"{root.trace}:0"}
+                row = {"timestamp": root.start, "version": root.version, "error": root.error}
+                yield root.place, {**row, "trace_id": f"{root.trace}:0"}
 
     def _records(self, batch: Iterable[Record]) -> Records | None:
         rows = []
@@ -295,8 +292,7 @@ class Reading:
         for span in spans:
             traces.add(span.trace or span.place, span)
 
-    def _table(self, records: Records | None, *, is_trace: bool = False) -> Iterator[Served]:
-        assert records is not None
+    def _table(self, records: Records, *, is_trace: bool = False) -> Iterator[Served]:
         if not records.named(PREDICTION_COLUMNS["answer"]):
             records = replace(records, headings=(*records.headings, "answer"))
         own = {
@@ -361,8 +357,5 @@ def _rating(cell: Any) -> float | None:
     with suppress(ValueError, TypeError, OverflowError):
         return number if abs(number := float(cell)) < 1e6 else None
     words = str(cell).casefold()
-    return (
-        0.0
-        if words == "no" or words.startswith("not") or any(w in words for w in _AGAINST)
-        else None
-    )
+    is_against = words == "no" or words.startswith("not") or any(w in words for w in _AGAINST)
+    return 0.0 if is_against else None

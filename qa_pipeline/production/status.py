@@ -14,11 +14,10 @@ from qa_pipeline.core.records import now
 from qa_pipeline.core.secrets import secrets_of
 from qa_pipeline.core.text import quoted
 from qa_pipeline.gate.policy import MonitoringSettings
-from qa_pipeline.production.alerts import DAY, Alert, Checked, Checks, Level, sampling_variance
-from qa_pipeline.production.daily import REJECTED, DailyMetrics, builds_of
+from qa_pipeline.production.alerts import DAY, Alerts, Checked, Checks, Level, sampling_variance
+from qa_pipeline.production.daily import NO_VERSION, REJECTED, DailyMetrics, builds_of, summarise
 from qa_pipeline.production.days import Traffic
-from qa_pipeline.production.log import LATEST, ServiceFolders
-from qa_pipeline.production.source import NO_VERSION
+from qa_pipeline.production.log import LATEST
 from qa_pipeline.release.history import HistoryEntry, read_history
 from qa_pipeline.report.figures import NOT_AVAILABLE, count
 from qa_pipeline.report.pages import Axis, LineChart, Point, write_page
@@ -35,7 +34,7 @@ class Status:
     state: Literal["healthy", "alert", "not checked"]
     headline: str
     sentences: list[str]
-    alerts: Sequence[Alert] = ()
+    alerts: Alerts = field(default_factory=dict)
     unchecked: dict[str, str] = field(default_factory=dict)
     # Of the requests that were judged. None where there are none, or they are too old.
     metrics: DailyMetrics | None = None
@@ -65,7 +64,7 @@ def alerts_of_day(traffic: Traffic, metrics: DailyMetrics, at: datetime) -> Chec
     if metrics.day != at.date():
         return checks.by_day[metrics.day]
     status = status_of(traffic, checks)
-    return Checked({each.name: each.reason for each in status.alerts}, status.unchecked)
+    return Checked(status.alerts, status.unchecked)
 
 
 def write_production_page(traffic: Traffic) -> tuple[Path, Status]:
@@ -78,17 +77,17 @@ def write_production_page(traffic: Traffic) -> tuple[Path, Status]:
     days = list(pd.date_range(shown[0].day, end).date) if shown else []
     alerts = {day: each.alerts for day, each in checks.by_day.items() if day in days}
     # A current alert stands for the days on end that it has lasted.
-    lasting, earlier = {alert.name for alert in status.alerts}, []
+    lasting, earlier = set(status.alerts), []
     for day in sorted(alerts, reverse=True):
-        earlier += [(day, alert) for alert in alerts[day] if alert.name not in lasting]
-        lasting &= {alert.name for alert in alerts[day]} if day < last else lasting
-    alerts.setdefault(end, []).extend(status.alerts)
+        earlier += [(day, *alert) for alert in alerts[day].items() if alert[0] not in lasting]
+        lasting &= alerts[day].keys() if day < last else lasting
+    alerts[end] = alerts.get(end, {}) | status.alerts
     changes = [entry for entry in history if entry.when.astimezone(UTC).date() in days]
     served = {key for each in shown for key in each.releases}
     prices = (entry.release.spec.price for entry in history if entry.release.key in served)
     charts = _charts(days, alerts, changes, checks) if days else ()
     page = write_page(
-        ServiceFolders(traffic.workspace).page,
+        traffic.folders.page,
         "production.html",
         count=lambda value: NOT_AVAILABLE if value is None else f"{value:,}",
         percent=lambda value: NOT_AVAILABLE if value is None else f"{value:.1f}%",
@@ -110,8 +109,8 @@ def write_production_page(traffic: Traffic) -> tuple[Path, Status]:
 
 
 def _of_silence(traffic: Traffic, checks: Checks) -> Status | None:
-    stopped, last = Checked(checks.stopped(checks.at), {}), checks.last
-    if "errors" in stopped.reasons:
+    stopped, last = checks.stopped(checks.at), checks.last
+    if "errors" in stopped:
         status = Status("alert", "Every request is rejected", ["No user gets an answer."])
         status.errors = _errors(traffic, traffic.table(checks.days[-1].day))
     elif last is None:
@@ -122,7 +121,7 @@ def _of_silence(traffic: Traffic, checks: Checks) -> Status | None:
         status = Status("not checked", f"No traffic since {last:%Y-%m-%d %H:%M} UTC", [fix])
     else:
         return None
-    status.state, status.alerts = "alert" if stopped.reasons else status.state, stopped.alerts
+    status.state, status.alerts = "alert" if stopped else status.state, stopped
     return status
 
 
@@ -131,7 +130,7 @@ def _of_requests(traffic: Traffic, checks: Checks) -> Status:
     last = checks.last or checks.at
     rows, day = _recent(traffic, last), last.date()
     metrics, today, hour, latest, start = (
-        traffic.summarise(day, part)
+        summarise(day, part)
         for part in (
             rows,
             rows[rows["time"].dt.date == day],
@@ -143,11 +142,12 @@ def _of_requests(traffic: Traffic, checks: Checks) -> Status:
     usual = checks.usual(day, metrics.releases)
     reasons, unchecked = checks.check(metrics, usual)
     # Yesterday's requests must not water down what today's show.
-    for name, reason in checks.check(today, usual).reasons.items():
+    for name, reason in checks.check(today, usual).alerts.items():
         reasons.setdefault(name, f"on {day}, {reason}")
-    # A day's alert is over once a busy hour is sound, and clearly unlike that day.
+    # A day's alert is over once a busy hour is sound in each build, and clearly unlike that day.
     of_hour, keys = checks.check(hour, usual), {r.name: key for key, r in checks.rates.items()}
-    for name in reasons.keys() - of_hour.reasons.keys() - of_hour.unchecked.keys():
+    of_builds = (name for _, name, _ in checks.past_limits(hour, 1))
+    for name in set(reasons).difference(*of_hour, of_builds):
         whole, part = (each.total.tally(keys.get(name, name)) for each in (metrics, hour))
         chance = 2.5 * math.sqrt(sampling_variance(whole.rate, part.count)) if part.count else 0
         if not part.count or abs(whole.rate - part.rate) > chance:
@@ -155,7 +155,7 @@ def _of_requests(traffic: Traffic, checks: Checks) -> Status:
     # On its first day, traffic is held to how it began.
     for key in checks.rates:
         if not usual.get(key) and (tally := start.total.tally(key)).count >= LATEST:
-            usual[key] = [Level(day, list(start.releases)[:1], tally)]
+            usual[key] = [Level(day, tally, dict.fromkeys(list(start.releases)[:1], tally))]
     for when, window in (("the latest requests", latest), ("the last hour of traffic", hour)):
         for name, reason in checks.check_brief(window, usual):
             reasons.setdefault(name, f"in {when}, {reason}")
@@ -167,7 +167,7 @@ def _of_requests(traffic: Traffic, checks: Checks) -> Status:
     total, builds = metrics.total, ", ".join(list(metrics.releases)[-3:]) or "no build"
     failed = f"{total.failed:,} failed ({total.rate('errors') or 0:.1f}%)"
     sentences = [f"Of the last {count(total.received, 'request')} ({builds}), {failed}."]
-    status = Status("healthy", "Within every limit", sentences, (), unchecked, metrics)
+    status = Status("healthy", "Within every limit", sentences, {}, unchecked, metrics)
     if "errors" in unchecked:
         status.state, status.headline = "not checked", "Not checked: too few requests"
         sentences.append(f"It takes {traffic.policy.monitoring.min_requests:,} to judge.")
@@ -178,7 +178,7 @@ def _of_requests(traffic: Traffic, checks: Checks) -> Status:
         sentences.append(f"The last request came {count(hours, 'hour')} ago.")
     if reasons:
         status.state, status.headline = "alert", f"Beyond its limits: {_listed(reasons, checks)}"
-        status.alerts = Checked(reasons, {}).alerts
+        status.alerts = reasons
         status.errors = _errors(traffic, rows) if {"errors", "schema_validity"} & {*reasons} else ()
     return status
 
@@ -223,7 +223,7 @@ def _listed(names: Iterable[str], checks: Checks) -> str:
 
 def _charts(
     days: Sequence[date],
-    alerts: Mapping[date, Sequence[Alert]],
+    alerts: Mapping[date, Alerts],
     changes: Sequence[HistoryEntry],
     checks: Checks,
 ) -> Iterator[LineChart]:
@@ -236,7 +236,7 @@ def _charts(
 
     def chart(title: str, alert: str, limit: tuple[str, float | None], **series: str) -> LineChart:
         """`series` name figures. The days of the `alert` are ringed on the first."""
-        alerted = {day for day in alerts if any(each.name == alert for each in alerts[day])}
+        alerted = {day for day in alerts if alert in alerts[day]}
         return LineChart(
             title=title,
             x=Axis(0, len(days), 1),

@@ -108,10 +108,13 @@ def display(row: Row) -> dict[str, Any]:
         texts.append(_Text(text, own))
         for sentence in texts[-1].sentences if answer.text else ():
             _link(sentence, item.question, reply.retrieved or (), sources)
+    if not any(text.marked for text in sources.values()):  # As for a decline or an invention.
+        _link(_words(item.question), item.question, (), sources)
     is_pair = len(texts) == 2 and all(answer.text for answer in row.answers)
     return {
         "id": item.id,
         "question": _clean(item.question),
+        "note": row.note,
         "earlier_turns": [(turn.role, _Text(turn.content).html()) for turn in item.history],
         **(_compare(*texts) if is_pair else {}),
         "names": ["Answer A", "Answer B"] if row.b else ["Answer"],

@@ -101,7 +101,7 @@ def labels_in_file(path: Path, *, encoding: str | None = None) -> Labels:
 
 def labels_in_workspace(workspace: Workspace) -> Labels:
     known = standings(read_labels(workspace))
-    if not (rows := _graded(known, labelled_answers(workspace, known))):
+    if not (rows := _graded(workspace, known)):
         raise QAPipelineError(
             f"{workspace.labels} has no label on a question with a gold answer whose text is here; "
             "name a file of labels, or run `qa-pipeline review open` on a set with gold answers"
@@ -111,23 +111,19 @@ def labels_in_workspace(workspace: Workspace) -> Labels:
     )
 
 
-def correctness_agreement(
-    known: Mapping[str, Standing], answers: Mapping[str, DrawnRow]
-) -> Agreement | None:
+def correctness_agreement(workspace: Workspace, known: Mapping[str, Standing]) -> Agreement | None:
     """How far the built-in grade agrees with people, if any of their labels can tell."""
-    rows = _graded(known, answers)
+    rows = _graded(workspace, known)
     grades = [grade(case.question, case.answer, case.gold_answers).correct for case, _ in rows]
     labels, questions = [label for _, label in rows], [case.question for case, _ in rows]
     return agreement(grades, labels, questions=questions) if rows else None
 
 
-def _graded(
-    known: Mapping[str, Standing], answers: Mapping[str, DrawnRow]
-) -> list[tuple[Case, bool]]:
+def _graded(workspace: Workspace, known: Mapping[str, Standing]) -> list[tuple[Case, bool]]:
     """The settled answers that had a gold answer when they were labelled. No decline is one."""
     return [
         (Case(row.question, row.gold_answers, row.a.text), correct)
-        for key, row in answers.items()
+        for key, row in labelled_answers(workspace, known).items()
         if row.gold_answers and row.a.text and (correct := known[key].correct) is not None
     ]
 

@@ -158,9 +158,10 @@ def _shows(filled: FilledRow, row: DrawnRow) -> bool:
     (question, _, *answers), (asked, _, *cells) = _texts(row), filled.texts
     if len(answers) != len(cells) or not _likeness(question, asked):
         return False
-    in_order, swapped = (list(map(_likeness, answers, own)) for own in (cells, cells[::-1]))
-    in_doubt = len(set(cells)) > 1 and all(swapped) and sum(swapped) >= sum(in_order)
-    return all(in_order) and (min(in_order) == 2 or not in_doubt)
+    if (worst := min(in_order := list(map(_likeness, answers, cells)))) != 1:
+        return worst == 2
+    swapped = list(map(_likeness, answers, cells[::-1]))
+    return not (len(set(cells)) > 1 and all(swapped) and sum(swapped) >= sum(in_order))
 
 
 def _keys(row: DrawnRow) -> str:
@@ -188,7 +189,7 @@ def _plain(text: str) -> str:
 
 def _likeness(text: str, cell: str) -> int:
     """2 if the cell is the text, 1 if a spreadsheet could have made it of the text, and else 0."""
-    if _trimmed(text) == _trimmed(cell):
+    if text == cell or _trimmed(text) == _trimmed(cell):
         return 2
     if _reencoded(_trimmed(text).lstrip("'"), _trimmed(cell).lstrip("'")):
         return 1

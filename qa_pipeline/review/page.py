@@ -14,8 +14,7 @@ from pydantic import AfterValidator, BaseModel, Field
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.hosts import is_own_host
 from qa_pipeline.core.text import one_line
-from qa_pipeline.review.accepting import AcceptanceReview
-from qa_pipeline.review.live import LiveReview, Verdict
+from qa_pipeline.review.live import AcceptanceReview, LiveReview, Verdict
 
 HOST = "127.0.0.1"
 _FILES = {

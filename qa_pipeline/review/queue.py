@@ -17,7 +17,6 @@ from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.answering.store import UnfinishedRun
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.hashing import text_digest
-from qa_pipeline.core.items import Item
 from qa_pipeline.core.limits import round_up
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.comparison import split_repeats
@@ -31,7 +30,7 @@ from qa_pipeline.measures import reviewed
 from qa_pipeline.measures.base import Status
 from qa_pipeline.measures.form import features_of
 from qa_pipeline.measures.labels import Label, Standing, read_labels, standings
-from qa_pipeline.review.rows import Answer, Row
+from qa_pipeline.review.rows import Row
 from qa_pipeline.review.sheet import COMPARISON, write_sheet
 from qa_pipeline.runs.archive import Run, list_runs
 from qa_pipeline.runs.decision import Role
@@ -92,9 +91,15 @@ class Queue:
             found = {key: r for r in run.records(role) if (key := (r.item_id, r.repeat)) in wanted}
             replies.append([found[key] for key in wanted])
         asked = [items[id_] for id_ in changes.sides[0].ids[self._places]]
-        self._private = evidence.golden_set.private
-        self._keys = [[answer.key for answer in map(Answer.of, asked, own)] for own in replies]
-        self.rows = list(map(self._row, asked, *replies))
+        private = evidence.golden_set.private
+        self.rows: list[Row] = []
+        # Of the candidate's answers, and of the baseline's.
+        self._keys: tuple[list[str | None], ...] = [], []
+        for item, *sides in zip(asked, *replies, strict=True):
+            step = -1 if int(text_digest(f"{self.id}:side:{item.id}")[0], 16) % 2 else 1
+            self.rows.append(row := Row(item, *sides[::step], review=self.id, private=private))
+            for keys, answer in zip(self._keys, row.answers[::step], strict=True):
+                keys.append(answer.key)
 
     @classmethod
     def of(cls, plan: Plan) -> "Queue":
@@ -127,11 +132,6 @@ class Queue:
         size = math.ceil(round_up(review.more_labels)) if review.more_labels else USUAL_SIZE
         status = review_status(review, changes.margin)
         return Progress(review, status, [rows[place] for place in waiting], size)
-
-    def _row(self, item: Item, candidate: RequestRecord, baseline: RequestRecord) -> Row:
-        swapped = int(text_digest(f"{self.id}:side:{item.id}")[0], 16) % 2
-        a, b = (baseline, candidate) if swapped else (candidate, baseline)
-        return Row(item, a, b, review=self.id, private=self._private)
 
     def _labelled(
         self, side: Questions, keys: list[str | None], known: Mapping[str, Standing]

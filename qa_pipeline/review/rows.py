@@ -78,6 +78,8 @@ class Row:
     _: KW_ONLY
     review: str = ""
     private: bool
+    # Why the page shows it.
+    note: str = ""
 
     @property
     def replies(self) -> list[RequestRecord]:

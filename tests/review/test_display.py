@@ -131,5 +131,11 @@ def test_citations_beside_the_answer_are_shown_only_if_both_sides_report_them():
 
 
 def test_without_citations_only_a_close_sentence_is_marked():
-    for answer, marked in (("27 days", [[1], []]), ("Nobody counts the days in winter", [[], []])):
-        assert [e["marked"] for e in shown(reply(answer, LEAVE, TRAVEL))["sources"]] == marked
+    row = shown(reply("Nobody counts the taxis in winter, and 27 days pass", TRAVEL))
+    assert row["sources"][0]["marked"] == []
+    assert [e["marked"] for e in shown(reply("27 days", LEAVE, TRAVEL))["sources"]] == [[1], []]
+
+
+@pytest.mark.parametrize("answer", [None, "Nobody counts them in winter"])
+def test_where_nothing_is_close_to_the_answer_the_question_shows_where_to_look(answer):
+    assert [e["marked"] for e in shown(reply(answer, LEAVE, TRAVEL))["sources"]] == [[1], []]

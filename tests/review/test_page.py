@@ -18,8 +18,7 @@ from qa_pipeline.measures.labels import keep_labels, new_label_file, read_labels
 from qa_pipeline.production.log import remove_old_text
 from qa_pipeline.production.sampling import draw_sample
 from qa_pipeline.review import live
-from qa_pipeline.review.accepting import AcceptanceReview
-from qa_pipeline.review.live import ChangesReview, ProductionReview
+from qa_pipeline.review.live import AcceptanceReview, ChangesReview, ProductionReview
 from qa_pipeline.review.page import Page, create_app
 from qa_pipeline.runs.acceptance import read_acceptances
 from tests.support.depot import Depot
@@ -372,6 +371,9 @@ def test_a_wrong_answer_of_production_is_corrected_by_keys(browser, workspace):
     file = workspace.root / "answers.jsonl"
     with visiting(browser, ProductionReview(workspace, rows, file)) as page:
         press(page, "2")
+        page.click("#sources button")
+        page.keyboard.press("Escape")
+        page.focus("#correction")
         page.keyboard.type("It is 12 suns\n")
         expect(page.locator("#last")).to_contain_text("Saved: Wrong")
         press(page, "1")

@@ -7,7 +7,7 @@ import pytest
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.release.history import read_history
-from qa_pipeline.review.accepting import earlier_runs
+from qa_pipeline.review.live import earlier_runs
 from qa_pipeline.runs.acceptance import accept, folder_of
 from qa_pipeline.runs.archive import verify_run
 from qa_pipeline.runs.estimate import Totals, estimate

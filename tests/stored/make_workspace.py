@@ -17,7 +17,7 @@ import yaml
 from qa_pipeline.core.records import now
 from qa_pipeline.core.workspace import Workspace, starter_folder
 from qa_pipeline.gate.policy import load_policy
-from qa_pipeline.production.alerts import Alert, send_alerts
+from qa_pipeline.production.alerts import send_alerts
 from qa_pipeline.production.days import Traffic
 from qa_pipeline.production.sampling import draw_sample, write_sheet
 from qa_pipeline.shipping.bundle import BUNDLE, write_bundle
@@ -72,7 +72,7 @@ def fill(root, url):
             client.post("/v1/answer", json={"passage": item.passage, "question": item.question})
     today = now().date()
     os.environ["HOOK"] = url
-    alerts = [Alert(name="errors", reason="to store one")]
+    alerts = {"errors": "to store one"}
     policy = load_policy(workspace.policy_file)
     assert send_alerts(workspace, today, [], alerts, policy) is None
     write_sheet(workspace, draw_sample(Traffic(workspace, policy), today).rows)

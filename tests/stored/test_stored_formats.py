@@ -13,7 +13,7 @@ from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import load_policy
 from qa_pipeline.measures.judges.log import read_judgements
 from qa_pipeline.measures.judges.validation import Validation
-from qa_pipeline.production.alerts import Alert, send_alerts
+from qa_pipeline.production.alerts import send_alerts
 from qa_pipeline.production.days import Traffic
 from qa_pipeline.production.log import ServiceFolders, find_request, read_day
 from qa_pipeline.readers.local.devices import Device
@@ -94,7 +94,7 @@ def test_its_service_log_metrics_and_sent_alerts_open(stored):
     policy = load_policy(stored.policy_file)
     assert [each.total.requests for each in Traffic(stored, policy).days()] == [4]
     # The webhook's variable is not set, so an alert that was not known as sent would be a problem.
-    assert send_alerts(stored, day, [], [Alert(name="errors", reason="")], policy) is None
+    assert send_alerts(stored, day, [], {"errors": ""}, policy) is None
 
 
 def test_its_review_sheet_can_be_imported(stored):

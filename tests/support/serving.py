@@ -77,7 +77,7 @@ def serving(workspace):
         try:
             async with listening(workspace, host="127.0.0.1", port=0) as server:
                 started.put(server)
-                await server.serve_until_stopped()
+                await server.serve()
         except Exception as error:
             started.put(error)
 

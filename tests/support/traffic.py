@@ -7,6 +7,7 @@ from datetime import UTC, datetime, time
 
 from qa_pipeline.answering.engine import Reply, make_record
 from qa_pipeline.gate.policy import Policy
+from qa_pipeline.production.daily import summarise
 from qa_pipeline.production.days import Traffic
 from qa_pipeline.production.log import RequestLog
 from qa_pipeline.readers.base import Attempt, Failure, Request
@@ -21,7 +22,7 @@ def traffic_of(workspace, **monitoring):
 
 
 def metrics_of(traffic, day):
-    return traffic.summarise(day, traffic.table(day))
+    return summarise(day, traffic.table(day))
 
 
 def attempt(outcome, *, answer="7:40", tokens=(100, 10)):

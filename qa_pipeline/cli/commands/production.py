@@ -8,6 +8,8 @@ import typer
 
 from qa_pipeline.cli.options import Json
 from qa_pipeline.cli.output import LogPrinter, print_json, say, tell, warn
+from qa_pipeline.core.errors import QAPipelineError, require_posix
+from qa_pipeline.core.workspace import Workspace
 
 
 def serve(
@@ -23,9 +25,6 @@ def serve(
     A promotion or a rollback takes effect without a restart. The limits, and what is kept of
     users' text, are set under `service` in gate.yaml. The API is described at /docs.
     """
-    from qa_pipeline.core.errors import require_posix
-    from qa_pipeline.core.workspace import Workspace
-
     require_posix("the service")
     from qa_pipeline.production import server
 
@@ -45,9 +44,7 @@ def monitor(as_json: Json = False) -> None:
     It reads monitoring.source in gate.yaml, or else the service's log. It exits with 0 when
     production is healthy, 1 on an alert, and 3 when it could not check.
     """
-    from qa_pipeline.core.errors import QAPipelineError
     from qa_pipeline.core.records import now
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.gate.policy import load_policy
     from qa_pipeline.production.alerts import send_alerts
     from qa_pipeline.production.days import Traffic
@@ -61,10 +58,10 @@ def monitor(as_json: Json = False) -> None:
     except QAPipelineError as error:
         tell(f"error: production could not be checked: {error}")
         raise typer.Exit(EXIT_CODES["not checked"]) from error
-    remove_old_text(workspace, retention_days=policy.service.retention_days, today=today)
+    remove_old_text(workspace, policy.service.retention_days)
     page, status = write_production_page(traffic)
     builds = status.metrics.releases if status.metrics else {}
-    if problem := send_alerts(workspace, today, list(builds), status.alerts, policy):
+    if problem := send_alerts(workspace, today, builds, status.alerts, policy):
         warn(problem)
     if as_json:
         print_json(
@@ -72,7 +69,7 @@ def monitor(as_json: Json = False) -> None:
                 "status": status.state,
                 "headline": status.headline,
                 "reason": " ".join(status.sentences),
-                "alerts": status.alerts,
+                "alerts": [{"name": name, "reason": why} for name, why in status.alerts.items()],
                 "not_checked": status.unchecked,
                 "errors": dict(status.errors),
                 "damaged_lines": status.damaged,
@@ -84,19 +81,12 @@ def monitor(as_json: Json = False) -> None:
     else:
         say(f"{status.state.upper()}  {status.headline.removeprefix('Not checked: ')}")
         say(" ".join(status.sentences))
-        for alert in status.alerts:
-            say(f"  {alert.name}: {alert.reason}")
+        for name, reason in status.alerts.items():
+            say(f"  {name}: {reason}")
         for words, number in status.errors:
             say(f"  error ({number:,} in the sample): {words}")
         say(f"Page: {page}")
     raise typer.Exit(EXIT_CODES[status.state])
-
-
-_LABELS = {
-    "prometheus_rules": "Prometheus alert rules",
-    "grafana_dashboard": "Grafana dashboard",
-    "page": "Production page",
-}
 
 
 def dashboards(
@@ -110,21 +100,18 @@ def dashboards(
 
     It also brings the production page up to date.
     """
-    from qa_pipeline.core.workspace import Workspace
-    from qa_pipeline.gate.policy import load_policy
     from qa_pipeline.production.days import Traffic
     from qa_pipeline.production.prometheus import write_dashboards
     from qa_pipeline.production.status import write_production_page
 
-    workspace = Workspace.current()
-    policy = load_policy(workspace.policy_file)
-    written = write_dashboards(policy, (folder or workspace.root / "monitoring").resolve())
-    written["page"] = write_production_page(Traffic(workspace, policy))[0]
+    traffic = Traffic(workspace := Workspace.current())
+    written = write_dashboards(traffic.policy, (folder or workspace.root / "monitoring").resolve())
+    written["page"] = write_production_page(traffic)[0]
     if as_json:
         print_json(written)
         return
     for name, path in written.items():
-        say(f"{_LABELS[name]}: {path}")
+        say(f"{name.replace('_', ' ').capitalize()}: {path}")
 
 
 def register(app: typer.Typer) -> None:

@@ -13,7 +13,7 @@ import typer
 
 from qa_pipeline.cli import options
 from qa_pipeline.cli.commands.judge import Sheet, show_agreement
-from qa_pipeline.cli.output import print_json, say, tell
+from qa_pipeline.cli.output import print_json, progress_bar, say, tell
 from qa_pipeline.core import git
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.text import one_line, quoted
@@ -22,9 +22,7 @@ from qa_pipeline.core.workspace import Workspace
 if TYPE_CHECKING:
     from qa_pipeline.measures.labels import Standing
     from qa_pipeline.review.live import LiveReview
-    from qa_pipeline.review.page import Page
     from qa_pipeline.review.queue import Queue
-    from qa_pipeline.review.rows import DrawnRow
     from qa_pipeline.runs.archive import Run
 
 CONFLICTS_SHOWN = 20
@@ -77,16 +75,14 @@ def open_page(
     as_json: options.Json = False,
 ) -> None:
     """Review changed answers in a browser, until Ctrl-C. Each label is saved at once."""
-    from qa_pipeline.review.accepting import AcceptanceReview
-    from qa_pipeline.review.live import ChangesReview
-    from qa_pipeline.review.page import Page
+    from qa_pipeline.review.live import AcceptanceReview, ChangesReview
 
-    workspace, page = Workspace.current(), Page(port)
+    workspace = Workspace.current()
     if accept:
-        _serve(page, AcceptanceReview(workspace, _doubted(workspace, context)), reviewer, as_json)
+        _serve(context, AcceptanceReview(workspace, _doubted(workspace, context)))
     else:
         queue = _queue(workspace, context)
-        _serve(page, ChangesReview(workspace, queue), reviewer, as_json, {"review": queue.id})
+        _serve(context, ChangesReview(workspace, queue), review=queue.id)
 
 
 def accept(
@@ -117,14 +113,13 @@ def accept(
     It holds for those answers only, and never lifts a block. Commit labels/ afterwards.
     """
     from qa_pipeline.cli.commands.gate import decide
-    from qa_pipeline.review.accepting import rows_in_doubt
+    from qa_pipeline.review.live import rows_in_doubt
     from qa_pipeline.runs import acceptance
 
     runs = _doubted(workspace := Workspace.current(), context, decision)
-    for row, doubts in (each for run in runs if not as_json for each in rows_in_doubt(run)):
+    for _, row in (each for run in runs if not as_json for each in rows_in_doubt(run)):
         *before, now = (answer.shown for answer in row.answers)
-        rules = ", ".join(dict.fromkeys(doubt.rule for doubt in doubts))
-        say(one_line(f"{row.item.id}, in doubt for {rules}: {row.item.question}"))
+        say(one_line(f"{row.item.id}: {row.item.question} {row.note}"))
         for name, texts in {"Gold": row.item.answers, "Before": before, "Now": [now]}.items():
             for text in dict.fromkeys(texts):
                 say(f"  {name + ':':8}{one_line(text)}")
@@ -140,6 +135,7 @@ def accept(
 
 
 def production(
+    context: typer.Context,
     week: Annotated[
         datetime | None,
         typer.Option(formats=["%Y-%m-%d"], metavar="DAY", help="Any day of it; else last week."),
@@ -150,23 +146,19 @@ def production(
 ) -> None:
     """Review a week's sample of production in a browser, and correct the wrong answers."""
     from qa_pipeline.core.records import now
-    from qa_pipeline.gate.policy import load_policy
     from qa_pipeline.production.days import Traffic
-    from qa_pipeline.production.log import ServiceFolders
     from qa_pipeline.production.sampling import draw_sample
     from qa_pipeline.review.live import ProductionReview
-    from qa_pipeline.review.page import Page
 
-    workspace, day = Workspace.current(), (week or now() - timedelta(7)).date()
-    traffic = Traffic(workspace, load_policy(workspace.policy_file))
+    traffic, day = Traffic(Workspace.current()), (week or now() - timedelta(7)).date()
     monday = day - timedelta(day.weekday())
     if not (rows := list(draw_sample(traffic, monday).rows)):
         raise QAPipelineError(
             f"the week of {monday} has no request whose text is kept; name another with --week"
         )
     # Retention goes by the day that starts the name.
-    file = ServiceFolders(workspace).reviews / f"{monday}-answers.jsonl"
-    _serve(Page(port), ProductionReview(workspace, rows, file), reviewer, as_json, {"file": file})
+    file = traffic.folders.reviews / f"{monday}-answers.jsonl"
+    _serve(context, ProductionReview(traffic.workspace, rows, file), file=file)
 
 
 def sample(
@@ -227,13 +219,12 @@ def import_labels(
     as_json: options.Json = False,
 ) -> None:
     """Keep a filled sheet's labels in labels/. Importing it again changes nothing."""
-    from qa_pipeline.review.labelled import labelled_answers
     from qa_pipeline.review.sheet import import_sheet
 
     workspace = Workspace.current()
     name = one_line(reviewer) or git.user(workspace.root)
     done = import_sheet(workspace, file, reviewer=name, encoding=encoding)
-    conflicts = _conflicts(done.conflicts, labelled_answers(workspace, done.conflicts))
+    conflicts = _conflicts(workspace, done.conflicts)
     if as_json:
         print_json(done._asdict() | {"reviewer": name, "conflicts": conflicts})
         return
@@ -247,15 +238,12 @@ def import_labels(
 def status(as_json: options.Json = False) -> None:
     """Count the labels, list conflicts, and say how far `correctness` agrees with people."""
     from qa_pipeline.measures.labels import read_labels, standings
-    from qa_pipeline.review.labelled import correctness_agreement, labelled_answers
+    from qa_pipeline.review.labelled import correctness_agreement
 
     known = standings(read_labels(workspace := Workspace.current()))
-    answers, verdicts = (
-        labelled_answers(workspace, known),
-        Counter(e.correct for e in known.values()),
-    )
+    verdicts = Counter(each.correct for each in known.values())
     names = Counter(e.reviewer for own in known.values() for e in own.labels if e.mark != "skip")
-    conflicts, agreed = _conflicts(known, answers), correctness_agreement(known, answers)
+    conflicts, agreed = _conflicts(workspace, known), correctness_agreement(workspace, known)
     counts = {"right": verdicts[True], "wrong": verdicts[False], "unsettled": verdicts[None]}
     if as_json:
         print_json(counts | {"reviewers": names, "conflicts": conflicts, "correctness": agreed})
@@ -289,31 +277,28 @@ def gold(golden_set: options.GoldenSetName = None, as_json: options.Json = False
         say("Passes on the earlier version no longer count.")
 
 
-def _serve(
-    page: "Page", review: "LiveReview", reviewer: str, as_json: bool, facts: Mapping[str, Any] = {}
-) -> None:
-    from qa_pipeline.review.page import create_app
+def _serve(context: typer.Context, sitting: "LiveReview", **facts: object) -> None:
+    from qa_pipeline.review.page import Page, create_app
 
-    found = review.progress()
-    if as_json:
-        print_json({"url": page.url, "gate_command": review.command, **found, **facts})
+    page, found = Page(context.params["port"]), sitting.progress()
+    if context.params["as_json"]:
+        print_json({"url": page.url, "gate_command": sitting.command, **found, **facts})
     else:
         say("{labelled:,} of {changed:,} rows have a verdict.".format(**found))
         say(f"Review them at {page.url}")
     tell("Press Ctrl-C when you are done.")
-    with closing(review), suppress(KeyboardInterrupt):
-        page.serve(create_app(review, token=page.token, reviewer=reviewer))
-    ending = review.progress()["ending"] or "The review is not finished."
-    tell(f"\n{ending} Next, run: {review.command}")
+    with closing(sitting), suppress(KeyboardInterrupt):
+        page.serve(create_app(sitting, token=page.token, reviewer=context.params["reviewer"]))
+    ending = sitting.progress()["ending"] or "The review is not finished."
+    tell(f"\n{ending} Next, run: {sitting.command}")
 
 
 def _doubted(
     workspace: Workspace, context: typer.Context, bundle: Path | None = None
 ) -> "list[Run]":
     """The runs whose answers in doubt hold the candidate back. It is gated if it has not been."""
-    from qa_pipeline.cli.output import progress_bar
     from qa_pipeline.launch.gates import plan_gates, run_gates, worst
-    from qa_pipeline.review.accepting import earlier_runs, latest_run
+    from qa_pipeline.review.live import earlier_runs, latest_run
     from qa_pipeline.runs.acceptance import nothing_to_accept
     from qa_pipeline.shipping.bundle import keep_bundle
 
@@ -334,7 +319,6 @@ def _doubted(
 
 
 def _queue(workspace: Workspace, context: typer.Context) -> "Queue":
-    from qa_pipeline.cli.output import progress_bar
     from qa_pipeline.production.log import resolve_log
     from qa_pipeline.review.queue import Queue, plan_review
 
@@ -346,10 +330,13 @@ def _queue(workspace: Workspace, context: typer.Context) -> "Queue":
         return Queue.of(plan_review(workspace, request, progress=progress))
 
 
-def _conflicts(
-    known: Mapping[str, "Standing"], answers: Mapping[str, "DrawnRow"]
-) -> list[dict[str, Any]]:
+def _conflicts(workspace: Workspace, known: Mapping[str, "Standing"]) -> list[dict[str, Any]]:
     """Ties first."""
+    if not (known := {key: each for key, each in known.items() if each.conflict}):
+        return []
+    from qa_pipeline.review.labelled import labelled_answers
+
+    answers = labelled_answers(workspace, known)
     return [
         {
             "question": answers[key].question if key in answers else "(not in this clone)",
@@ -358,7 +345,6 @@ def _conflicts(
             "correct": each.correct,
         }
         for key, each in sorted(known.items(), key=lambda entry: entry[1].correct is not None)
-        if each.conflict
     ]
 
 

@@ -151,11 +151,8 @@ async function count() {
     $("bar").value = enough || !goal ? 1 : labelled / goal;
     $("finished").hidden = !command;
     $("finished-why").textContent = ending;
-    if (kind === "accept") {
-      $("task").textContent = "May these answers ship?";
-      $("advice").textContent = "They got worse with this release. Read each one. If all may ship, give a reason at the end.";
-      if (ending) $("idle").hidden = $("last").hidden = true;
-    }
+    for (const part of all("#welcome > [class]")) part.hidden = part.className !== kind;
+    if (kind === "accept" && ending) $("idle").hidden = $("last").hidden = $("list").hidden = true;
     $("command").textContent = command;
     $("name").defaultValue = localStorage.getItem("reviewer") ?? suggested;
     complain("poll", null);
@@ -167,6 +164,7 @@ async function count() {
 }
 
 function askName() {
+  $("correct").close();
   for (const id of ["row", "idle", "keys", "who", "list", "last", "again"]) $(id).hidden = true;
   $("welcome").hidden = false;
   $("name").select();
@@ -208,10 +206,12 @@ for (const button of all("[data-verdict]")) {
     if (button.id !== "wrong") return judge(button.dataset.verdict);
     if ($("correction").name !== offer.row.id) $("correction").value = offer.row.correction ?? "";
     $("correction").name = offer.row.id;
-    $("correct").showModal();
+    // Not modal, as the right answer is looked up in the sources.
+    $("correct").show();
   };
 }
 addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && !$("reader").open) $("correct").close();
   if (event.target.matches("input") || event.repeat || event.ctrlKey || event.metaKey || event.altKey || all("dialog[open]").length) return;
   const button = all("[data-key]").find((each) => each.dataset.key === event.key.toLowerCase() && !each.closest("[hidden]"));
   if (button) event.preventDefault();

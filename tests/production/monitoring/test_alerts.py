@@ -41,7 +41,7 @@ def check_day(today, earlier, policy):
 
 
 def names(today, earlier=(), policy=POLICY):
-    return [alert.name for alert in check_day(today, earlier, policy).alerts]
+    return list(check_day(today, earlier, policy).alerts)
 
 
 @pytest.mark.parametrize(
@@ -88,8 +88,8 @@ def test_a_quiet_day_raises_nothing_and_says_so():
 )
 def test_many_failures_alert_whatever_their_cause_and_however_quiet_the_day(requests, failures):
     today = day_of(requests=requests, abstained=0, **failures)
-    (alert,) = check_day(today, (), POLICY).alerts
-    assert (alert.name, alert.reason[:6]) == ("errors", "42.0% ")
+    ((name, reason),) = check_day(today, (), POLICY).alerts.items()
+    assert (name, reason[:6]) == ("errors", "42.0% ")
     assert "errors" not in check_day(today, (), POLICY).unchecked
 
 
@@ -105,10 +105,10 @@ def test_silence_alerts_only_after_traffic_and_reaches_the_webhook(workspace, ho
         return alerts_of_day(traffic, metrics_of(traffic, day), now()).alerts
 
     log_day(workspace, DAY, {"answered": 1})
-    assert on(DAY - timedelta(1)) == on(DAY) == []
+    assert on(DAY - timedelta(1)) == on(DAY) == {}
     for hours in (36, None):
-        assert on(DAY + timedelta(1), silence_hours=hours) == []
-    assert [each.name for each in on(DAY + timedelta(200))] == ["no_traffic"]
+        assert on(DAY + timedelta(1), silence_hours=hours) == {}
+    assert list(on(DAY + timedelta(200))) == ["no_traffic"]
 
     send_alerts(workspace, DAY + timedelta(1), [], on(DAY + timedelta(1)), POLICY)
     assert hook.requests[0].body["text"] == (
@@ -124,8 +124,8 @@ def test_an_outage_is_not_reported_as_a_change_in_abstention():
 
 def test_an_abstention_alert_says_which_way_and_how_far():
     week = [day_of(DAY - timedelta(back)) for back in range(7, 0, -1)]
-    (alert,) = check_day(day_of(abstained=200), week, POLICY).alerts
-    assert alert.reason.startswith("fell 10.0 points, from a usual 30.0% to 20.0% of 1,000")
+    (reason,) = check_day(day_of(abstained=200), week, POLICY).alerts.values()
+    assert reason.startswith("fell 10.0 points, from a usual 30.0% to 20.0% of 1,000")
 
 
 def test_an_alert_is_sent_until_it_is_delivered_and_then_never_again(workspace, hook):

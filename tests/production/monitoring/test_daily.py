@@ -3,7 +3,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from qa_pipeline.production.daily import metrics_in, metrics_table
+from qa_pipeline.production.daily import metrics_in, metrics_table, summarise
 from qa_pipeline.production.log import ServiceFolders, remove_old_text
 from tests.support.serving import endpoint_release
 from tests.support.traffic import RELEASE, log_day, refuse, traffic_of
@@ -15,7 +15,7 @@ MIXED = {"answered": 6, "abstained": 2, "schema_failure": 2, "transport": 9, "re
 def metrics_of(workspace, day):
     traffic = traffic_of(workspace)
     stored = {each.day: each for each in traffic.days()}
-    return stored.get(day) or traffic.summarise(day, traffic.table(day))
+    return stored.get(day) or summarise(day, traffic.table(day))
 
 
 def test_each_rate_has_the_gates_denominator(workspace):
@@ -69,7 +69,8 @@ def test_retention_changes_no_figure(workspace):
         file.write('{"torn')
     before = traffic_of(workspace).table(DAY)
 
-    assert remove_old_text(workspace, retention_days=1, today=DAY + timedelta(9)).logs == 1
+    remove_old_text(workspace, retention_days=1, today=DAY + timedelta(9))
+    assert b"ferry" not in ServiceFolders(workspace).logs(DAY)[0].read_bytes()
     assert traffic_of(workspace).table(DAY).equals(before)
     assert (len(before), traffic_of(workspace).damaged(DAY)) == (20, 1)
 

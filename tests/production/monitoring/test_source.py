@@ -14,6 +14,7 @@ from openpyxl import load_workbook
 from qa_pipeline.core.records import now
 from qa_pipeline.gate.policy import load_policy
 from qa_pipeline.golden.catalog import load_golden_set
+from qa_pipeline.production.alerts import Checks
 from qa_pipeline.production.days import SAMPLE, Traffic
 from qa_pipeline.production.sampling import draw_sample, write_sheet
 from qa_pipeline.production.status import write_production_page
@@ -76,7 +77,7 @@ def status(workspace, *rows):
 
 
 def reasons(workspace, *rows):
-    return {alert.name: alert.reason for alert in status(workspace, *rows).alerts}
+    return status(workspace, *rows).alerts
 
 
 def usual(days=3, after=1):
@@ -133,6 +134,31 @@ def test_an_alert_names_its_build_though_several_are_too_quiet_to_judge(workspac
     assert reasons(workspace, usual(), mixed)["abstention_rate"].endswith("with build b2")
 
 
+def test_quiet_builds_are_judged_together_beside_a_busy_one(workspace):
+    rows = [row for n in range(3) for row in requests(60, ago=n / 50, version=f"p{n}", **DECLINE)]
+    assert "abstention_rate" in reasons(workspace, usual(), rows, requests(2000, hours=3))
+    checks = Checks(read(workspace).days(), read(workspace).policy)
+    assert "abstention_rate" in checks.by_day[checks.days[-1].day].alerts
+
+
+def test_an_alert_keeps_its_first_day_beside_a_sound_build(workspace):
+    for ago in (48, 24, 0):
+        log(workspace, requests(120, ago=ago) + requests(120, ago=ago, version="b2", **DECLINE))
+    first = (NOW - timedelta(hours=48.005)).date()
+    assert f"since {first}, with build b2" in reasons(workspace, usual(after=2))["abstention_rate"]
+
+
+def test_a_slow_canary_stays_an_alert_though_it_has_few_requests_an_hour(workspace):
+    configure(workspace.root, budgets={"latency_p95_ms": 300})
+    slow = requests(100, hours=5, version="b2", latency_ms=9000)
+    assert "build b2" in reasons(workspace, requests(2500, hours=5), slow)["latency_p95"]
+
+
+def test_a_few_failures_that_name_no_build_are_no_failing_build(workspace):
+    failed = requests(100, hours=5, version=None, **FAILED)
+    assert reasons(workspace, requests(2500, hours=5), failed) == {}
+
+
 def test_a_small_share_of_traffic_on_a_failing_build_alerts(workspace):
     rows = requests(2500, hours=3) + requests(100, hours=3, version="b2", **FAILED)
     assert "build b2" in reasons(workspace, rows)["errors"]
@@ -163,7 +189,7 @@ def test_own_checks_score_traffic_and_a_new_one_scores_the_kept_sample(workspace
     custom = {name: {"function": f"checks:{name}"} for name in ("short", "right")}
     configure(workspace.root, rules={"custom": custom | {"times": {"not_contains": "06:30"}}})
     found = status(workspace)
-    assert [alert.name for alert in found.alerts] == ["custom:times"]
+    assert list(found.alerts) == ["custom:times"]
     assert found.metrics.total.flat()["custom:short"] == 100
     assert "custom:right" in found.unchecked
 
@@ -315,6 +341,7 @@ def test_the_review_starts_from_complaints_and_low_scores(workspace):
     log(workspace, rows + requests(5, ago=3, **INVENTED))
     sample = draw_sample(read(workspace), NOW.date() - timedelta(2))
     assert sample.reasons[:6] == ("complaint",) * 4 + ("low score",) * 2
+    assert sample.rows[0].note.startswith("The user complained")
     assert sample.rows[4].a.answer == INVENTED["answer"]
     assert sample.table()["stands_for"].sum() == pytest.approx(114)
 

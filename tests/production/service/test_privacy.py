@@ -4,7 +4,6 @@ from datetime import date, timedelta
 
 from qa_pipeline.core.records import now
 from qa_pipeline.production.log import (
-    Removed,
     RequestLog,
     ServiceFolders,
     find_request,
@@ -93,15 +92,15 @@ def test_retention_removes_all_text_on_the_day_that_it_is_due(workspace):
     (folders.reviews / f"{DAY}-0a1b2c3d.xlsx").write_text("zebrafinch")
 
     def sweep(days_later):
-        return remove_old_text(workspace, retention_days=7, today=DAY + timedelta(days_later))
+        remove_old_text(workspace, retention_days=7, today=DAY + timedelta(days_later))
 
-    assert sweep(7) == Removed()
-    assert b"zebrafinch" in stored_bytes(workspace)
-    assert sweep(8) == Removed(logs=1, passages=1, sheets=1)
+    before = stored_bytes(workspace)
+    sweep(7)
+    assert stored_bytes(workspace) == before
+    sweep(8)
     assert b"zebrafinch" not in stored_bytes(workspace)
     record, torn = read_lines(folders.logs(DAY)[0])
     assert (record.outcome, record.input_tokens, torn) == ("answered", 100, None)
-    assert sweep(9) == Removed()
 
 
 def test_retention_keeps_a_passage_that_a_recent_request_used(workspace):
