@@ -1,17 +1,19 @@
 """Answering one question: call, validate, retry once, fall back, and make the record."""
 
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal, Self, TypeVar
 
+from qa_pipeline.answering.concurrency import run_blocking
 from qa_pipeline.answering.log import Flag, Mode, RequestRecord, Validation
 from qa_pipeline.answering.parsing import correction_message, parse_reply
 from qa_pipeline.answering.spend import billed, cost_of
 from qa_pipeline.core.contexts import context_text
 from qa_pipeline.core.hashing import text_digest
 from qa_pipeline.core.records import Frozen, now
+from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.readers.base import (
     MAX_REPLY_BYTES,
     TOO_LARGE,
@@ -21,9 +23,11 @@ from qa_pipeline.readers.base import (
     Request,
     request_seed,
 )
+from qa_pipeline.readers.catalog import open_reader
 from qa_pipeline.readers.local.devices import Device
 from qa_pipeline.release.spec import Release, ReleaseSpec
 
+T = TypeVar("T")
 Number = TypeVar("Number", int, float)
 
 
@@ -76,6 +80,19 @@ class Reply(Frozen):
 
     def under(self, spec: ReleaseSpec) -> Self:
         return self if spec.local else self.model_copy(update={"call_limits": spec.call_limits})
+
+
+def with_reader(workspace: Workspace, release: Release, use: Callable[[Reader], Awaitable[T]]) -> T:
+    """Open the release's reader for one piece of work. Nothing is stored."""
+
+    async def work() -> T:
+        reader = open_reader(workspace, release)
+        try:
+            return await use(reader)
+        finally:
+            await reader.close()
+
+    return run_blocking(work())
 
 
 async def ask(

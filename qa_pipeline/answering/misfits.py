@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
 from urllib.parse import urlsplit
 
-from qa_pipeline.answering.concurrency import run_blocking
-from qa_pipeline.answering.engine import Reply
+from qa_pipeline.answering.engine import Reply, with_reader
 from qa_pipeline.core.errors import QAPipelineError, first_few
 from qa_pipeline.core.items import Item
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.readers.base import Attempt, FunctionReader, Reader, Request
-from qa_pipeline.readers.catalog import open_reader
 from qa_pipeline.release.spec import Release, ReleaseSpec
 
 _SIGNS = {
@@ -24,15 +23,7 @@ def needs_passage(workspace: Workspace, release: Release) -> bool:
     """Whether it cannot answer a question alone. Nothing is asked, but a function is imported."""
     if release.spec.needs_passage is not None:
         return release.spec.needs_passage
-
-    async def look() -> bool:
-        reader = open_reader(workspace, release)
-        try:
-            return await reader_needs_passage(release.spec, reader)
-        finally:
-            await reader.close()
-
-    return run_blocking(look())
+    return with_reader(workspace, release, partial(reader_needs_passage, release.spec))
 
 
 async def reader_needs_passage(spec: ReleaseSpec, reader: Reader) -> bool:

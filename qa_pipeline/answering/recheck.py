@@ -7,19 +7,19 @@ against how far the system's replies lie from each other when nothing has change
 import random
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from rapidfuzz.distance import Indel
 
-from qa_pipeline.answering.concurrency import for_each, run_blocking
-from qa_pipeline.answering.engine import Reply, ask
+from qa_pipeline.answering.concurrency import for_each
+from qa_pipeline.answering.engine import Reply, ask, with_reader
 from qa_pipeline.answering.parsing import parse_reply
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.hashing import text_digest
 from qa_pipeline.core.items import Item
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.readers.base import Request
-from qa_pipeline.readers.catalog import open_reader
+from qa_pipeline.readers.base import Reader, Request
 from qa_pipeline.release.spec import Release
 
 RECHECKED = 10
@@ -36,37 +36,26 @@ Earlier = Callable[[Request], Reply | None]
 def has_changed(workspace: Workspace, release: Release, earlier: Mapping[Request, Reply]) -> bool:
     """Ask up to ten of these again. Raises `QAPipelineError` if none of them is answered."""
     answered = {request: reply for request, reply in earlier.items() if not reply.last.failure}
-
-    async def look() -> bool:
-        reader = open_reader(workspace, release)
-        try:
-            return await Recheck(release, list(answered), answered.get).shows_change(
-                lambda request: ask(reader, release.spec, request)
-            )
-        finally:
-            await reader.close()
-
-    return bool(answered) and run_blocking(look())
+    recheck = Recheck(release, list(answered), answered.get)
+    return bool(answered) and with_reader(
+        workspace, release, lambda reader: recheck.shows_change(partial(ask, reader, release.spec))
+    )
 
 
 def reported_build(workspace: Workspace, release: Release, items: Iterable[Item]) -> str:
     """What an application reports now. A decline may leave that out, so it has ten chances."""
     spec = release.spec.model_copy(update={"max_attempts": min(release.spec.max_attempts, 2)})
 
-    async def look() -> str:
-        reader = open_reader(workspace, release.model_copy(update={"spec": spec}))
-        try:
-            for item in sorted(items, key=lambda item: item.unanswerable)[:RECHECKED]:
-                last = (await reader.call(Request.of(item)))[-1]
-                if last.served_revision:
-                    return last.served_revision
-                if last.failure and last.failure.kind == "transport":
-                    raise QAPipelineError(last.failure.message)
-        finally:
-            await reader.close()
+    async def look(reader: Reader) -> str:
+        for item in sorted(items, key=lambda item: item.unanswerable)[:RECHECKED]:
+            last = (await reader.call(Request.of(item)))[-1]
+            if last.served_revision:
+                return last.served_revision
+            if last.failure and last.failure.kind == "transport":
+                raise QAPipelineError(last.failure.message)
         raise QAPipelineError("it named no version")
 
-    return run_blocking(look())
+    return with_reader(workspace, release.model_copy(update={"spec": spec}), look)
 
 
 class Recheck:

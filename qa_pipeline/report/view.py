@@ -12,8 +12,8 @@ from qa_pipeline.gate.records import RuleResult
 from qa_pipeline.gate.verdict import could_be_missed, reservations
 from qa_pipeline.measures.base import Wording
 from qa_pipeline.report.figures import amount, count, hypothetical, noise_by_side, percent
+from qa_pipeline.runs.archive import SCORES
 from qa_pipeline.runs.decision import Decision, Evidence, Subject, is_live
-from qa_pipeline.runs.score_files import SCORES
 
 # The rules that are no measure. In a subject, {} is the slice.
 _RULES = {

@@ -9,6 +9,7 @@ from qa_pipeline.readers.base import Request
 from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.decision import GoldenSetUsed
 from qa_pipeline.runs.plan import Plan, design_of
+from qa_pipeline.runs.sides.kinds import LiveSide
 
 
 class Estimate(Frozen):
@@ -67,8 +68,10 @@ def estimate(plan: Plan) -> list[Estimate]:
         if not (release := side.subject.release):
             continue
         first, more = side.unasked(golden.asked), side.unasked(reserve)
-        again = side.unasked_if_noisy((*golden.asked, *reserve))
-        rechecked = side.to_recheck(golden.asked)
+        again, rechecked = list[Request](), list[Request]()
+        if isinstance(side, LiveSide):
+            again = side.unasked_if_noisy((*golden.asked, *reserve))
+            rechecked = side.to_recheck(golden.asked)
         estimates.append(
             Estimate(
                 golden_set=GoldenSetUsed.of(golden),

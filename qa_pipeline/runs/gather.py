@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from datetime import datetime
 from functools import partial
 from importlib.metadata import version
-from itertools import permutations
+from itertools import product
 from typing import IO, NamedTuple
 
 import pandas as pd
@@ -26,8 +26,6 @@ from qa_pipeline.gate.records import Design
 from qa_pipeline.gate.rounds import next_round, noise_is_the_cause
 from qa_pipeline.measures.judges.log import Judgement
 from qa_pipeline.measures.table import ready_helper, score_table
-from qa_pipeline.readers.base import Request
-from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.acceptance import acceptances_for
 from qa_pipeline.runs.archive import Run, run_at
 from qa_pipeline.runs.checkers import Checkers, Records
@@ -43,7 +41,7 @@ from qa_pipeline.runs.kept_code import keep_code
 from qa_pipeline.runs.plan import Plan, design_for, design_of, gate_arguments
 from qa_pipeline.runs.privacy import unquoted
 from qa_pipeline.runs.scores import cache_for, score_side
-from qa_pipeline.runs.sides.kinds import AskedSide, LiveSide
+from qa_pipeline.runs.sides.kinds import LiveSide
 from qa_pipeline.runs.sides.production import settle_adoption
 from qa_pipeline.runs.surroundings import application_warnings, attach_history
 
@@ -125,15 +123,6 @@ def _scoring_ahead(
             ids = {item.id for item in alone[start : start + size]}
             own = [record for record in records if record.item_id in ids]
             yield partial(_scorer(plan, design, "candidate"), alone[start : start + size], own)
-
-
-def new_requests(plan: Plan, items: Sequence[Item]) -> list[tuple[Release, list[Request]]]:
-    """What each release would be asked for `items`, which include their clean twins."""
-    return [
-        (release, side.unasked(items))
-        for side in dict.fromkeys(plan.sides.values())
-        if (release := side.subject.release)
-    ]
 
 
 class _Log:
@@ -298,9 +287,8 @@ class _Gathering:
             self._scored = [each.extended(new, judgements) for each in self._scored]
             self._score_rounds(logs, self._scored, afresh=True)
 
-    def _varying(self, items: Sequence[Item]) -> list[AskedSide]:
-        sides = dict.fromkeys(self._plan.sides.values())
-        return [side for side in sides if isinstance(side, AskedSide) and side.can_repeat(items)]
+    def _varying(self, items: Sequence[Item]) -> list[LiveSide]:
+        return [side for side in self._plan.live_sides if side.can_repeat(items)]
 
     def _unlogged(self, records: Records) -> dict[Role, list[RequestRecord]]:
         logged = {
@@ -315,7 +303,7 @@ class _Gathering:
         }
 
     def _answers(self, items: Sequence[Item]) -> dict[Role, Iterator[RequestRecord]]:
-        self._plan.cap.check(new_requests(self._plan, items))
+        self._plan.cap.check([(each.asked, each.unasked(items)) for each in self._plan.live_sides])
         try:
             return self._collect(items)
         except OSError as error:
@@ -331,10 +319,13 @@ class _Gathering:
             if has_helper() and role == "candidate" and isinstance(side, LiveSide):
                 records[role] = iter(early := list(records[role]))
                 self._ahead.enter_context(meanwhile(_scoring_ahead(self._plan, items, early)))
-        for role, other in permutations(sides, 2):
-            side = sides[role]
-            if side is not sides[other] and rule.is_outage(*sides[other].timeouts(items)):
-                side.excuse_timeouts(items)
+        for (role, side), other in product(sides.items(), self._plan.live_sides):
+            if (
+                isinstance(side, LiveSide)
+                and side is not other
+                and rule.is_outage(*other.timeouts())
+            ):
+                side.excuse_timeouts()
                 records[role] = side.records(items, run_id=self._run.id)
         return records
 

@@ -82,6 +82,11 @@ class Plan:
     progress: Progress
     runtime: Runtime = DEFAULT_RUNTIME
 
+    @property
+    def live_sides(self) -> list[LiveSide]:
+        """Those that are asked, each once."""
+        return [each for each in dict.fromkeys(self.sides.values()) if isinstance(each, LiveSide)]
+
 
 def make_plan(
     workspace: Workspace,

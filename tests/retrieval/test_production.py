@@ -8,7 +8,6 @@ import pytest
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.golden.corpus import corpus_path
 from qa_pipeline.release.history import production
-from qa_pipeline.runs.gather import new_requests
 from qa_pipeline.runs.plan import GateRequest, make_plan
 from qa_pipeline.shipping.bundle import keep_bundle, write_bundle
 from qa_pipeline.shipping.promotion import promote, roll_back
@@ -74,4 +73,4 @@ def test_the_replies_in_a_bundle_are_kept_for_their_corpus(workspace, endpoint):
     shutil.rmtree(workspace.state)
     keep_bundle(workspace, bundle)
     plan = make_plan(workspace, GateRequest(candidate="rag"))
-    assert [requests for _, requests in new_requests(plan, town(workspace).asked)] == [[]]
+    assert [side.unasked(town(workspace).asked) for side in plan.live_sides] == [[]]

@@ -7,13 +7,25 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from qa_pipeline.cli import options
-from qa_pipeline.cli.output import print_json, print_table, say, tell, warn
+from qa_pipeline.cli.output import print_json, print_table, progress_bar, say, tell, warn
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace
 
 if TYPE_CHECKING:
+    from qa_pipeline.runs.archive import Run
     from qa_pipeline.runs.estimate import Totals
     from qa_pipeline.runs.plan import GateRequest, Plan
+
+NOTHING_CHANGED = "No release or build has changed, so there is nothing to gate."
+FIRST_RELEASE = "This change promotes a first release, which needs no baseline."
+IN_DOUBT = (
+    "Asked again, a release may word its answers otherwise. To accept this job's, download {} from "
+    "its output, and give that to `qa-pipeline review accept` with `--decision`."
+)
+REVIEW_SHEET = (
+    "{} in this job's output has the answers to review. Fill it in, pass it to "
+    "`qa-pipeline review import`, and commit labels/."
+)
 
 
 def gate(
@@ -52,8 +64,6 @@ def decide(
 ) -> int:
     """Run the request's gates and print them. Returns the exit code."""
     from qa_pipeline.cli import decision_output
-    from qa_pipeline.cli.output import progress_bar
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.launch.gates import plan_gates, run_gates
 
     with progress_bar() as progress:
@@ -130,22 +140,6 @@ def _cost(amount: float | None) -> str:
     return "unknown (no price)" if amount is None else f"{amount:.4g}"
 
 
-if TYPE_CHECKING:
-    from qa_pipeline.core.workspace import Workspace
-    from qa_pipeline.runs.archive import Run
-
-NOTHING_CHANGED = "No release or build has changed, so there is nothing to gate."
-FIRST_RELEASE = "This change promotes a first release, which needs no baseline."
-IN_DOUBT = (
-    "Asked again, a release may word its answers otherwise. To accept this job's, download {} from "
-    "its output, and give that to `qa-pipeline review accept` with `--decision`."
-)
-REVIEW_SHEET = (
-    "{} in this job's output has the answers to review. Fill it in, pass it to "
-    "`qa-pipeline review import`, and commit labels/."
-)
-
-
 def ci(
     base: Annotated[
         str,
@@ -175,9 +169,7 @@ def ci(
     cannot loosen its own gate. Recordings are never used.
     """
     from qa_pipeline.cli import decision_output
-    from qa_pipeline.cli.output import progress_bar
     from qa_pipeline.core.files import write_whole
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.gate.records import WORST_FIRST, Verdict
     from qa_pipeline.launch.gates import plan_gates, run_gates
     from qa_pipeline.report.text import escape, render_markdown, summary
@@ -211,7 +203,7 @@ def ci(
     raise typer.Exit(decision_output.EXIT_CODES[verdict])
 
 
-def _publish(workspace: "Workspace", runs: list["Run"], output: Path) -> Iterator[str]:
+def _publish(workspace: Workspace, runs: list["Run"], output: Path) -> Iterator[str]:
     """Write each run's files, and yield notes on those that wait for a person."""
     from qa_pipeline.cli.decision_output import write_ci_files
     from qa_pipeline.report.html import publish_report

@@ -1,10 +1,15 @@
 """The commands that run Dagster's UI, its daemon and its workers."""
 
+import os
+import socket
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
 
 from qa_pipeline.cli.output import say, warn
+from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.workspace import Workspace
 
 
 def ui(
@@ -23,11 +28,6 @@ def ui(
     ] = None,
 ) -> None:
     """Open the Dagster UI, with every run of this workspace."""
-    import socket
-    from contextlib import ExitStack
-
-    from qa_pipeline.core.errors import QAPipelineError
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.launch.processes import enter_instance, run_dagster
     from qa_pipeline.report import links
 
@@ -54,7 +54,6 @@ def ui(
 
 def daemon() -> None:
     """Run the schedules, sensors, backfills and queued runs, without the UI."""
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.launch.processes import enter_instance, run_dagster
 
     workspace = Workspace.current()
@@ -67,10 +66,6 @@ def worker(
     runs: Annotated[int, typer.Option(min=1, max=64, help="How many runs to take at once.")] = 1,
 ) -> None:
     """Take runs from the queue in QA_PIPELINE_REDIS_URL, until stopped."""
-    import os
-
-    from qa_pipeline.core.errors import QAPipelineError
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.launch.instance import POSTGRES_VARIABLE, REDIS_VARIABLE
 
     workspace = Workspace.current()

@@ -12,10 +12,23 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from qa_pipeline.cli import options
-from qa_pipeline.cli.options import Json, ReleaseArgument
-from qa_pipeline.cli.output import print_json, say, warn
-from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.cli.output import print_json, progress_bar, say, warn
+from qa_pipeline.core.errors import QAPipelineError, first_few
+from qa_pipeline.core.workspace import WORKSPACE_VARIABLE, Workspace
 
+if TYPE_CHECKING:
+    from qa_pipeline.runs.archive import Run
+
+PRODUCTION = "prod-v1"
+GOLDEN_SET = "synthetic"
+EXPECTED = {
+    PRODUCTION: "pass",
+    "no-abstention": "block",
+    "small-context": "block",
+    "high-temperature": "block",
+}
+EXAMPLE = "helpdesk"
+EXPECTED_OF_EXAMPLE = {"friendly": "pass", "rounded": "block"}
 _NEXT = {
     "qa-pipeline demo": "see the gate pass harmless changes and block harmful ones",
     "qa-pipeline gate distilbert --baseline roberta --golden-set synthetic": "gate real models",
@@ -45,7 +58,6 @@ def init(
     Files that are already there are kept.
     """
     from qa_pipeline.cli.starter import OWN_SET, application_releases, make_workspace
-    from qa_pipeline.core.errors import QAPipelineError, first_few
 
     if candidate_url is not None and url is None:
         raise QAPipelineError("--candidate-url is compared with --url; give that too")
@@ -78,21 +90,6 @@ def init(
         say(f"  # {purpose}\n  {command}")
 
 
-if TYPE_CHECKING:
-    from qa_pipeline.runs.archive import Run
-
-PRODUCTION = "prod-v1"
-GOLDEN_SET = "synthetic"
-EXPECTED = {
-    PRODUCTION: "pass",
-    "no-abstention": "block",
-    "small-context": "block",
-    "high-temperature": "block",
-}
-EXAMPLE = "helpdesk"
-EXPECTED_OF_EXAMPLE = {"friendly": "pass", "rounded": "block"}
-
-
 def demo(
     real: Annotated[
         bool, typer.Option("--real", help="Run the model instead of replaying its recordings.")
@@ -103,12 +100,7 @@ def demo(
 
     Outside a workspace, it makes one of its own in .qa-pipeline/demo.
     """
-    from pathlib import Path
-
-    from qa_pipeline.cli.output import progress_bar
     from qa_pipeline.cli.starter import make_example, make_workspace
-    from qa_pipeline.core.errors import QAPipelineError
-    from qa_pipeline.core.workspace import WORKSPACE_VARIABLE, Workspace
     from qa_pipeline.launch.gates import run_gates
     from qa_pipeline.report.text import summary
     from qa_pipeline.runs.plan import GateRequest, make_plan
@@ -180,7 +172,7 @@ def _show(heading: str, runs: "Sequence[Run]") -> None:
 
 
 def ask(
-    reference: ReleaseArgument,
+    reference: options.ReleaseArgument,
     questions: Annotated[
         list[str] | None,
         typer.Argument(
@@ -198,7 +190,7 @@ def ask(
         typer.Option("--golden-set", metavar="NAME", help="The set whose corpus is searched."),
     ] = None,
     encoding: options.Encoding = None,
-    as_json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Answer questions with a release.
 
@@ -211,7 +203,6 @@ def ask(
     from qa_pipeline.answering.misfits import ignored_settings, needs_passage
     from qa_pipeline.cli.responses import show_response
     from qa_pipeline.core.records import well_formed
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.readers.base import Request
     from qa_pipeline.release.references import resolve_release
 

@@ -41,18 +41,6 @@ class Side(ABC):
         """The new requests that `records` would make."""
         return []
 
-    def unasked_if_noisy(self, items: Sequence[Item]) -> list[Request]:
-        """Those that it would add if its sample turned out to be noisy."""
-        return []
-
-    def to_recheck(self, items: Sequence[Item]) -> list[Request]:
-        """Those that it would ask again, to learn whether its stored replies still hold."""
-        return []
-
-    def can_repeat(self, items: Sequence[Item]) -> bool:
-        """Whether its replies vary, and it may be asked for more of them."""
-        return False
-
     def records(self, items: Sequence[Item], *, run_id: str | None) -> Iterator[RequestRecord]:
         """The side's `replies` as they enter a run's log."""
         replies = self.replies(items, run_id=run_id)
@@ -61,13 +49,6 @@ class Side(ABC):
     @abstractmethod
     def replies(self, items: Sequence[Item], *, run_id: str | None) -> Iterator[RequestRecord]:
         """One record for each item and repeat. Any asking is over when this returns."""
-
-    def timeouts(self, items: Sequence[Item]) -> tuple[int, int]:
-        """How many of the requests just made for `items` newly timed out, and of how many."""
-        return 0, len(items)
-
-    def excuse_timeouts(self, items: Sequence[Item]) -> None:  # noqa: B027 (most sides have none)
-        """Count those as an outage."""
 
     def finish(self) -> list[str]:
         """End the run, and give any warnings about it."""
@@ -115,12 +96,15 @@ class LiveSide(AskedSide):
         return self._collector.missing(request for _, request in self.requests(items)[0])
 
     def unasked_if_noisy(self, items: Sequence[Item]) -> list[Request]:
+        """The requests that it would add if its sample turned out to be noisy."""
         return self._collector.missing(r for _, r in self.repeats.at_most(items, self._known))
 
     def to_recheck(self, items: Sequence[Item]) -> list[Request]:
+        """Those that it would ask again, to learn whether its stored replies still hold."""
         return self._collector.to_recheck([request for _, request in self.requests(items)[0]])
 
     def can_repeat(self, items: Sequence[Item]) -> bool:
+        """Whether its replies vary, and it may be asked for more of them."""
         return self.repeats.can_double(items, self._known)
 
     def answered_by(self, items: Sequence[Item], time: datetime, *, recheck: bool) -> bool:
@@ -159,10 +143,12 @@ class LiveSide(AskedSide):
             for (item, request), got in zip(pairs, replies, strict=True)
         )
 
-    def timeouts(self, items: Sequence[Item]) -> tuple[int, int]:
+    def timeouts(self) -> tuple[int, int]:
+        """How many of the latest requests newly timed out, and of how many."""
         return len(self._collector.new_timeouts(self._latest)), len(self._latest)
 
-    def excuse_timeouts(self, items: Sequence[Item]) -> None:
+    def excuse_timeouts(self) -> None:
+        """Count those as an outage."""
         self._collector.excuse_timeouts(self._latest)
 
     def _collect(self, pairs: Requests) -> list[Collected]:
