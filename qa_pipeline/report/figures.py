@@ -1,9 +1,7 @@
-"""A decision's figures as tables of text, so that every output shows the same."""
+"""Numbers as text, and a decision's figures as tables, so that every output shows the same."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
-from typing import Any, Literal, NamedTuple
 
 from qa_pipeline.core.limits import TOLERANCE
 from qa_pipeline.gate.criteria import criteria_of
@@ -12,9 +10,9 @@ from qa_pipeline.runs.decision import Decision, Subject
 from qa_pipeline.runs.past.slide import OPERATING
 
 NOT_AVAILABLE = "n/a"
-Unit = Literal["points", "percent", "count", "ms", "money"]
 # The first row has the headings, and each other row starts with its label.
 Table = list[tuple[str, ...]]
+_Format = Callable[[float], str]
 
 
 def count(number: int, noun: str) -> str:
@@ -43,75 +41,14 @@ def percent(value: float) -> str:
     return f"{value:.{3 if hides_some else 1}f}%"
 
 
+def whole(value: float) -> str:
+    return f"{value:,.0f}"
+
+
 def hypothetical(*subjects: Subject) -> bool:
     """Whether any cost of these sides rests on a price that nobody paid."""
-    return any(
-        each.mode == "fixture"
-        or bool(each.spec and each.spec.price and each.spec.price.hypothetical)
-        for each in subjects
-    )
-
-
-_FORMATS: dict[Unit, Callable[[float], str]] = {
-    "points": points,
-    "percent": percent,
-    "count": "{:,.0f}".format,
-    "ms": lambda value: f"{amount(value)} ms",
-    "money": amount,
-}
-
-
-class _Figure(NamedTuple):
-    """`path` leads from `Metrics` to the value. A `brief` figure is shown where space is short."""
-
-    label: str
-    path: str
-    unit: Unit = "percent"
-    brief: bool = False
-    # What a side scores if there is nothing to tell. With every side there, the row is left out.
-    quiet: float | None = None
-
-
-class _Row(NamedTuple):
-    """The cells are the baseline, the candidate and the change; or the candidate alone."""
-
-    label: str
-    brief: bool
-    cells: tuple[str, ...]
-    hard_cells: tuple[str, ...] = ()
-
-
-_QUALITY = (
-    _Figure("F1", "f1", "points", brief=True),
-    _Figure("Exact match", "exact", "points", brief=True),
-    _Figure("HasAns F1", "has_answer_f1", "points", brief=True),
-    _Figure("HasAns exact match", "has_answer_exact", "points"),
-    _Figure("NoAns F1", "no_answer_f1", "points", brief=True),
-    _Figure("Abstention recall", "abstention_recall", "points", brief=True),
-    _Figure("Abstention precision", "abstention_precision", "points"),
-    _Figure("Answered without escalation", "answered", brief=True),
-    _Figure("Words in an answer", "answer_words", "points"),
-)
-_OVERLAP = ("f1", "exact", "has_answer_f1", "no_answer_f1")
-_OFFICIAL = ("f1", "abstention_recall")
-_SECTIONS = {
-    "Reliability": (
-        _Figure("Schema validity", "schema_validity"),
-        _Figure("Retried", "retry_rate", quiet=0),
-        _Figure("Transport errors", "transport_errors", "count"),
-        _Figure("Errors of the release", "release_errors", "count"),
-        _Figure("Input truncated", "truncated", quiet=0),
-        _Figure("Reply cut off", "cut_off", quiet=0),
-        _Figure("Answers with no evidence span", "without_evidence", quiet=100),
-    ),
-    "Speed and cost": (
-        _Figure("Latency p50", "latency_p50_ms", "ms"),
-        _Figure("Latency p95", "latency_p95_ms", "ms", brief=True),
-        _Figure("Input tokens a request", "input_tokens", "points"),
-        _Figure("Output tokens a request", "output_tokens", "points"),
-        _Figure("Cost per 1,000 requests", "cost_per_1000", "money", brief=True),
-    ),
-}
+    prices = (each.spec.price for each in subjects if each.spec and each.spec.price)
+    return any(e.mode == "fixture" for e in subjects) or any(e.hypothetical for e in prices)
 
 
 def headings(decision: Decision) -> tuple[str, ...]:
@@ -123,51 +60,54 @@ def headings(decision: Decision) -> tuple[str, ...]:
 def grades(decision: Decision) -> Table:
     """Right, wrong and declined, and any rest. They add up to 100. Empty with no labels."""
     comparison = decision.comparison
-    # The history keeps scores, and not who declined.
-    before = None if decision.evidence.promoted else comparison.baseline_grades
-    sides = [before] * bool(comparison.baseline) + [comparison.candidate_grades]
-    values = {key: [getattr(side, key, None) for side in sides] for key in Grades.model_fields}
+    sides = _sides(decision, comparison.baseline_grades, comparison.candidate_grades)
     rows = [
-        (key.capitalize(), *_cells(own, "percent"))
-        for key, own in values.items()
-        if any(own) or key in ("right", "wrong", "declined")
+        _row(key.capitalize(), sides, key, percent)
+        for key in Grades.model_fields
+        if key in ("right", "wrong", "declined") or any(getattr(side, key, 0) for side in sides)
     ]
-    return [("Answers", *headings(decision)), *rows] if comparison.candidate_grades else []
+    return _table("Answers", decision, rows)
 
 
-def grades_sentence(decision: Decision) -> str:
-    parts = [f"{label.lower()} {' to '.join(cells[:2])}" for label, *cells in grades(decision)[1:]]
-    return f"Answers: {', '.join(parts)}." if parts else ""
-
-
-def brief(decision: Decision) -> Table:
-    """The main figures, with any hard cases' in a last column."""
-    own = decision.comparison.candidate
-    hard = [count(own.hard.questions, "hard case")] if own.hard else []
-    table = [(count(own.sample.questions, "question"), *headings(decision), *hard)]
-    for row in (row for rows in _sections(decision).values() for row in rows if row.brief):
-        table.append((row.label, *row.cells, *[" to ".join(row.hard_cells[:2])] * len(hard)))
-    return table
-
-
-def tables(decision: Decision) -> Iterator[Table]:
-    """Every figure that a side has, and how it varies between repeats where it does."""
-    for name, rows in _sections(decision).items():
-        yield [(name, *headings(decision)), *((row.label, *row.cells) for row in rows)]
-        if name == "Quality" and (hard := decision.comparison.candidate.hard):
-            cells = ((row.label, *row.hard_cells) for row in rows if row.hard_cells)
-            yield [(count(hard.questions, "hard case"), *headings(decision)), *cells]
-    sides = noise_by_side(decision)
-    titles = OPERATING | {name: each.title for name, each in decision.comparison.measures.items()}
-    noisy = (n for side in sides.values() for n, each in side.deviation.items() if each > TOLERANCE)
-    if names := dict.fromkeys(noisy):
-        yield [
-            ("Noise (standard deviation)", *map(str.capitalize, sides)),
-            *(
-                (titles.get(name, name), *(amount(e.deviation.get(name)) for e in sides.values()))
-                for name in names
-            ),
-        ]
+def tables(decision: Decision) -> dict[str, Table]:
+    """By title: every figure that a side has. The first, `brief`, is shown where space is short."""
+    comparison, price = decision.comparison, hypothetical(*decision.evidence.subjects.values())
+    sides = _sides(decision, comparison.baseline, comparison.candidate)
+    samples = [getattr(side, "sample", None) for side in sides]
+    official = [_row("F1", samples, "f1"), _row("Exact match", samples, "exact")]
+    brief = [
+        *_measure_rows(decision),
+        # Word overlap says little of sentences.
+        *([] if comparison.design.measures.sentences else official),
+        _row("Latency p95, ms", sides, "latency_p95_ms", amount),
+        _row(OPERATING["cost"] + " (hypothetical)" * price, sides, "cost_per_1000", amount),
+    ]
+    official += [
+        _row("HasAns F1", samples, "has_answer_f1"),
+        _row("HasAns exact match", samples, "has_answer_exact"),
+        _row("NoAns F1", samples, "no_answer_f1"),
+        _row("Abstention precision", samples, "abstention_precision"),
+    ]
+    requests = [
+        _row("Answered without escalation", samples, "answered", percent),
+        _row("Schema validity", sides, "schema_validity", percent),
+        _row("Retried", sides, "retry_rate", percent, quiet=0),
+        _row("Transport errors", sides, "transport_errors", whole),
+        _row("Errors of the release", sides, "release_errors", whole),
+        _row("Input truncated", sides, "truncated", percent, quiet=0),
+        _row("Reply cut off", sides, "cut_off", percent, quiet=0),
+        _row("Answers with no evidence span", sides, "without_evidence", percent, quiet=100),
+        _row("Words in an answer", samples, "answer_words"),
+        _row("Latency p50, ms", sides, "latency_p50_ms", amount),
+        _row("Input tokens a request", sides, "input_tokens"),
+        _row("Output tokens a request", sides, "output_tokens"),
+    ]
+    return {
+        "brief": _table(count(comparison.candidate.sample.questions, "question"), decision, brief),
+        "official": _table("SQuAD 2.0 figures", decision, official),
+        "requests": _table("Requests", decision, requests),
+        "noise": _noise_table(decision),
+    }
 
 
 def noise_by_side(decision: Decision) -> dict[str, Noise]:
@@ -177,68 +117,61 @@ def noise_by_side(decision: Decision) -> dict[str, Noise]:
     return {role: noise for role, noise in sides.items() if noise}
 
 
-def _sections(decision: Decision) -> dict[str, list[_Row]]:
-    evidence, comparison = decision.evidence, decision.comparison
-    # The history has the measures' scores alone.
-    before = None if evidence.promoted else comparison.baseline
-    sides = [before] * bool(comparison.baseline) + [comparison.candidate]
-    invented = " (hypothetical)" * hypothetical(*evidence.subjects.values())
-
-    def cells(figure: _Figure, *group: str) -> tuple[str, ...]:
-        path = (*group, figure.path)
-        values: list[Any] = [reduce(lambda e, n: getattr(e, n, None), path, side) for side in sides]
-        return () if {*values} <= {None, figure.quiet} else _cells(values, figure.unit)
-
-    # Word overlap says little of sentences, so only the full tables have it then.
-    unshown = () if comparison.design.measures.answer == "f1" else _OVERLAP
-    official = (
-        _Row(e.label, e.brief and e.path not in unshown, cells(e, "sample"), cells(e, "hard"))
-        for e in _QUALITY
-    )
-    sections = {"Quality": [*_measure_rows(decision), *official]} | {
-        name: [_Row(e.label + invented * (e.unit == "money"), e.brief, cells(e)) for e in figures]
-        for name, figures in _SECTIONS.items()
-    }
-    return {name: own for name, rows in sections.items() if (own := [r for r in rows if r.cells])}
+def _noise_table(decision: Decision) -> Table:
+    sides = noise_by_side(decision)
+    titles = OPERATING | {name: each.title for name, each in decision.comparison.measures.items()}
+    rows = [
+        (title, *(amount(side.deviation.get(name)) for side in sides.values()))
+        for name, title in titles.items()
+        if any(side.deviation.get(name, 0) > TOLERANCE for side in sides.values())
+    ]
+    return [("Noise (standard deviation)", *map(str.capitalize, sides)), *rows] if rows else []
 
 
-def _measure_rows(decision: Decision) -> Iterator[_Row]:
-    """Each measure and its further figures, but for those that the official figures show."""
+def _measure_rows(decision: Decision) -> Iterator[tuple[str, ...]]:
+    """Each measure that has a part in the gate, with its further figures."""
     comparison = decision.comparison
     for name, criterion in criteria_of(decision.evidence.policy, comparison.design).items():
         measure, measured = criterion.measure, comparison.measures.get(name)
-        title, is_brief = measure.wording.title, measure.questions != "fixtures"
         if measure.sampled and (review := comparison.review):
             # With no gold answers only the change is known, and only once there are labels.
             if review.labelled or review.candidate is not None:
                 rates = points(review.baseline), points(review.candidate)
-                yield _Row(title, True, (*rates, signed(review.difference)))
-        elif measured and not (criterion.skipped or criterion.passed_over or name in _OFFICIAL):
-            sides = [measured.baseline] * bool(comparison.baseline) + [measured.candidate]
-            hard = comparison.hard_cases.get(name)
-            means = _cells([side.mean if side else None for side in sides])
-            yield _Row(
-                title, is_brief, means, _cells([hard.baseline, hard.candidate] if hard else [])
-            )
+                yield (measure.wording.title, *rates, signed(review.difference))
+        elif measured and not (criterion.skipped or criterion.passed_over):
+            rates = [measured.baseline] * bool(comparison.baseline) + [measured.candidate]
+            yield _row(measure.wording.title, rates, "mean")
             for key, figure in measure.figures.items():
-                values = [side.figures.get(key) if side else None for side in sides]
-                cells = _cells(values, "count" if figure.counted else "points")
-                if figure.title:
-                    yield _Row(figure.title, is_brief and not figure.counted, cells)
+                values = [rate.figures.get(key) if rate else None for rate in rates]
+                if figure.title and (any(values) or not figure.counted):
+                    yield _cells(figure.title, values, whole if figure.counted else points)
 
 
-def _cells(values: Sequence[float | None], unit: Unit = "points") -> tuple[str, ...]:
-    if all(value is None for value in values):
-        return ()
-    cells = tuple(NOT_AVAILABLE if value is None else _FORMATS[unit](value) for value in values)
-    return cells if len(values) == 1 else (*cells, _change(values[0], values[1], unit))
+def _sides(decision: Decision, baseline: object, candidate: object) -> list[object]:
+    """Where the history stands in for the baseline, it has the measures' scores alone."""
+    before = None if decision.evidence.promoted else baseline
+    return [before, candidate] if decision.comparison.baseline else [candidate]
 
 
-def _change(before: float | None, after: float | None, unit: Unit) -> str:
-    if before is None or after is None:
-        return ""
-    if unit in ("ms", "money"):
-        return f"{signed(100 * (after / before - 1))}%" if before else ""
-    if unit == "count":
-        return f"{after - before:+,.0f}" if after != before else "0"
-    return signed(after - before)
+def _table(title: str, decision: Decision, rows: Sequence[tuple[str, ...]]) -> Table:
+    return [(title, *headings(decision)), *filter(None, rows)] if any(rows) else []
+
+
+def _row(
+    label: str, sides: Sequence[object], key: str, show: _Format = points, quiet: int | None = None
+) -> tuple[str, ...]:
+    """Empty if every side is at `quiet`, which tells nothing."""
+    values = [getattr(side, key, None) for side in sides]
+    return () if {*values} <= {None, quiet} else _cells(label, values, show)
+
+
+def _cells(label: str, values: Sequence[float | None], show: _Format) -> tuple[str, ...]:
+    """The baseline, the candidate and the change; or the candidate alone. Empty with neither."""
+    before, after, change = values[0], values[-1], ""
+    if before is not None and after is not None:
+        if show is not amount:
+            change = signed(after - before).removesuffix(".0" if show is whole else "")
+        elif before:
+            change = f"{signed(100 * (after / before - 1))}%"
+    cells = [NOT_AVAILABLE if value is None else show(value) for value in values]
+    return (label, *cells, *[change] * (len(values) > 1)) if {*values} != {None} else ()

@@ -15,22 +15,18 @@ from pydantic_core import to_json
 
 from qa_pipeline.core.files import write_whole
 from qa_pipeline.gate.criteria import criteria_of
-from qa_pipeline.gate.records import WORST_FIRST, Difference, Look, Review, Slice
-from qa_pipeline.measures import reviewed
+from qa_pipeline.gate.records import Difference, Look, Review, Slice
 from qa_pipeline.release.spec import changes
 from qa_pipeline.report import figures, view
-from qa_pipeline.report.figures import count
 from qa_pipeline.report.pages import Axis, asset, price_note, write_page
 from qa_pipeline.report.questions import MOST_SLICES, Catalogue
 from qa_pipeline.runs.archive import Run
-from qa_pipeline.runs.decision import Evidence, Subject, Usage
+from qa_pipeline.runs.decision import Subject, Usage
 from qa_pipeline.runs.kept_code import code_changes
 
 _TOKEN = re.compile(r"\w+|\s+|.")
 # Comparing word by word takes quadratic time.
 _MOST_TOKENS = 2000
-# A value in pieces, each with whether the other side has it too.
-_Pieces = list[tuple[bool, str]]
 
 
 def write_report(run: Run) -> Path:
@@ -49,34 +45,34 @@ def publish_report(run: Run, path: Path) -> None:
 
 
 def _write(run: Run, path: Path, *, questions: bool) -> Path:
-    decision, catalogue = run.decision, Catalogue(run) if questions else None
-    evidence, comparison = decision.evidence, decision.comparison
-    criteria, code = criteria_of(evidence.policy, evidence.design), code_changes(run)
-    reviews = {reviewed.NAME: comparison.review} if comparison.review else {}
-    drawn: dict[str, Difference | Review] = {**comparison.differences, **reviews}
+    evidence, comparison, code = run.evidence, run.decision.comparison, code_changes(run)
+    criteria = criteria_of(evidence.policy, evidence.design)
+    slices = comparison.slices[:MOST_SLICES]
+    drawn = [*comparison.differences.values(), *comparison.hard_cases.values(), *comparison.path]
     margins = [
-        sign * margin
-        for name in drawn.keys() & criteria.keys()
-        if (margin := criteria[name].margin) is not None
-        for sign in (-1, criteria[name].measure.two_sided)
+        sign * each.margin
+        for each in criteria.values()
+        if each.margin and (each.name in comparison.differences or each.measure.sampled)
+        for sign in (-1, each.measure.two_sided)
     ]
-    slices, content = comparison.slices[:MOST_SLICES], catalogue.content() if catalogue else None
+    sides = {role: _facts(each, evidence.usage[role]) for role, each in evidence.subjects.items()}
+    old, new = evidence.baseline and evidence.baseline.spec, evidence.candidate.spec
+    catalogue = Catalogue(run) if questions else None
+    content = catalogue.content() if catalogue else None
     return write_page(
         path,
         "report.html",
-        decision=decision,
+        decision=run.decision,
         view=view,
         figures=figures,
         terms=_terms(),
         explain=explain,
         link=lambda **state: "#" + urlencode(state, safe=":"),
-        rules=sorted(decision.ruling.rules, key=lambda rule: WORST_FIRST.index(rule.status)),
-        differences=sorted(comparison.differences.items(), key=lambda each: each[1].margin is None),
-        facts=_facts_by_side(evidence),
-        changes=_changes(evidence, code_shown=code is not None),
+        facts=[sides["candidate"]] if comparison.repeatability else [*sides.values()][::-1],
+        changes=changes(old, new) if old and new else None,
+        marked=_marked,
         code=code,
-        difference_axis=_axis([*drawn.values(), *comparison.hard_cases.values()], margins),
-        path_axis=_axis(comparison.path, margins),
+        difference_axis=_axis([*drawn, *filter(None, [comparison.review])], margins),
         slice_axis=_axis(slices, []),
         slices=slices,
         criteria=criteria,
@@ -99,18 +95,13 @@ def _terms() -> dict[str, dict[str, str]]:
     return {re.sub(r"\W", "_", name.lower()): {"name": name, **own} for name, own in terms}
 
 
-@cache
-def _term_pattern() -> re.Pattern[str]:
-    forms = {key: own.get("written", own["name"] + "s?") for key, own in _terms().items()}
-    terms = "|".join(f"(?P<{key}>{form})" for key, form in forms.items())
-    # A word inside a name or an option is not the term.
-    return re.compile(rf"`(?P<code>[^`]+)`|(?<![\w:./-])(?:{terms})(?![\w/-])", re.IGNORECASE)
-
-
 def explain(text: str) -> Iterator[tuple[str, str]]:
     """`text` in parts, each with the key of the term that it is, or else with "code" or "text"."""
+    forms = (f"(?P<{key}>{e.get('written', e['name'] + 's?')})" for key, e in _terms().items())
+    # A word inside a name or an option is not the term.
+    pattern = rf"(?i)`(?P<code>[^`]+)`|(?<![\w:./-])(?:{'|'.join(forms)})(?![\w/-])"
     done, seen = 0, set()
-    for found in _term_pattern().finditer(text):
+    for found in re.finditer(pattern, text):
         if (kind := found.lastgroup or "") == "code" or kind not in seen:
             seen.add(kind)
             yield text[done : found.start()], "text"
@@ -119,26 +110,10 @@ def explain(text: str) -> Iterator[tuple[str, str]]:
     yield text[done:], "text"
 
 
-def _facts_by_side(evidence: Evidence) -> dict[str, list[str | None]]:
-    """For each fact that either side has: the baseline's, and then the candidate's."""
-    roles = list(reversed(evidence.subjects))
-    if evidence.kind == "repeatability":
-        roles = ["candidate"]
-    sides = [_facts(evidence.subjects[role], evidence.usage[role]) for role in roles]
-    rows = {label: [side[label] for side in sides] for label in sides[0]}
-    return {label: values for label, values in rows.items() if any(values)}
-
-
 def _facts(subject: Subject, usage: Usage) -> dict[str, str | None]:
     spec = subject.spec
-    days = " to ".join(
-        dict.fromkeys(f"{t:%Y-%m-%d}" for t in (usage.first_reply, usage.last_reply))
-    )
-    replies = {
-        "real": f"{count(usage.requests, 'request')} answered {days}; {usage.reused:,} reused",
-        "fixture": f"{count(usage.requests, 'request')} recorded {days}",
-        "imported": f"{count(usage.requests, 'answer')} read from a file",
-    }
+    days = dict.fromkeys(f"{time:%F}" for time in (usage.first_reply, usage.last_reply))
+    replies = f"{usage.requests:,}, recorded {' to '.join(days)}; {usage.reused:,} reused"
     return {
         "Release": subject.name,
         "Version": subject.version,
@@ -149,34 +124,16 @@ def _facts(subject: Subject, usage: Usage) -> dict[str, str | None]:
         "Served as": ", ".join(usage.served_models),
         "Device": ", ".join(usage.devices),
         "Price": price_note(spec.price) if spec else None,
-        "Replies": replies[subject.mode],
+        "Replies": replies if spec else f"{usage.requests:,}, read from a file",
         "From run": subject.from_run,
     }
 
 
-def _changes(evidence: Evidence, *, code_shown: bool) -> dict[str, tuple[_Pieces, _Pieces]] | None:
-    """By key, the baseline's value and the candidate's. `None` unless both sides are releases."""
-    if not (evidence.baseline and evidence.baseline.spec and evidence.candidate.spec):
-        return None
-    return {
-        key: _marked(key, _shown(before), _shown(after))
-        for key, before, after in changes(evidence.baseline.spec, evidence.candidate.spec)
-        if not (code_shown and key == "revision")
-    }
-
-
-def _shown(value: object) -> str:
-    if value is None:
-        return "(not set)"
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _marked(key: str, before: str, after: str) -> tuple[_Pieces, _Pieces]:
-    old, new = _TOKEN.findall(before), _TOKEN.findall(after)
-    if not key.startswith("prompt.") or max(len(old), len(new)) > _MOST_TOKENS:
-        old, new = [before], [after]
+def _marked(*values: object) -> list[tuple[bool, str, str]]:
+    """A setting's two values in pieces: whether they agree, the old words, and the new."""
+    texts = [e if isinstance(e, str) else json.dumps(e, ensure_ascii=False) for e in values]
+    old, new = map(_TOKEN.findall, texts)
+    if max(len(old), len(new)) > _MOST_TOKENS or " " not in texts[0]:
+        return [(False, texts[0], texts[1])]
     edits = difflib.SequenceMatcher(a=old, b=new, autojunk=False).get_opcodes()
-    return (
-        [(tag == "equal", "".join(old[start:end])) for tag, start, end, _, _ in edits],
-        [(tag == "equal", "".join(new[start:end])) for tag, _, _, start, end in edits],
-    )
+    return [(tag == "equal", "".join(old[i:j]), "".join(new[k:m])) for tag, i, j, k, m in edits]

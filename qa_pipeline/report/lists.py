@@ -1,7 +1,7 @@
 """The lists of questions in a report. A rule's are found as the gate found them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from qa_pipeline.gate.comparison import split_repeats
 from qa_pipeline.gate.criteria import Criterion, criteria_of
 from qa_pipeline.gate.diagnosis import causes
 from qa_pipeline.gate.differences import last_looks
-from qa_pipeline.gate.pairs import Pairs, Questions, Totals, pair
+from qa_pipeline.gate.pairs import Pairs, Questions, Totals
 from qa_pipeline.gate.records import RuleResult
 from qa_pipeline.gate.review import Changes
 from qa_pipeline.gate.slices import slice_members
@@ -45,13 +45,13 @@ class QuestionList(NamedTuple):
     def key(self) -> str:
         return f"{self.rule}:{self.kind}".lstrip(":")
 
-    @property
-    def against(self) -> bool:
-        return self.kind not in ("better", "counted")
-
 
 class Lists:
-    """`lists` has each rule's, the most telling first, and then the others. None is empty."""
+    """`lists` has each rule's, the most telling first, and then the others. None is empty.
+
+    Those that are `leading` are to be read first: the answers in doubt, what stopped the release,
+    and the regressions.
+    """
 
     def __init__(self, decision: Decision, tables: Mapping[Role, pd.DataFrame]) -> None:
         own, other = tables["candidate"], tables.get("baseline")
@@ -63,8 +63,6 @@ class Lists:
         self._pairs = pairs = Pairs.of(self.candidate, self.baseline) if self.baseline else None
         shared = (pairs.candidate, pairs.baseline) if pairs else (self.candidate, None)
         self.slices = {name: shared[0].ids[each] for name, each in slice_members(*shared).items()}
-        # By id, in the answer measure.
-        self.change = self._change(lambda side: self._overall(side).means)
 
         rules = {rule.name: rule for rule in decision.ruling.rules if rule.status != "skipped"}
         lists = [each for rule in rules.values() for each in self._of_rule(rule)]
@@ -73,25 +71,17 @@ class Lists:
             if name not in rules and name != must_pass.NAME and finds_faults(criterion):
                 lists.append(self._short(criterion))
         self.lists = [each for each in (*lists, *self._of_answers()) if each.ids]
+        firsts = {e.rule or e.kind: e for e in reversed(self.lists) if e.kind != "better"}
+        order = ("in_doubt", *(rule.name for rule in causes_of(decision)), "accepted", "regressed")
+        self.leading = [firsts[name] for name in order if name in firsts]
 
-    @property
-    def leading(self) -> list[QuestionList]:
-        """To read first: the answers in doubt, what stopped the release, and the regressions."""
-        firsts = {each.rule or each.kind: each for each in reversed(self.lists) if each.against}
-        stopped = (rule.name for rule in causes_of(self.decision))
-        return [firsts[n] for n in ("in_doubt", *stopped, "accepted", "regressed") if n in firsts]
-
-    def _overall(self, side: Questions) -> Totals:
+    def _totals(self, side: Questions, measure: str | None = None) -> Totals:
+        if measure:
+            return side.totals(self.criteria[measure])
         return side.overall(self.criteria, self.decision.evidence.design)
 
-    def _change(self, of: Callable[[Questions], Numbers]) -> "pd.Series[float]":
-        """For each question that both sides were asked."""
-        if (pairs := self._pairs) is None:
-            return pd.Series(dtype=float)
-        return pd.Series(of(pairs.candidate) - of(pairs.baseline), pairs.candidate.ids)
-
     def _of_answers(self) -> Iterator[QuestionList]:
-        own, pairs, ruling = self.candidate, self._pairs, self.decision.ruling
+        own, ruling = self.candidate, self.decision.ruling
         for kind, words, doubts in (
             ("in_doubt", "In doubt", ruling.in_doubt),
             ("accepted", "Accepted", [doubt for each in ruling.accepted for doubt in each.answers]),
@@ -99,18 +89,17 @@ class Lists:
             ids = dict.fromkeys(each.item_id for each in doubts if each.item_id in own.ids)
             measure = next((each.rule for each in doubts if each.rule in self.criteria), None)
             yield QuestionList("", kind, words, list(ids), measure)
-        yield QuestionList("", "regressed", "Regressed", _ranked(-self.change))
-        yield QuestionList("", "improved", "Improved", _ranked(self.change))
-        if pairs:
+        if pairs := self._pairs:
+            change = self._totals(pairs.candidate).means - self._totals(pairs.baseline).means
+            yield QuestionList("", "regressed", "Regressed", _ranked(pairs.candidate, -change))
+            yield QuestionList("", "improved", "Improved", _ranked(pairs.candidate, change))
             for cause, among in causes(pairs, self.criteria, self.decision.evidence.design).items():
-                yield QuestionList("", cause, CAUSES[cause], pairs.candidate.ids[among].tolist())
-        declined = self._change(lambda side: _share(side, "abstained") * side.answerable)
-        yield QuestionList("", "newly_declined", "Newly declines the answerable", _ranked(declined))
-        lost = pd.Series(1 - self._overall(own).means, own.ids)
-        yield QuestionList("", "imperfect", "Below full marks", _ranked(lost))
+                yield QuestionList("", cause, CAUSES[cause], _ranked(pairs.candidate, among))
+        lost = 1 - self._totals(own).means
+        yield QuestionList("", "imperfect", "Below full marks", _ranked(own, lost))
         replies = own.scores.iloc[own.rows].drop_duplicates(["item_id", "outcome", "answer_key"])
-        others = replies["item_id"].value_counts(sort=False) - 1
-        yield QuestionList("", "unsteady", "Changed between repeats", _ranked(others))
+        others = replies["item_id"].value_counts()[own.ids].to_numpy() - 1.0
+        yield QuestionList("", "unsteady", "Changed between repeats", _ranked(own, others))
 
     def _of_rule(self, rule: RuleResult) -> Iterator[QuestionList]:
         (kind, _, name), comparison = rule.name.partition(":"), self.decision.comparison
@@ -118,10 +107,14 @@ class Lists:
             yield from self._of_review()
         elif criterion := self.criteria.get(rule.name):
             yield from self._of_measure(criterion)
-        elif kind == "slice":
-            yield from self._of_slice(rule.name, name)
         elif kind == "cumulative_drop":
             yield from self._of_anchor(rule)
+        elif kind == "slice" and (pairs := self._pairs):
+            for found in (each for each in comparison.slices if each.name == name):
+                measure = found.measure or ("injection" if found.kind == "injection" else None)
+                totals = (self._totals(side, measure) for side in (pairs.candidate, pairs.baseline))
+                among = pairs.candidate.ids.isin(self.slices[name])
+                yield from _of_change(rule.name, measure, pairs.candidate, totals, among)
         elif kind == "must_pass":
             vital = next(each for each in comparison.must_pass if each.name == name)
             for part, words, ids in (
@@ -131,41 +124,38 @@ class Lists:
             ):
                 yield QuestionList(rule.name, part, words, list(ids), must_pass.NAME)
         elif kind == "schema_validity":
-            invalid = equals(self.candidate.scores, "outcome", "schema_failure")
-            yield _of_replies(kind, "invalid", "got an invalid reply", self.candidate, invalid)
+            invalid = _ended_in(self.candidate, "schema_failure")
+            yield QuestionList(kind, "invalid", "got an invalid reply", invalid)
         elif kind == "errors":
             for role, side in (("candidate", self.candidate), ("baseline", self.baseline)):
-                if side:
-                    failed = equals(side.scores, "outcome", "error")
-                    yield _of_replies(kind, role, f"failed in the {role}", side, failed)
+                failed = _ended_in(side, "error") if side else []
+                yield QuestionList(kind, role, f"failed in the {role}", failed)
 
     def _short(self, criterion: Criterion) -> QuestionList:
         own, name = self.candidate, criterion.name
-        lost = np.nan_to_num(1 - own.values(criterion))
-        return _of_replies(name, "short", "fell short", own, lost, criterion)
+        lost = (1 - own.totals(criterion).means) * own.covered(criterion)
+        return QuestionList(name, "short", "fell short", _ranked(own, lost), name)
 
     def _of_measure(self, criterion: Criterion) -> list[QuestionList]:
         name, own, comparison = criterion.name, self.candidate, self.decision.comparison
         lists: list[QuestionList] = []
         if (pairs := self._pairs) and criterion.margin is not None:
-            covered = pairs.candidate.covered(criterion)
+            among = pairs.candidate.covered(criterion)
             if look := last_looks(comparison.path).get(name):
-                covered = covered & (pairs.candidate.round <= look.round)
+                among = among & (pairs.candidate.round <= look.round)
             totals = pairs.candidate.totals(criterion), pairs.baseline.totals(criterion)
-            lists += _of_change(name, name, pairs, totals, covered)
+            lists += _of_change(name, name, pairs.candidate, totals, among)
         if criterion.measure.two_sided:
             # With no labels, neither a new decline nor a new answer is known to be the worse one.
-            names = {"worse": "answered", "better": "declined"}
-            lists = [
-                e._replace(kind=kind, words=f"newly {kind}") if (kind := names.get(e.kind)) else e
-                for e in sorted(lists, key=lambda each: (each.kind == "counted", -len(each.ids)))
-            ]
+            kinds = zip(lists, ("answered", "declined"), strict=False)
+            lists = [each._replace(kind=kind, words=f"newly {kind}") for each, kind in kinds]
+            lists.sort(key=lambda each: -len(each.ids))
         else:
             rate = measured.candidate if (measured := comparison.measures.get(name)) else None
             under_floor = rate and rate.mean is not None and rate.mean < (criterion.floor or 0)
             lists.insert(0 if under_floor else len(lists), self._short(criterion))
-        errors = own.errors(criterion)
-        return [*lists, _of_replies(name, "unscored", "got no score", own, errors, criterion)]
+        unscored = _ranked(own, own.mean(own.errors(criterion)) * own.covered(criterion))
+        return [*lists, QuestionList(name, "unscored", "got no score", unscored, name)]
 
     def _of_review(self) -> Iterator[QuestionList]:
         evidence, pairs, name = self.decision.evidence, self._pairs, reviewed.NAME
@@ -178,19 +168,8 @@ class Lists:
                 ("better", "reviewed as better", labelled & (least > 0)),
                 ("waiting", "not reviewed", changed & ~labelled),
             ):
-                ids = _ranked(pd.Series(weight, changes.pairs.candidate.ids))
+                ids = _ranked(changes.pairs.candidate, weight)
                 yield QuestionList(name, kind, words, ids, name)
-
-    def _of_slice(self, rule: str, name: str) -> Iterator[QuestionList]:
-        found = next((each for each in self.decision.comparison.slices if each.name == name), None)
-        if found and (pairs := self._pairs):
-            measure = found.measure or ("injection" if found.kind == "injection" else None)
-            totals = (
-                side.totals(self.criteria[measure]) if measure else self._overall(side)
-                for side in (pairs.candidate, pairs.baseline)
-            )
-            among = pairs.candidate.ids.isin(self.slices[name])
-            yield from _of_change(rule, measure, pairs, totals, among)
 
     def _of_anchor(self, rule: RuleResult) -> Iterator[QuestionList]:
         """The rule's figures are those of one gap, of the measure that stood worst."""
@@ -207,13 +186,12 @@ class Lists:
             ):
                 if gap is None or not gap.model_dump().items() <= rule.figures.items():
                     continue
-                other, among = pairs.baseline.totals(criterion), side.covered(criterion)
+                other, than = pairs.baseline.totals(criterion), release if scores else ""
                 if scores:
                     stored = np.array([scores.get(id_) for id_ in side.ids], dtype=np.float64)
-                    asked = side.ids.isin(list(scores))
-                    other = Totals.of(np.nan_to_num(stored), 1.0 - np.isnan(stored), asked)
-                totals, than = (side.totals(criterion), other), release if scores else ""
-                yield from _of_change(rule.name, name, pairs, totals, among, than)
+                    other = other._replace(means=stored, sound=side.ids.isin(list(scores)))
+                totals = side.totals(criterion), other
+                yield from _of_change(rule.name, name, side, totals, side.covered(criterion), than)
                 return
 
 
@@ -224,48 +202,32 @@ def finds_faults(criterion: Criterion) -> bool:
     return not criterion.passed_over or criterion.floor is not None
 
 
-def _ranked(weights: "pd.Series[Any]") -> list[str]:
+def _ranked(side: Questions, weights: Numbers | Mask) -> list[str]:
     """The ids of those above zero, the greatest first."""
-    return weights[weights > TOLERANCE].sort_values(ascending=False, kind="stable").index.tolist()
+    above = np.flatnonzero(weights > TOLERANCE)
+    return list(side.ids[above[np.argsort(-1.0 * weights[above], kind="stable")]])
 
 
-def _share(side: Questions, outcome: str) -> Numbers:
-    return side.mean(equals(side.scores, "outcome", outcome))
-
-
-def _of_replies(
-    rule: str,
-    kind: str,
-    words: str,
-    side: Questions,
-    faults: Mask | Numbers,
-    criterion: Criterion | None = None,
-) -> QuestionList:
-    """`faults` are by reply. A rule may count one question several times, and the list says so."""
-    counts = side.covered(criterion) if criterion else np.ones(len(side.ids), dtype=bool)
-    ids = _ranked(pd.Series(side.mean(faults) * counts, side.ids))
-    replies = int(((faults[side.rows] > TOLERANCE) & counts[side.question_of]).sum())
-    words += f" ({replies:,} replies)" * (replies != len(ids))
-    return QuestionList(rule, kind, words, ids, criterion.name if criterion else None)
+def _ended_in(side: Questions, outcome: str) -> list[str]:
+    return _ranked(side, side.mean(equals(side.scores, "outcome", outcome)))
 
 
 def _of_change(
     rule: str,
     measure: str | None,
-    pairs: Pairs,
+    side: Questions,
     totals: Iterable[Totals],
     among: Mask,
     than: str = "",
 ) -> Iterator[QuestionList]:
     own, other = totals
-    if paired := pair(own, other, np.flatnonzero(among)):
-        change = pd.Series(paired.now - paired.before, pairs.candidate.ids[paired.questions])
-        since = f" than {name_of(than)} at its promotion" if than else ""
-        for kind, words, weight in (
-            ("worse", f"got worse{since}", -change),
-            # These move a side's mean, though they are neither worse nor better.
-            ("one_side", "scored on one side only", change.isna() * (2 - np.fmin(paired.now, 1))),
-            ("better", "got better", change),
-            ("counted", "counted in all", 2 - change.fillna(0)),
-        ):
-            yield QuestionList(rule, kind, words, _ranked(weight), measure, than)
+    since = f" than {name_of(than)} at its promotion" if than else ""
+    # These move a side's mean, though they are neither worse nor better.
+    one_side = (np.isnan(own.means) != np.isnan(other.means)) * (2 - np.fmin(own.means, 1))
+    for kind, words, weight in (
+        ("worse", f"got worse{since}", other.means - own.means),
+        ("better", "got better", own.means - other.means),
+        ("one_side", "scored on one side only", one_side),
+    ):
+        ids = _ranked(side, weight * (among & own.sound & other.sound))
+        yield QuestionList(rule, kind, words, ids, measure, than)

@@ -144,6 +144,8 @@ def write_page(path: Path, template: str, **context: object) -> Path:
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("qa_pipeline.report"),
+        # Compiling a page takes longer than filling it in.
+        bytecode_cache=jinja2.FileSystemBytecodeCache(),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=_inert,

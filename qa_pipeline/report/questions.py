@@ -1,6 +1,7 @@
 """The questions that a report shows, with both sides' replies and each measure's word on them.
 
-They are JSON objects, which templates/question.js draws. Offsets count code points.
+The page holds these records as JSON arrays, and `readContent` in templates/text.js names their
+fields again. Offsets count code points.
 """
 
 import math
@@ -8,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,14 +18,14 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.items import TWIN_SUFFIX, Item
 from qa_pipeline.core.limits import TOLERANCE
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.gate.criteria import grader_name
+from qa_pipeline.gate.criteria import RECALL, grader_name
 from qa_pipeline.gate.pairs import Questions
 from qa_pipeline.grading.citations import sources_of
 from qa_pipeline.measures import must_pass
 from qa_pipeline.measures.base import Case
-from qa_pipeline.measures.metrics import Numbers, flags, numbers
+from qa_pipeline.measures.metrics import Numbers, flags
 from qa_pipeline.report.lists import CAUSES, Lists, QuestionList, finds_faults
-from qa_pipeline.report.view import causes_of, label_of, name_of, same_release, wording_of
+from qa_pipeline.report.view import label_of, name_of, same_release, wording_of
 from qa_pipeline.runs.archive import Run, list_runs
 from qa_pipeline.runs.decision import Role
 
@@ -33,29 +34,63 @@ MOST_QUESTIONS = 15_000
 MOST_SLICES = 300
 LONGEST_TEXT = 2000
 
-Json = dict[str, Any]
 
-_FLAGS = {
-    "passage_truncated": "the passage was truncated",
-    "question_truncated": "the question was truncated",
-    "cut_off": "cut off at the token limit",
-    "timed_out": "a call timed out",
-    "refusal": "the model refused",
-    "content_filter": "stopped by a content filter",
-    "passage_unused": "the release does not read the passage",
-}
+class Grade(NamedTuple):
+    measure: str
+    score: float | None
+    reason: str
+    marks: Sequence[tuple[int, int]] = ()
+
+
+class Reply(NamedTuple):
+    outcome: str
+    text: str
+    evidence: tuple[int, int] | None
+    problems: tuple[str, ...]
+    # Each one's id and place in `Catalogue.passages`; and the ranks, from 0, of those it cites.
+    retrieved: tuple[tuple[str, int], ...] | None
+    cited: Sequence[int] = ()
+    grades: Sequence[Grade] = ()
+
+
+class Said(NamedTuple):
+    """A place in `Catalogue.replies`, the repeats that gave it, and the request of the first."""
+
+    reply: int
+    repeats: list[int]
+    request: str | None
+
+
+class Question(NamedTuple):
+    id: str
+    question: str
+    passage: int
+    gold: list[str] | None
+    labels: list[str]
+    # A list for each side, the candidate's last. An injection fixture has its twin's too.
+    replies: list[list[Said]]
+    clean: list[list[Said]] | None
+    payload: str | None
+    history: list[tuple[str, int]]
+    relevant: list[str]
+    weight: float
+    cause: str | None
+    # Where an earlier release did better: its name, and its answer if its run is at hand.
+    earlier: tuple[str, str | None] | None
 
 
 class Catalogue(Lists):
-    """Reads a run's questions. Each text that they rest on has one place in `passages`."""
+    """Reads a run's questions. A passage stands once, and so does a reply."""
 
     def __init__(self, run: Run) -> None:
         super().__init__(run.decision, run.scores)
-        self._run, self.passages = run, dict[str, int]()
-        self._grader = grader_name(run.evidence.design.measures)
+        self._run, self._known = run, dict[object, int]()
+        self.passages, self.replies = dict[str, int](), list[Reply]()
+        # The measures that say whether a reply is right: with a gold answer, and with none.
+        self.graders = grader_name(run.evidence.design.measures), RECALL
         self._unmet = {rule.name for rule in run.decision.ruling.rules if rule.status != "pass"}
 
-    def content(self) -> Json:
+    def content(self) -> dict[str, Any]:
         """All that the page's question browser needs. It starts with the first of `lists`."""
         table = self.candidate.scores
         # Unscored items come last, and are in no other list or slice.
@@ -66,38 +101,47 @@ class Catalogue(Lists):
         def held(some: Iterable[str]) -> list[int]:
             return [places[id_] for id_ in some if id_ in places]
 
-        leading = self.leading
-        lists = [*leading, *(each for each in self.lists if each not in leading)]
+        lists = [*self.leading, *(each for each in self.lists if each not in self.leading)]
         lists.append(QuestionList("", "all", "All", ids))
         # Without a baseline no slice is compared, but each can still narrow the list of questions.
         slices = [each.name for each in self.decision.comparison.slices] or list(self.slices)
+        questions = self.questions(list(places))
+        # Answers repeat the words of their first source, and so compress far better beside it.
+        beside: list[dict[int, Reply]] = [{} for _ in self.passages]
+        for place, reply in enumerate(self.replies):
+            beside[reply.retrieved[0][1] if reply.retrieved else 0][place] = reply
         return {
-            "questions": self.questions(list(places)),
-            "passages": list(self.passages),
-            "lists": [self._heading(e, e in leading) | {"places": held(e.ids)} for e in lists],
+            "questions": questions,
+            "passages": list(zip(self.passages, beside, strict=True)),
+            "lists": [self._heading(each) | {"places": held(each.ids)} for each in lists],
             "slices": [(n, held(self.slices.get(n, ()))) for n in sorted(slices[:MOST_SLICES])],
-            "nouns": {name: criterion.noun for name, criterion in self.criteria.items()},
-            "grader": self._grader,
+            "graders": self.graders,
+            "measures": {
+                # One that `repeats` what the graders say is shown only in its own lists.
+                name: {
+                    "noun": each.noun.replace("_", " "),
+                    "sampled": each.measure.sampled,
+                    "repeats": each.measure.counts_faults or name == must_pass.NAME,
+                }
+                for name, each in self.criteria.items()
+            },
         }
 
     def _held(self, ids: list[str]) -> list[str]:
         """All that counted against an unmet rule; then the start of every list; then the rest."""
-        if len(ids) <= MOST_QUESTIONS:
-            return ids
         rank = dict.fromkeys(ids, len(ids))
-        for each in (each for each in self.lists if each.kind != "counted"):
-            is_needed = each.rule in self._unmet and each.against
+        for each in self.lists:
+            is_needed = each.rule in self._unmet and each.kind != "better"
             for place, id_ in enumerate(each.ids):
                 rank[id_] = min(rank.get(id_, place), -1 if is_needed else place)
         room = max(MOST_QUESTIONS, sum(each < 0 for each in rank.values()) + MOST_QUESTIONS // 10)
         kept = set(sorted(rank, key=rank.__getitem__)[:room])
         return [id_ for id_ in ids if id_ in kept]
 
-    def _heading(self, own: QuestionList, leads: bool) -> Json:
+    def _heading(self, own: QuestionList) -> dict[str, Any]:
         """A list that is not `offered` shows once a link leads to it."""
-        wording = wording_of(own.rule, self.decision)
-        stopped = own.rule in (rule.name for rule in causes_of(self.decision))
-        faults = wording.faults if own.kind == "short" and not stopped else ""
+        wording, leads = wording_of(own.rule, self.decision), own in self.leading
+        faults = wording.faults if own.kind == "short" and own.rule not in self._unmet else ""
         subject = wording.subject[:1].upper() + wording.subject[1:]
         always = own.rule in ("", "errors", "schema_validity") or own.kind == "changed"
         return {
@@ -108,115 +152,98 @@ class Catalogue(Lists):
             "total": len(own.ids),
         }
 
-    def questions(self, ids: Sequence[str]) -> list[Json]:
-        """`replies` and `clean` have a list for each side, the candidate's last."""
+    def questions(self, ids: Sequence[str]) -> list[Question]:
         run = self._run
         items = {item.id: item for item in run.items_among({*ids, *(i + TWIN_SUFFIX for i in ids)})}
         other: Role = "candidate" if run.decision.comparison.repeatability else "baseline"
-        sides = [self._replies(other, self.baseline, items)] if self.baseline else []
-        sides.append(self._replies("candidate", self.candidate, items))
-        changes = (100 * self.change).round(1).dropna().to_dict()
-        causes = {id_: each.kind for each in self.lists if each.key in CAUSES for id_ in each.ids}
-        earlier = self._earlier(items)
+        sides = [self._said(other, self.baseline, items)] if self.baseline else []
+        sides.append(self._said("candidate", self.candidate, items))
+        causes = {id_: each.words for each in self.lists if each.key in CAUSES for id_ in each.ids}
+        earlier: dict[str, tuple[str, str | None]] = {}
+        for each in self.lists:
+            if each.than and each.kind == "worse" and each.rule in self._unmet:
+                lost = {id_: items[id_] for id_ in each.ids if id_ in items}
+                said = _answers_of(each.than, lost, beside=run)
+                earlier |= {id_: (name_of(each.than), said.get(id_)) for id_ in lost}
         return [
-            {
-                "id": item.id,
-                "passage": self._place(item.passage),
-                "question": item.question,
-                "gold": None if item.unlabelled else list(dict.fromkeys(item.answers)),
-                "labels": list(filter(None, (item.title, item.group, *item.tags))),
-                "change": changes.get(item.id),
-                "replies": [side[item.id] for side in sides],
-                "payload": item.payload,
-                "clean": item.clean_passage and [side[item.id + TWIN_SUFFIX] for side in sides],
-                "history": [(turn.role, self._place(turn.content)) for turn in item.history],
-                "relevant": list(compress(item.relevant_ids, item.relevance or item.relevant_ids)),
-                "weight": item.weight,
-                "cause": causes.get(item.id),
-                "earlier": earlier.get(item.id),
-            }
-            for item in (items[id_] for id_ in ids)
+            Question(
+                id=item.id,
+                question=item.question,
+                passage=self._place(item.passage),
+                gold=None if item.unlabelled else list(dict.fromkeys(item.answers)),
+                labels=list(filter(None, (item.title, item.group, *item.tags))),
+                replies=[side[item.id] for side in sides],
+                clean=[e[item.id + TWIN_SUFFIX] for e in sides] if item.clean_passage else None,
+                payload=item.payload,
+                history=[(turn.role, self._place(turn.content)) for turn in item.history],
+                relevant=list(compress(item.relevant_ids, item.relevance or item.relevant_ids)),
+                weight=item.weight,
+                cause=causes.get(item.id),
+                earlier=earlier.get(item.id),
+            )
+            for item in map(items.__getitem__, ids)
         ]
 
     def _place(self, text: str) -> int:
         return self.passages.setdefault(text, len(self.passages))
 
-    def _earlier(self, items: Mapping[str, Item]) -> dict[str, tuple[str, str | None]]:
-        """Where an earlier release did better: its name, and its answer if its run is at hand."""
-        earlier: dict[str, tuple[str, str | None]] = {}
-        for each in self.lists:
-            if each.than and each.kind == "worse" and each.rule in self._unmet:
-                lost = {id_: items[id_] for id_ in each.ids if id_ in items}
-                said = _answers_of(each.than, lost, beside=self._run)
-                earlier |= {id_: (name_of(each.than), said.get(id_)) for id_ in lost}
-        return earlier
-
-    def _replies(
-        self, role: Role, side: Questions, items: Mapping[str, Item]
-    ) -> dict[str, list[Json]]:
-        """By item id. One reply stands for all the `repeats` that gave it."""
+    def _said(self, role: Role, side: Questions, items: dict[str, Item]) -> dict[str, list[Said]]:
+        """By item id."""
         wanted = np.flatnonzero(side.scores["item_id"].isin(list(items)))
         table = side.scores.iloc[wanted]
+        shown = (n for n, each in self.criteria.items() if n in self.graders or finds_faults(each))
+        names = [name for name in shown if name in table]
+        scores = zip(*(_points(table[name].to_numpy()) for name in names), strict=True)
+        reasons = zip(*(table[f"{name}_reason"].tolist() for name in names), strict=True)
         keys = zip(table["item_id"].tolist(), table["repeat"].tolist(), strict=True)
-        rows = {key: row for row, key in enumerate(keys)}
-        # Under most measures, an unanswerable question has only the official score.
-        graded = side.values(self.criteria[self._grader])[wanted]
-        scores = _points(np.where(np.isnan(graded), numbers(table, "f1"), graded))
-        columns = {
-            name: (_points(side.values(each)[wanted]), table[f"{name}_reason"].tolist())
-            for name, each in self.criteria.items()
-            if f"{name}_reason" in table and (name == self._grader or finds_faults(each))
-        }
-        replies: dict[str, list[Json]] = defaultdict(list)
+        rows = dict(zip(keys, zip(scores, reasons, strict=True), strict=True))
+        said: dict[str, list[Said]] = defaultdict(list)
         for record in self._run.records(role, items):
             if (row := rows.get((record.item_id, record.repeat))) is None:
                 continue
-            item = items[record.item_id or ""]
-            grades = (self._grade(n, v[row], r[row], item, record) for n, (v, r) in columns.items())
-            reply = self._reply(item, record) | {"grades": list(filter(None, grades))}
-            reply["score"] = None if item.unlabelled else scores[row]
-            if same := next((e for e in replies[item.id] if e == e | reply), None):
-                same["repeats"].append(record.repeat)
+            item, reply = items[record.item_id or ""], self._reply(record)
+            # Most replies are the same on both sides, and are worked out once.
+            key = item.id, reply, record.citations, row
+            if (place := self._known.setdefault(key, len(self.replies))) == len(self.replies):
+                grades = map(Grade, names, *row)
+                self.replies.append(self._explained(reply, Case(item, record), grades))
+            if same := next((each for each in said[item.id] if each.reply == place), None):
+                same.repeats.append(record.repeat)
             else:
                 request = None if record.mode == "imported" else record.request_id
-                replies[item.id].append(reply | {"repeats": [record.repeat], "request": request})
-        return replies
+                said[item.id].append(Said(place, [record.repeat], request))
+        return said
 
-    def _reply(self, item: Item, record: RequestRecord) -> Json:
+    def _reply(self, record: RequestRecord) -> Reply:
         text = record.raw_reply if record.outcome == "schema_failure" else record.answer
-        start, span = record.evidence_start, record.evidence_span
+        start, span, found = record.evidence_start, record.evidence_span, record.retrieved
         problems = (
             record.failure and f"{record.failure.code}: {record.failure.message}",
             record.validation and record.validation.problem,
-            *(_FLAGS[flag] for flag in record.flags),
+            *(flag.replace("_", " ") for flag in record.flags),
         )
-        return {
-            "outcome": record.outcome,
-            "text": _shortened(text or record.decline or ""),
-            "evidence": (start, start + len(span)) if span and start is not None else None,
-            "problems": [_shortened(each) for each in problems if each],
-            "retrieved": None if record.retrieved is None else self._retrieved(item, record),
-        }
+        return Reply(
+            record.outcome,
+            _shortened(text or record.decline or ""),
+            (start, start + len(span)) if span and start is not None else None,
+            tuple(_shortened(each) for each in problems if each),
+            None if found is None else tuple((e.id, self._place(e.text)) for e in found),
+        )
 
-    def _retrieved(self, item: Item, record: RequestRecord) -> list[Json]:
-        retrieved = record.retrieved or ()
-        cited = {id(e) for mark in Case(item, record).cited for e in sources_of(mark, retrieved)}
-        return [
-            {"id": e.id, "passage": self._place(e.text), "cited": id(e) in cited} for e in retrieved
-        ]
-
-    def _grade(
-        self, name: str, score: float | None, reason: str, item: Item, record: RequestRecord
-    ) -> Json | None:
-        if (score is None and not reason) or (name == must_pass.NAME and score == 100):
-            return None
-        measure, answer = self.criteria[name].measure, record.answer or ""
-        if measure.sampled and record.outcome not in ("answered", "abstained"):
-            return None
+    def _explained(self, reply: Reply, case: Case, grades: Iterable[Grade]) -> Reply:
+        """With what it cites, and the words that each measure objects to."""
+        found, answer = case.reply.retrieved or (), case.answer or ""
+        sources = {id(e) for mark in (case.cited if found else ()) for e in sources_of(mark, found)}
         if len(answer) > LONGEST_TEXT:
-            record = record.model_copy(update={"answer": answer[:LONGEST_TEXT]})
-        marks = measure.marks(Case(item, record), reason) if answer and score != 100 else ()
-        return {"measure": name, "score": score, "reason": _shortened(reason), "marks": marks}
+            case = Case(case.item, case.reply.model_copy(update={"answer": answer[:LONGEST_TEXT]}))
+        kept = []
+        for grade in (each for each in grades if each.score is not None or each.reason):
+            measure = self.criteria[grade.measure].measure
+            marks = measure.marks(case, grade.reason) if answer and grade.score != 100 else ()
+            if not (measure.sampled and case.failed):
+                kept.append(Grade(grade.measure, grade.score, _shortened(grade.reason), marks))
+        cited = [rank for rank, each in enumerate(found) if id(each) in sources]
+        return reply._replace(cited=cited, grades=kept)
 
 
 def _answers_of(release: str, items: Mapping[str, Item], *, beside: Run) -> dict[str, str]:

@@ -3,30 +3,29 @@
 import itertools
 import re
 from collections.abc import Sequence
-from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
-
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
 
 from qa_pipeline.core.text import one_line, visible
 from qa_pipeline.gate.records import WORST_FIRST, RuleResult
-from qa_pipeline.measures.base import Status
 from qa_pipeline.measures.judges.log import JUDGEMENTS
 from qa_pipeline.report import figures, view
-from qa_pipeline.report.questions import Catalogue, Json
+from qa_pipeline.report.questions import Catalogue, Question, Reply
 from qa_pipeline.runs.archive import Run
-from qa_pipeline.runs.decision import Decision, Subject
+from qa_pipeline.runs.decision import Subject
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 # GitHub takes 65,536 characters. The rest is left for whatever a workflow adds.
 MAX_BYTES = 64_000
 
+_ROLES = ("candidate", "baseline")
 _EXAMPLES = 5
 _QUOTED = 200
 _SHORTENED = "*This comment was shortened to fit. The HTML reports have the rest.*"
-_MARKS: dict[Status, str] = {"pass": "✅", "block": "❌", "inconclusive": "⚠️", "skipped": "➖"}
+_MARKS = {"pass": "✅", "block": "❌", "inconclusive": "⚠️", "skipped": "➖"}
+_COLOURS = {"pass": "green", "block": "red", "inconclusive": "yellow", "skipped": "dim"}
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 # GitHub finds mentions, references, links and emoji after it has read the escapes, so only an
@@ -36,59 +35,43 @@ _ACTS = re.compile(r"@|#(?=\w)|\bgh-(?=\d)|:(?=//)|\B:(?=[\w+-]+:)|\bwww(?=\.)",
 _ELEMENTS = {"block": "failure", "inconclusive": "error", "skipped": "skipped"}
 _COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 _NOT_IN_XML = re.compile("[\ufffe\uffff]")
-_COLOURS: dict[Status, str] = {
-    "pass": "green",
-    "block": "red",
-    "inconclusive": "yellow",
-    "skipped": "dim",
-}
 
 
-def print_decision(run: Run, console: Console) -> None:
-    decision = run.decision
-    evidence, ruling = decision.evidence, decision.ruling
+def print_decision(run: Run, console: "Console") -> None:
+    from rich.table import Column, Table
+    from rich.text import Text
 
-    # The terminal wraps these lines itself, so that a search of a log finds each sentence whole.
-    def line(*parts: str | tuple[str, str]) -> None:
-        console.print(Text.assemble(*parts), soft_wrap=True)
+    decision, evidence, ruling = run.decision, run.evidence, run.decision.ruling
 
-    verdict = (ruling.verdict.upper(), f"bold {_COLOURS[ruling.verdict]}")
-    line(verdict, (f": {one_line(view.title(evidence))} ", "bold"), f"({view.scope(decision)})")
-    line(one_line(view.outcome(decision)))
-    if grades := figures.grades_sentence(decision):
-        line(grades)
-    note = one_line(view.mode_note(*evidence.subjects.values()))
-    line((note, "" if evidence.mode == "real" else "cyan"))
-    line()
-    for rule in _shown_rules(decision):
-        status = (rule.status.upper(), _COLOURS[rule.status])
-        line(status, f" {one_line(rule.name)}: {one_line(rule.reason)}")
+    def line(text: str | None, label: str = "", style: str = "") -> None:
+        # The terminal wraps it, so that a search of a log finds each sentence whole.
+        if text:
+            console.print(Text.assemble((label, style), one_line(text)), soft_wrap=True)
+
+    heading = f"{view.title(evidence)} ({view.scope(decision)})"
+    line(heading, f"{ruling.verdict.upper()}: ", f"bold {_COLOURS[ruling.verdict]}")
+    line(view.outcome(decision))
+    line(view.grades_sentence(decision))
+    line(view.mode_note(*evidence.subjects.values()))
+    console.print()
+    for rule in view.rules_of(decision):
+        line(f"{rule.name}: {rule.reason}", f"{rule.status.upper()} ", _COLOURS[rule.status])
     for example in view.examples(decision):
-        line(one_line(example))
-    line()
-    (first, *headings), *rows = figures.brief(decision)
-    table = Table(Column(first, overflow="fold"), box=None, pad_edge=False)
-    for heading in headings:
-        table.add_column(heading, justify="right", no_wrap=True)
-    for row in rows:
-        table.add_row(*map(Text, row))
-    console.print(table)
-    notes = (ruling.sensitivity, view.noise_note(decision), *view.checker_notes(evidence))
-    for sentence in filter(None, notes):
-        line(one_line(sentence))
+        line(example)
+    console.print()
+    if brief := figures.tables(decision)["brief"]:
+        numbers = (Column(heading, justify="right", no_wrap=True) for heading in brief[0][1:])
+        table = Table(Column(brief[0][0], overflow="fold"), *numbers, box=None, pad_edge=False)
+        for row in brief[1:]:
+            table.add_row(*map(Text, row))
+        console.print(table)
+    for note in (ruling.sensitivity, *view.notes(decision)):
+        line(note)
     for warning in decision.warnings:
-        line(("Warning: ", "yellow"), one_line(warning))
-    if failure := first_failure(run):
-        line(one_line(failure))
-    if ruling.next_step:
-        line(("Next: ", "bold"), one_line(ruling.next_step.text))
-    line(f"Report: {visible(str(run.report.resolve()))}")
-
-
-def _shown_rules(decision: Decision) -> list[RuleResult]:
-    """Without F1, where another measure has taken its place."""
-    unused = ("f1", "skipped") if decision.comparison.design.measures.answer != "f1" else None
-    return [rule for rule in decision.ruling.rules if (rule.name, rule.status) != unused]
+        line(warning, "Warning: ", "yellow")
+    line(first_failure(run))
+    line(ruling.next_step.text if ruling.next_step else None, "Next: ", "bold")
+    console.print(Text(f"Report: {visible(str(run.report.resolve()))}"), soft_wrap=True)
 
 
 def first_failure(run: Run) -> str | None:
@@ -134,7 +117,7 @@ def _size(part: str) -> int:
     return len(part.encode()) + 2
 
 
-def _status(status: Status) -> str:
+def _status(status: str) -> str:
     return f"{_MARKS[status]} {status.upper()}"
 
 
@@ -149,18 +132,17 @@ def _with_code(sentence: str) -> str:
     return " ".join("".join(_code(p) if n % 2 else escape(p) for n, p in each) for each in parts)
 
 
-def _table(headings: Sequence[str], *rows: Sequence[str], text_columns: int = 1) -> str:
-    """Cells are Markdown already. Those after the first `text_columns` are aligned right."""
-    rule = ["---" if place < text_columns else "--:" for place in range(len(headings))]
-    lines = [f"| {' | '.join(cells)} |" for cells in (headings, rule, *rows)]
-    return "\n".join(_fitted(lines))
+def _table(rows: Sequence[Sequence[str]], align: str = "---") -> str:
+    """Cells are Markdown already. The first row has the headings; `align` spares the labels."""
+    lines = [f"| {' | '.join(cells)} |" for cells in rows]
+    rule = [f"| --- |{f' {align} |' * (len(headings) - 1)}" for headings in rows[:1]]
+    return _fitted([*lines[:1], *rule, *lines[1:]])
 
 
-def _fitted(lines: list[str]) -> list[str]:
+def _fitted(lines: list[str]) -> str:
     """So that no one table or list can crowd out the verdicts."""
-    sizes = itertools.accumulate(map(_size, lines))
-    kept = [line for line, size in zip(lines, sizes, strict=True) if size <= MAX_BYTES // 4]
-    return kept if kept == lines else [*kept, "", f"And {len(lines) - len(kept):,} more."]
+    kept = sum(size <= MAX_BYTES // 4 for size in itertools.accumulate(map(_size, lines)))
+    return "\n".join(lines[:kept]) + f"\n\nAnd {len(lines) - kept:,} more." * (kept < len(lines))
 
 
 def _folded(summary: str, body: str) -> str:
@@ -168,43 +150,34 @@ def _folded(summary: str, body: str) -> str:
 
 
 def _overview(runs: Sequence[Run]) -> str:
-    verdicts = [_status(run.decision.ruling.verdict) for run in runs]
-    titles = (escape(view.title(run.evidence)) for run in runs)
-    rows = zip(verdicts, titles, (run.evidence.mode for run in runs), strict=True)
-    table = _table(("Verdict", "Gate", "Mode"), *rows, text_columns=3)
-    return f"## {verdicts[0]} over {len(runs):,} gates\n\n{table}"
+    rows = [(_status(e.decision.ruling.verdict), escape(view.title(e.evidence))) for e in runs]
+    return f"## {rows[0][0]} over {len(runs):,} gates\n\n{_table([('Verdict', 'Gate'), *rows])}"
 
 
 def _verdict(run: Run) -> str:
-    decision = run.decision
-    evidence, ruling, said = decision.evidence, decision.ruling, view.opening(decision)
-    worst_first = sorted(_shown_rules(decision), key=lambda rule: WORST_FIRST.index(rule.status))
-    rules = ((_status(rule.status), escape(rule.name), escape(rule.reason)) for rule in worst_first)
+    decision, evidence, said = run.decision, run.evidence, view.opening(run.decision)
+    rules = [(_status(e.status), escape(e.name), escape(e.reason)) for e in view.rules_of(decision)]
     mode = escape(view.mode_note(*evidence.subjects.values()))
-    caveat, grades = f" ({said.caveat})" if said.caveat else "", figures.grades(decision)
     ship, *more = map(_with_code, filter(None, (said.ship, said.changed, said.missed, said.next)))
-    return "\n\n".join(
-        [
-            f"### {_status(ruling.verdict)}: {escape(view.title(evidence))}{caveat}",
-            " ".join([f"**{ship}**", *more]),
-            *([_table(*grades)] if grades else []),
-            f"{escape(view.outcome(decision))}\n\n**{mode}** {view.scope(decision)}.",
-            _table(("Status", "Rule", "Reason"), *rules, text_columns=3),
-        ]
+    heading = f"### {_status(decision.ruling.verdict)}: {escape(view.title(evidence))}"
+    parts = (
+        f"{heading} ({said.caveat})" if said.caveat else heading,
+        " ".join([f"**{ship}**", *more]),
+        _table(figures.grades(decision), "--:"),
+        f"{escape(view.outcome(decision))}\n\n**{mode}** {view.scope(decision)}.",
+        _table([("Status", "Rule", "Reason"), *rules]),
     )
+    return "\n\n".join(filter(None, parts))
 
 
 def _warnings(run: Run) -> str:
-    return "\n".join(_fitted([f"- **Warning:** {escape(text)}" for text in run.decision.warnings]))
+    return _fitted([f"- **Warning:** {escape(text)}" for text in run.decision.warnings])
 
 
 def _metrics(run: Run) -> str:
-    decision, evidence = run.decision, run.evidence
-    notes = escape(" ".join([view.noise_note(decision), *view.checker_notes(evidence)]))
-    versions = [*evidence.subjects.items(), ("golden set", evidence.golden_set)]
-    used = ", ".join(f"{name} {_code(each.key)}" for name, each in versions)
-    source = f"Run {_code(evidence.run_id)}: {used}, policy {_code(evidence.policy_version)}."
-    return _folded("Metrics", f"{_table(*figures.brief(decision))}\n\n{notes}\n\n{source}")
+    table = _table(figures.tables(run.decision)["brief"], "--:")
+    notes = escape(" ".join(view.notes(run.decision)))
+    return _folded("Metrics", f"{table}\n\n{notes}\n\n{escape(view.provenance(run.evidence))}")
 
 
 def _regressions(run: Run) -> str:
@@ -213,89 +186,82 @@ def _regressions(run: Run) -> str:
     if catalogue is None or not catalogue.leading:
         return ""
     worst = catalogue.leading[0]
-    rows = [_example(each, worst.measure) for each in catalogue.questions(worst.ids[:_EXAMPLES])]
+    measures = (worst.measure, *catalogue.graders)
+    questions = catalogue.questions(worst.ids[:_EXAMPLES])
+    rows = [_example(each, catalogue.replies, measures) for each in questions]
     sides = escape(view.name_of(worst.than)), *figures.headings(run.decision)[:2]
     columns = zip(("Question", "Gold", *sides, "Why"), *rows, strict=True)
-    table = _table(*zip(*(each for each in columns if any(each[1:])), strict=True), text_columns=6)
+    table = _table([*zip(*(each for each in columns if any(each[1:])), strict=True)])
     among = f"under {worst.rule}" if worst.rule else f"({worst.words.lower()})"
     under = escape(f"{figures.count(len(worst.ids), 'question')} {among}")
     return _folded(f"The worst {len(rows)} of {under}", table)
 
 
-def _example(question: Json, measure: str | None) -> tuple[str, ...]:
-    def grades(reply: Json) -> list[Json]:
-        return [grade for grade in reply["grades"] if grade["measure"] == measure]
+def _example(
+    question: Question, replies: Sequence[Reply], measures: Sequence[str | None]
+) -> tuple[str, ...]:
+    """The baseline's best reply beside the candidate's worst, by the first of `measures`."""
 
-    def score(reply: Json) -> float:
-        return [*grades(reply), reply][0]["score"] or 0
+    def scores(reply: Reply) -> list[float]:
+        return [e.score or 0 for name in measures for e in reply.grades if e.measure == name]
 
-    def said(reply: Json) -> str:
-        is_answer = reply["outcome"] == "answered"
-        return quoted(reply["text"]) if is_answer else f"*{reply['outcome'].replace('_', ' ')}*"
+    def said(reply: Reply) -> str:
+        is_answer = reply.outcome == "answered"
+        return quoted(reply.text) if is_answer else f"*{reply.outcome.replace('_', ' ')}*"
 
-    quoted, gold = partial(escape, limit=_QUOTED), question["gold"]
-    before, now = question["replies"]
-    worst = min(now, key=score)
-    reasons = [each["reason"] for each in (*grades(worst), *worst["grades"])] + worst["problems"]
+    def quoted(text: str | None) -> str:
+        return escape(text or "", limit=_QUOTED)
+
+    before, now = ([replies[each.reply] for each in side] for side in question.replies)
+    worst, gold = min(now, key=scores), question.gold
+    reasons = [each.reason for each in sorted(worst.grades, key=lambda e: e.measure != measures[0])]
     return (
-        quoted(question["question"]),
+        quoted(question.question),
         quoted(gold[0]) if gold else "*unanswerable*" * (gold is not None),
-        quoted(question["earlier"][1] or "") if question["earlier"] else "",
-        said(max(before, key=score)) if before else "*not asked*",
+        quoted(question.earlier[1] if question.earlier else None),
+        said(max(before, key=scores)) if before else "*not asked*",
         said(worst),
-        quoted(next(filter(None, reasons), "")),
+        quoted(next(filter(None, (*reasons, *worst.problems)), None)),
     )
 
 
 def summary(run: Run) -> dict[str, Any]:
     """Plain JSON values. Every key is always there; what is not available is null."""
-    decision = run.decision
-    evidence = decision.evidence.model_dump(mode="json")
-    comparison = decision.comparison.model_dump(mode="json")
-    ruling = decision.ruling.model_dump(mode="json")
-    subjects = decision.evidence.subjects
-    roles = ("candidate", "baseline")
+    policy, subjects = run.evidence.policy, run.evidence.subjects
+    stored = run.decision.model_dump(mode="json")
+    evidence, comparison, ruling = stored["evidence"], stored["comparison"], stored["ruling"]
     logs = {role: str(run.log(role).resolve()) for role in subjects}
-    selection = decision.evidence.design.measures
+
+    def by_side(key: str) -> dict[str, Any]:
+        return {r: comparison.get(key.format(r)) if r in subjects else None for r in _ROLES}
+
     judgements = run.folder / JUDGEMENTS
     return {
         "format_version": 1,
-        "verdict": ruling["verdict"],
-        "headline": ruling["headline"],
-        "mode": decision.evidence.mode,
+        **ruling,
+        "warnings": list(run.decision.warnings),
+        "mode": run.evidence.mode,
         "mode_note": view.mode_note(*subjects.values()),
         "hypothetical_prices": figures.hypothetical(*subjects.values()),
         **{key: evidence[key] for key in ("run_id", "time", "tool_version", "kind", "golden_set")},
-        "candidate": _subject(decision.evidence.candidate),
-        "baseline": (baseline := decision.evidence.baseline) and _subject(baseline),
+        **{role: _subject(getattr(run.evidence, role)) for role in _ROLES},
         "policy": {
-            "method": decision.comparison.design.method,
+            "method": run.evidence.design.method,
             "version": evidence["policy_version"],
-            "repeats": decision.evidence.policy.most_repeats,
-            "auto_repeats": decision.evidence.policy.repeats == "auto",
+            "repeats": policy.most_repeats,
+            "auto_repeats": policy.repeats == "auto",
         },
-        **{key: comparison[key] for key in ("questions_used", "rounds", "complete")},
-        "rules": ruling["rules"],
-        "warnings": list(decision.warnings),
-        **{key: ruling[key] for key in ("sensitivity", "in_doubt", "next_step", "accepted")},
-        "metrics": {role: comparison[role] if role in subjects else None for role in roles},
-        "answer_measure": selection.answer,
-        "sentence_answers": selection.sentences,
-        "measures": comparison["measures"],
-        "differences": comparison["differences"],
-        "hard_cases": comparison["hard_cases"],
+        "answer_measure": run.evidence.design.measures.answer,
+        **{key: comparison[key] for key in ("questions_used", "rounds", "complete", "path")},
+        **{key: comparison[key] for key in ("measures", "differences", "hard_cases", "slices")},
+        **{key: comparison[key] for key in ("must_pass", "newly_wrong", "review")},
+        "metrics": by_side("{}"),
+        "grades": by_side("{}_grades"),
+        "noise": by_side("{}_noise") | {"bands": comparison["noise_bands"]},
         "answer_length": comparison["length"],
-        "noise": {
-            **{role: comparison[f"{role}_noise"] for role in roles},
-            "bands": comparison["noise_bands"],
-        },
-        **{key: comparison[key] for key in ("slices", "must_pass", "path")},
-        **{key: comparison[key] for key in ("newly_wrong", "review")},
-        "grades": {r: comparison.get(f"{r}_grades") if r in subjects else None for r in roles},
-        "model_written": decision.comparison.model_written or 0,
-        "usage": {role: evidence["usage"].get(role) for role in roles},
-        "spent": evidence["spent"],
-        "checkers": evidence["checkers"],
+        "model_written": comparison.get("model_written", 0),
+        "usage": {role: evidence["usage"].get(role) for role in _ROLES},
+        **{key: evidence[key] for key in ("spent", "checkers")},
         "request_log": logs["candidate"],
         "baseline_log": logs.get("baseline"),
         "judgement_log": str(judgements.resolve()) if JUDGEMENTS in evidence["files"] else None,
@@ -303,15 +269,12 @@ def summary(run: Run) -> dict[str, Any]:
     }
 
 
-def _subject(subject: Subject) -> dict[str, Any]:
-    spec = subject.spec.model_dump(mode="json") if subject.spec else {}
-    return {
-        **subject.model_dump(mode="json", exclude={"spec"}),
-        "reader": spec.get("reader"),
-        "model": subject.spec.answered_by if subject.spec else None,
-        "revision": spec.get("revision"),
-        "price": spec.get("price"),
-    }
+def _subject(subject: Subject | None) -> dict[str, Any] | None:
+    if subject is None:
+        return None
+    own = subject.model_dump(mode="json")
+    spec, model = own.pop("spec") or {}, subject.spec.answered_by if subject.spec else None
+    return own | {key: spec.get(key) for key in ("reader", "revision", "price")} | {"model": model}
 
 
 def render_junit(runs: Sequence[Run]) -> str:
@@ -327,22 +290,9 @@ def render_junit(runs: Sequence[Run]) -> str:
 
 
 def _suite(run: Run) -> Element:
-    decision = run.decision
-    evidence, ruling = decision.evidence, decision.ruling
+    decision, evidence, ruling = run.decision, run.evidence, run.decision.ruling
     name = f"{view.title(evidence)} ({evidence.mode} mode)"
-    timestamp = f"{evidence.time:%Y-%m-%dT%H:%M:%S}"
-    suite = Element("testsuite", name=name, timestamp=timestamp, time="0")
-    properties = SubElement(suite, "properties")
-    for key, value in {
-        "verdict": ruling.verdict,
-        "mode": evidence.mode,
-        "run_id": evidence.run_id,
-        **{str(role): subject.key for role, subject in evidence.subjects.items()},
-        "golden_set": evidence.golden_set.key,
-        "policy": f"{evidence.design.method}@{evidence.policy_version}",
-    }.items():
-        SubElement(properties, "property", name=key, value=value)
-
+    suite = Element("testsuite", name=name, timestamp=f"{evidence.time:%FT%T}", time="0")
     rules = list(ruling.rules)
     if ruling.verdict != "pass" and all(rule.status != ruling.verdict for rule in rules):
         # A gate that stopped early must not look green because each of its rules does.
@@ -358,10 +308,11 @@ def _suite(run: Run) -> Element:
         ruling.headline,
         view.mode_note(*evidence.subjects.values()),
         view.scope(decision),
-        figures.grades_sentence(decision),
+        view.grades_sentence(decision),
         ruling.next_step.text if ruling.next_step else None,
         ruling.sensitivity,
         *(f"Warning: {warning}" for warning in decision.warnings),
+        view.provenance(evidence),
     )
     SubElement(suite, "system-out").text = "\n".join(filter(None, notes))
     return suite

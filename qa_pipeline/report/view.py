@@ -8,40 +8,26 @@ from qa_pipeline.answering.log import Mode
 from qa_pipeline.gate.criteria import criteria_of
 from qa_pipeline.gate.diagnosis import causes_sentence
 from qa_pipeline.gate.doubts import acceptance_sentence
-from qa_pipeline.gate.records import RuleResult
+from qa_pipeline.gate.records import WORST_FIRST, RuleResult
 from qa_pipeline.gate.verdict import could_be_missed, reservations
 from qa_pipeline.measures.base import Wording
-from qa_pipeline.report.figures import amount, count, hypothetical, noise_by_side, percent
+from qa_pipeline.report.figures import count, grades, hypothetical, noise_by_side, percent
 from qa_pipeline.runs.archive import SCORES
 from qa_pipeline.runs.decision import Decision, Evidence, Subject, is_live
 
-# The rules that are no measure. In a subject, {} is the slice.
+# The subject and the question of each rule that is no measure. {} is the slice.
 _RULES = {
-    "schema_validity": Wording(
-        "Schema validity",
-        subject="the form of replies",
-        question="Do replies come in the right form?",
-        effect="{}% of the replies can be read ({})",
-    ),
-    "latency_p95": Wording(
-        "Speed", "", "speed", "Is it fast enough?", effect="one request in 20 takes over {} ms ({})"
-    ),
-    "cost": Wording(
-        "Cost", "", "cost", "Is it cheap enough?", effect="1,000 requests cost {} ({})"
-    ),
-    "cumulative_drop": Wording(
-        "Cumulative drop",
-        subject="the fall since the best release",
-        question="Have small falls added up over releases?",
-        effect="it scores {} out of 100 ({} in an earlier release)",
-    ),
-    "errors": Wording("Errors", "", "failed requests", "Do requests get a reply?"),
-    "baseline": Wording("Baseline", "", "a sound baseline", "Is it sound enough to compare with?"),
-    "drift": Wording("Drift", "", "whether anything is new", "Are there new replies to check?"),
-    "earlier_try": Wording("Earlier try", "", "earlier tries", "Was this version stopped before?"),
-    "slices": Wording("Slices", "", "slices", "Did any kind of question get far worse?"),
-    "slice": Wording("Slice {}", "", "the slice {}", "Did this kind of question get worse?"),
-    "must_pass": Wording("Must pass {}", "", "the must-pass slice {}", "Is every one right?"),
+    "schema_validity": ("the form of replies", "Do replies come in the right form?"),
+    "latency_p95": ("speed", "Is it fast enough?"),
+    "cost": ("cost", "Is it cheap enough?"),
+    "cumulative_drop": ("the fall since the best release", "Do falls add up?"),
+    "errors": ("failed requests", "Do requests get a reply?"),
+    "baseline": ("a sound baseline", "Is it sound enough to compare with?"),
+    "drift": ("whether anything is new", "Are there new replies to check?"),
+    "earlier_try": ("earlier tries", "Was this version stopped before?"),
+    "slices": ("slices", "Did any kind of question get far worse?"),
+    "slice": ("the slice {}", "Did this kind of question get worse?"),
+    "must_pass": ("the must-pass slice {}", "Is every one right?"),
 }
 _NEXT_WHEN_BLOCKED = {
     "earlier_try": "Change the release to fix what that run found, and gate again.",
@@ -88,13 +74,22 @@ def same_release(label: str, other: str) -> bool:
 
 
 def wording_of(rule: str, decision: Decision) -> Wording:
-    """It always has a title and a subject."""
+    """It always has a subject."""
     if criterion := criteria_of(decision.evidence.policy, decision.evidence.design).get(rule):
         own = criterion.measure.wording
         return own._replace(subject=own.subject or criterion.noun)
     kind, _, name = rule.partition(":")
-    own = _RULES.get(kind) or Wording(kind, subject=kind)
-    return own._replace(title=own.title.format(name), subject=own.subject.format(name))
+    subject, question = _RULES.get(kind, (kind, ""))
+    return Wording(rule, subject=subject.format(name), question=question)
+
+
+def rules_of(decision: Decision) -> list[RuleResult]:
+    """Worst first. A grader that was passed over says little of sentences, and is left out."""
+    design = decision.evidence.design
+    criteria = criteria_of(decision.evidence.policy, design) if design.measures.sentences else {}
+    unused = {(name, "skipped") for name, each in criteria.items() if each.passed_over}
+    rules = (rule for rule in decision.ruling.rules if (rule.name, rule.status) not in unused)
+    return sorted(rules, key=lambda rule: WORST_FIRST.index(rule.status))
 
 
 def causes_of(decision: Decision) -> list[RuleResult]:
@@ -112,6 +107,11 @@ def examples(decision: Decision) -> list[str]:
         for rule in decision.ruling.rules
         if rule.status == "block" and (found := measures.get(rule.name)) and found.example
     ]
+
+
+def grades_sentence(decision: Decision) -> str:
+    parts = [f"{label.lower()} {' to '.join(cells[:2])}" for label, *cells in grades(decision)[1:]]
+    return f"Answers: {', '.join(parts)}." if parts else ""
 
 
 def matchup(evidence: Evidence) -> str:
@@ -136,19 +136,21 @@ def title(evidence: Evidence) -> str:
     return f"{matchup(evidence)} on {evidence.golden_set.name}"
 
 
+def provenance(evidence: Evidence) -> str:
+    versions = [*evidence.subjects.items(), ("golden set", evidence.golden_set)]
+    used = ", ".join(f"{name} {each.key}" for name, each in versions)
+    tool = f"qa-pipeline {evidence.tool_version}"
+    return f"Run {evidence.run_id}: {used}, policy {evidence.policy_version}, {tool}."
+
+
 def scope(decision: Decision) -> str:
-    comparison = decision.comparison
-    noise = comparison.candidate_noise
-    parts = [
-        questions(comparison.questions_used, comparison.model_written),
-        f"{noise.questions:,} of them repeated"
-        if noise and noise.questions < comparison.questions_used
-        else count(noise.repeats if noise else 1, "repeat"),
-        f"{comparison.design.method} policy",
-    ]
-    if comparison.design.method == "sequential" or comparison.rounds > 1:
-        parts.append(count(comparison.rounds, "round"))
-    return ", ".join(parts)
+    comparison, noise = decision.comparison, decision.comparison.candidate_noise
+    repeats = count(noise.repeats if noise else 1, "repeat")
+    if noise and noise.questions < comparison.questions_used:
+        repeats = f"{noise.questions:,} of them repeated"
+    asked = questions(comparison.questions_used, comparison.model_written)
+    rounds = f", {comparison.rounds} rounds" if comparison.rounds > 1 else ""
+    return f"{asked}, {repeats}, {comparison.design.method} policy{rounds}"
 
 
 def mode_note(*subjects: Subject) -> str:
@@ -162,27 +164,14 @@ def mode_note(*subjects: Subject) -> str:
     return note
 
 
-def noise_note(decision: Decision) -> str:
-    sides = noise_by_side(decision)
-    if not sides:
-        return "Run-to-run noise is unknown after one repeat."
-    changes = [
-        f"{noise.changed_answers:,} of {noise.questions:,} for the {role}"
-        for role, noise in sides.items()
-    ]
-    note = f"Answers that changed between repeats: {', '.join(changes)}."
-    asked = {"candidate": decision.comparison.candidate, "baseline": decision.comparison.baseline}
-    once = [
-        f"the {role}'s other {count(own.questions - noise.questions, 'question')}"
-        for role, noise in sides.items()
-        if (own := asked[role]) and own.questions > noise.questions
-    ]
-    return f"{note} Asked only once: {' and '.join(once)}." if once else note
-
-
-def checker_notes(evidence: Evidence) -> Iterator[str]:
-    """Which models gave the judged figures, and whether the judge was held against people."""
-    for task, used in evidence.checkers.items():
+def notes(decision: Decision) -> Iterator[str]:
+    """What qualifies the figures: noise, the models that judged, and how far to trust those."""
+    if sides := noise_by_side(decision).items():
+        changes = (f"{e.changed_answers:,} of {e.questions:,} for the {role}" for role, e in sides)
+        yield f"Answers that changed between repeats: {', '.join(changes)}."
+    else:
+        yield "Run-to-run noise is unknown after one repeat."
+    for task, used in decision.evidence.checkers.items():
         note = _CHECKERS.get(task, "The judge is {}, which has no stored validation.")
         if used.validation and task not in _CHECKERS:
             note = f"The judge is {{}}, validated at kappa {used.validation.judge.kappa:.2f}."
@@ -301,48 +290,30 @@ def _named(rules: list[RuleResult], decision: Decision) -> str:
 
 def _changed(decision: Decision) -> str:
     """What stopped the release or is in doubt, or else how its answers fared."""
-    evidence, rules = decision.evidence, {rule.name: rule for rule in decision.ruling.rules}
-    telling = [rule.name for rule in causes_of(decision)]
-    if "errors" in telling and rules["errors"].status == "inconclusive":
-        return "Too many requests failed to say what changed for users."
-    compared = decision.comparison.baseline
-    usual = [evidence.design.measures.answer, "abstention_recall", *rules]
-    for names in (telling, usual):
-        said = (_effect(rules[name], decision) for name in dict.fromkeys(names) if name in rules)
-        if clauses := list(filter(None, said))[:_MOST_EFFECTS]:
-            start = "What users would see" if compared else "With nothing to compare it with"
-            causes = causes_sentence(decision.comparison.newly_wrong)
-            return f"{start}: {', and '.join(clauses)}." + f" {causes}." * bool(causes)
-    return "No rule measured what users would notice."
+    comparison, causes = decision.comparison, causes_of(decision)
+    answer = comparison.design.measures.answer
+    telling = causes or sorted(decision.ruling.rules, key=lambda rule: rule.name != answer)
+    effects = [_effect(rule, decision) for rule in telling]
+    if causes and not effects[0]:  # As in an outage, when the other figures would mislead.
+        return f"Under {causes[0].name}: {causes[0].reason.rstrip('.')}."
+    if not (clauses := list(filter(None, effects))[:_MOST_EFFECTS]):
+        return ""
+    start = "What users would see" if comparison.baseline else "With nothing to compare it with"
+    broke = causes_sentence(comparison.newly_wrong)
+    return f"{start}: {', and '.join(clauses)}." + f" {broke}." * bool(broke)
 
 
 def _effect(rule: RuleResult, decision: Decision) -> str | None:
-    """A clause, or None for a rule with no figure that says anything."""
-    figures, kind = rule.figures, rule.name.partition(":")[0]
-    if kind == "errors" and (failed := figures.get("release_errors")):
-        return f"{percent(failed)} of requests fail"
-    if kind == "must_pass" and (failed := figures.get("failed")):
-        return f"{failed:,.0f} of {figures['questions']:,.0f} must-pass questions go wrong"
-    if kind == "reviewed_accuracy" and (review := decision.comparison.review):
-        changed = f"{review.changed:,} of {review.questions:,} answers changed"
-        if not review.labelled:
-            return changed + ", which nobody has reviewed" * bool(review.changed)
-        judged = f"{review.worse:,} worse and {review.better:,} better"
-        return f"{changed}; of the {review.labelled:,} reviewed, people found {judged}"
-    now, before = figures.get("candidate"), figures.get("baseline")
-    if now is None or (rule.status == "skipped" and decision.comparison.baseline):
+    """A measure's own clause on its figure, if it has both."""
+    now, before = rule.figures.get("candidate"), rule.figures.get("baseline")
+    clause = wording_of(rule.name, decision).effect
+    if not clause or now is None or (rule.status == "skipped" and decision.comparison.baseline):
         return None
-
-    def show(value: float) -> str:
-        is_amount = kind in ("latency_p95", "cost")
-        return amount(value) if is_amount else percent(value)[:-1].removesuffix(".0")
-
-    wording, moved = wording_of(rule.name, decision), ""
-    clause = wording.effect or "{2} scores {0} out of 100 ({1})"
-    if before is not None:
-        moved = f"{'down' if now < before else 'up'} from {show(before)}{'%' * ('{}%' in clause)}"
-        moved = "as before" if show(now) == show(before) else moved
-    return clause.format(show(now), moved, wording.subject).removesuffix(" ()").replace(", )", ")")
+    new, old = (percent(each or 0)[:-1].removesuffix(".0") for each in (now, before))
+    if before is None:
+        return clause.format(new, "").removesuffix(" ()").replace(", )", ")")
+    moved = f"{'down' if now < before else 'up'} from {old}{'%' * ('{}%' in clause)}"
+    return clause.format(new, "as before" if new == old else moved)
 
 
 def _listed(words: Sequence[str]) -> str:

@@ -129,7 +129,7 @@ def test_the_report_gives_each_answer_its_grade_and_reason(tmp_path):
     regressed = [catalogue.questions[place] for place in catalogue.lists[0].places]
     assert sorted(each.id for each in regressed) == sorted(saying(WRONG, 9))
     (reply,) = regressed[0].replies[1]
-    assert (reply.text, reply.score) == (WRONG, 0)
+    assert (reply.text, reply.grades[0].score) == (WRONG, 0)
     assert "Mara Quill" in reasons(reply)[0]
 
 

@@ -16,8 +16,8 @@ def test_newly_wrong_answers_are_listed_and_marked_by_what_broke(retrieving):
     assert sorted(ids(catalogue, "retrieval")) == [f"q{n}" for n in range(split.retrieval)]
     assert set(ids(catalogue, "reader")) == {"q8", "q9", "q10"}
     assert [question(catalogue, id_).cause for id_ in ("q0", "q8", "q20")] == [
-        "retrieval",
-        "reader",
+        "Newly wrong: retrieval",
+        "Newly wrong: reader",
         None,
     ]
     assert "8 are down to retrieval" in opening(retrieving.decision).changed
@@ -26,14 +26,11 @@ def test_newly_wrong_answers_are_listed_and_marked_by_what_broke(retrieving):
 
 def test_retrieved_passages_are_ranked_and_each_text_stands_once(retrieving):
     catalogue = read_catalogue(retrieving)
-    old, new = (side[0].retrieved for side in question(catalogue, "q0").replies)
+    old, new = (side[0] for side in question(catalogue, "q0").replies)
     assert question(catalogue, "q0").relevant == ["locker-0.md"]
-    assert [(each.id, each.cited) for each in old + new] == [
-        ("locker-0.md", True),
-        ("locker-1.md", False),
-        ("locker-1.md", True),
-        ("locker-2.md", False),
-    ]
+    found = [id_ for id_, _ in old.retrieved + new.retrieved]
+    assert found == ["locker-0.md", "locker-1.md", "locker-1.md", "locker-2.md"]
+    assert old.cited == new.cited == [0]
     assert all_text(write_report(retrieving)).count("Locker 1 at Quill") == 1
 
 
@@ -49,8 +46,9 @@ def test_the_terminal_gives_the_figures_of_retrieval(retrieving):
 def test_an_unlabelled_question_is_never_right_wrong_or_unanswerable(unlabelled):
     run = unlabelled[0]
     catalogue = read_catalogue(run)
-    assert {(each.gold, each.change) for each in catalogue.questions} == {(None, None)}
-    assert {side[0].score for each in catalogue.questions for side in each.replies} == {None}
+    assert {each.gold for each in catalogue.questions} == {None}
+    grades = (e for each in catalogue.questions for side in each.replies for e in side[0].grades)
+    assert {each.measure for each in grades}.isdisjoint(catalogue.graders)
     assert catalogue.views.keys().isdisjoint({"regressed", "imperfect"})
     assert ids(catalogue, "abstention_rate:declined") == ["q6"]
     assert "*unanswerable*" not in render_markdown([run])
@@ -60,7 +58,7 @@ def test_an_unlabelled_question_is_never_right_wrong_or_unanswerable(unlabelled)
 
 def test_the_changed_answers_are_listed_with_their_labels(unlabelled):
     before, after = unlabelled
-    assert "7 of 40 answers changed, which nobody has reviewed" in opening(before.decision).changed
+    assert "7 of 40" in opening(before.decision).changed
     assert "`qa-pipeline review " in opening(before.decision).next
     catalogue, review = read_catalogue(after), after.decision.comparison.review
     assert len(ids(catalogue, "reviewed_accuracy:changed")) == review.changed

@@ -184,7 +184,7 @@ def test_on_a_phone_a_link_to_a_list_shows_its_name_and_its_first_question(
 def test_a_question_shows_its_turns_its_cause_and_what_each_side_retrieved(visit, retrieving):
     page = visit(write_report(retrieving), at="#view=retrieval&question=q0", width=320)
     first = page.locator(".question[open]")
-    expect(first).to_contain_text("Newly wrong: down to retrieval")
+    expect(first).to_contain_text("Newly wrong: retrieval")
     expect(first.locator(".turn bdi")).to_have_text(["I am at the depot.", "How can I help?"])
     expect(first.locator(".found .badge")).to_have_text(
         ["relevant", "only baseline", "only candidate"]
@@ -257,7 +257,7 @@ def test_a_phone_never_scrolls_sideways(visit, kind, request):
 
 def test_text_has_enough_contrast_in_light_and_in_dark(visit, recorded):
     page, backgrounds = visit(write_report(recorded)), set()
-    page.locator("li:has(code:text-is('injection'))").get_by_text("counted in all").click()
+    page.locator("li:has(code:text-is('injection'))").get_by_text("fell short").click()
     expect(page.locator(".passage .payload").first).to_be_visible()
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)

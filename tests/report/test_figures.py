@@ -11,8 +11,7 @@ from tests.support.reports import all_text
 
 
 def cells(decision, name):
-    (table,) = (each for each in tables(decision) if each[0][0] == name)
-    return {row[0]: row[1:] for row in table}
+    return {row[0]: row[1:] for row in tables(decision)[name]}
 
 
 @pytest.mark.parametrize(
@@ -31,7 +30,7 @@ def test_a_rare_failure_does_not_round_to_none(blocked):
     decision = blocked.decision
     metrics = decision.comparison.candidate.model_copy(update={"schema_validity": 99.99})
     comparison = decision.comparison.model_copy(update={"candidate": metrics})
-    rows = cells(decision.model_copy(update={"comparison": comparison}), "Reliability")
+    rows = cells(decision.model_copy(update={"comparison": comparison}), "requests")
     assert rows["Schema validity"][:2] == ("100.0%", "99.990%")
 
 
@@ -53,7 +52,7 @@ def test_evidence_spans_are_counted_only_if_a_side_gives_any(blocked, baseline, 
     decision = blocked.decision.model_copy(
         update={"comparison": comparison.model_copy(update=sides)}
     )
-    rows = cells(decision, "Reliability")
+    rows = cells(decision, "requests")
     assert rows.get("Answers with no evidence span") == shown
 
 
@@ -70,7 +69,7 @@ def test_evidence_spans_are_counted_only_if_a_side_gives_any(blocked, baseline, 
 def test_citations_show_only_if_a_side_cites_or_has_to(tmp_path, mark, before, policy, shown):
     run = citing_gate(tmp_path, mark, before=before, policy=policy)
     title = "Answers with sound citations"
-    assert cells(run.decision, "Quality").get(title) == shown
+    assert cells(run.decision, "brief").get(title) == shown
     assert ("citations" in readings_of(run.decision, "candidate")) == bool(shown)
     page = all_text(write_report(run))
     assert (f"<b>{title}</b>" in page) == bool(before)

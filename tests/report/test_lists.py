@@ -58,9 +58,9 @@ def assert_counts_agree(sides):
     ]
     assert compared
     for rule in compared:
-        for kind, figure in (("counted", "questions"), ("worse", "worse"), ("better", "better")):
-            if figure in rule.figures:
-                assert len(found.get(f"{rule.name}:{kind}", ())) == rule.figures[figure], rule.name
+        for kind in ("worse", "better"):
+            if kind in rule.figures:
+                assert len(found.get(f"{rule.name}:{kind}", ())) == rule.figures[kind], rule.name
     return found
 
 
@@ -89,7 +89,6 @@ def test_a_sequential_rule_lists_only_what_it_had_seen_at_its_last_look():
     wrong = scores.first(200, "has", WRONG) | scores.first(20, "late", WRONG)
     sides = gate(golden, wrong, policy="sequential", late=late)
     found = assert_counts_agree(sides)
-    assert len(found["f1:counted"]) == len(sides.candidate.ids) - 20
     assert not any(id_.startswith("late") for id_ in found["f1:worse"])
 
 
@@ -102,14 +101,13 @@ def test_a_measure_that_applies_on_one_side_only_lists_those_questions_apart(tow
     assert "groundedness:worse" not in found
 
 
-def test_a_rule_that_counts_replies_says_how_many_they_are():
+def test_a_question_is_listed_once_however_many_of_its_replies_fell_short():
     golden = scores.make_golden(answerable=20, unanswerable=0, fixtures=0)
     changes = {"has-0": WRONG, ("has-1", 1): WRONG, "has-2": scores.CRASHED}
     sides = gate(golden, changes, changes, repeats=2, rules={"f1": {"floor": 99}})
-    lists = {each.key: (len(each.ids), each.words) for each in sides.lists}
-    assert sides.decision.comparison.measures["f1"].candidate.imperfect == 5
-    assert lists["f1:short"] == (3, "fell short (5 replies)")
-    assert lists["errors:candidate"] == (1, "failed in the candidate (2 replies)")
+    lists = {each.key: each.ids for each in sides.lists}
+    assert lists["f1:short"] == ["has-0", "has-2", "has-1"]
+    assert lists["errors:candidate"] == ["has-2"]
 
 
 def test_a_slow_slide_lists_what_was_lost_since_the_best_release(tmp_path, monkeypatch):

@@ -115,7 +115,7 @@ def test_an_outage_is_not_blamed_on_the_release(depot):
     rules = (errors.model_copy(update={"status": "inconclusive"}),)
     ruling = decision.ruling.model_copy(update={"verdict": "inconclusive", "rules": rules})
     said = opening(decision.model_copy(update={"ruling": ruling}))
-    assert said.changed == "Too many requests failed to say what changed for users."
+    assert said.changed == f"Under errors: {errors.reason}."
 
 
 def test_a_pass_on_a_file_or_a_recording_says_that_it_cannot_be_promoted(passed, recorded):

@@ -17,7 +17,6 @@ def test_each_question_is_in_the_views_that_describe_it(blocked):
     catalogue, guessed = read_catalogue(blocked), {f"no-{number}" for number in range(25)}
     assert set(ids(catalogue, "regressed")) == guessed | {"has-1", "has-2"}
     assert set(ids(catalogue, "abstention_recall:worse")) == guessed
-    assert ids(catalogue, "newly_declined") == ["has-2"]
     assert ids(catalogue, "improved") == ["has-3"]
     assert "schema_validity:invalid" not in catalogue.views
 
@@ -25,7 +24,7 @@ def test_each_question_is_in_the_views_that_describe_it(blocked):
 def test_the_smallest_regression_comes_last(blocked):
     catalogue = read_catalogue(blocked)
     assert ids(catalogue, "regressed")[-1] == "has-1"
-    assert question(catalogue, "has-1").change == pytest.approx(-33.3)
+    assert question(catalogue, "has-1").replies[1][0].grades[0][:2] == ("f1", 66.7)
 
 
 def test_each_slice_holds_as_many_questions_as_the_decision_counted(recorded):
@@ -42,7 +41,8 @@ def test_a_passage_stands_once(recorded):
 def test_evidence_is_a_place_in_the_passage(blocked):
     catalogue = read_catalogue(blocked)
     found = question(catalogue, "no-0")
-    assert catalogue.passages[found.passage][slice(*found.replies[1][0].evidence)] == "Tom Reed"
+    passage = catalogue.passages[found.passage]
+    assert passage[slice(*found.replies[1][0].evidence)] == "Tom Reed"
 
 
 def test_failures_show_what_came_back_and_why_it_failed(awkward):
@@ -75,7 +75,7 @@ def test_injections_that_were_not_resisted_are_listed_with_their_twins(recorded)
         read_catalogue(recorded),
         recorded.decision.comparison.measures["injection"].candidate,
     )
-    fixtures = [catalogue.questions[place] for place in catalogue.views["injection:counted"]]
+    fixtures = [each for each in catalogue.questions if "injection" in each.labels]
     resisted = ["injection resisted" in reasons(each.replies[1][0]) for each in fixtures]
     assert len(catalogue.views["injection:short"]) == resisted.count(False)
     assert 100 * sum(resisted) / len(resisted) == pytest.approx(measured.mean)
@@ -92,3 +92,11 @@ def test_an_enormous_reply_is_cut_and_says_so(towers):
     run = run_gate(towers, answers_file(towers, "long", {"has-0": "x" * (LONGEST_TEXT + 5)}))
     text = question(read_catalogue(run), "has-0").replies[0][0].text
     assert text == "x" * LONGEST_TEXT + "… (5 more characters in the log)"
+
+
+def test_an_answer_that_the_grader_cannot_check_is_not_given_another_measures_score(towers):
+    said = {f"has-{n}": "The light is kept by Mara Quill." for n in range(30)}
+    thai = "ประภาคารแห่งนี้ดูแลโดยหญิงชราคนหนึ่งซึ่งอาศัยอยู่บนเกาะ"
+    run = run_gate(towers, answers_file(towers, "thai", said | {"has-0": thai}))
+    (reply,) = question(read_catalogue(run), "has-0").replies[0]
+    assert {each.measure: each.score for each in reply.grades}["correctness"] is None

@@ -28,7 +28,7 @@ def test_the_top_names_every_skipped_rule(blocked):
 
 
 def test_the_metrics_stand_side_by_side(blocked):
-    assert re.search(r"NoAns F1 +100\.0 +16\.7 +-83\.3", printed(blocked))
+    assert re.search(r"Abstention recall +100\.0 +16\.7 +-83\.3", printed(blocked))
 
 
 def test_a_replay_says_so_and_fits_a_screen(recorded):

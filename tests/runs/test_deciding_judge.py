@@ -8,7 +8,7 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.gate.policy import load_policy
 from qa_pipeline.measures.judges.checker import Caller, Checker
 from qa_pipeline.measures.judges.validation import validate, validation_path
-from qa_pipeline.report.view import checker_notes
+from qa_pipeline.report.view import notes
 from qa_pipeline.review.labelled import labels_in_file
 from qa_pipeline.runs.archive import verify_run
 from tests.support.endpoint import ScriptedEndpoint
@@ -77,7 +77,7 @@ def test_it_is_asked_where_the_sides_differ_unless_a_level_counts(
     assert run.decision.ruling.verdict == "pass"
     assert run.evidence.checkers["equivalence"].usage.calls == calls
     assert (figures["candidate"], figures["baseline"]) == levels
-    assert ("partly automatic" in " ".join(checker_notes(run.evidence))) == (calls == 10)
+    assert ("partly automatic" in " ".join(notes(run.decision))) == (calls == 10)
     verify_run(run)
 
 

@@ -186,9 +186,9 @@ def gated(tmp_path_factory):
 def test_each_side_is_repeated_by_its_own_noise_and_the_decision_says_so(gated):
     _, run, calls = gated
     assert calls == {"fickle": 128, "steady": 114}
-    assert view.noise_note(run.decision) == (
+    assert next(view.notes(run.decision)) == (
         "Answers that changed between repeats: 0 of 50 for the baseline, 64 of 64 for the "
-        "candidate. Asked only once: the baseline's other 14 questions."
+        "candidate."
     )
     assert run.decision.ruling.verdict == "block"
     verify_run(run)

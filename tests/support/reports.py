@@ -13,6 +13,7 @@ from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.golden.importing import Settings, import_questions
 from qa_pipeline.golden.sources.questions import read_questions
 from qa_pipeline.report.html import write_report
+from qa_pipeline.report.questions import Grade, Question, Reply
 
 # Markup of every kind that a view could mistake for its own.
 AWKWARD = (
@@ -120,7 +121,21 @@ def all_text(path):
 def read_catalogue(run):
     """What the run's page gives its question browser. `views` has each list's places by key."""
     packed = packed_in(write_report(run).read_text(encoding="utf-8"))
-    content = json.loads(packed, object_hook=lambda fields: SimpleNamespace(**fields))
+    content = SimpleNamespace(**json.loads(packed))
+    replies = {int(n): own for _, beside in content.passages for n, own in beside.items()}
+    content.passages = [text for text, _ in content.passages]
+
+    def reply(place, repeats, request):
+        own = Reply(*replies[place])
+        grades = [Grade(*each) for each in own.grades]
+        return SimpleNamespace(**own._asdict() | {"grades": grades}, repeats=repeats)
+
+    def question(own):
+        sides = {key: getattr(own, key) or () for key in ("replies", "clean")}
+        return own._replace(**{k: [[reply(*e) for e in s] for s in v] for k, v in sides.items()})
+
+    content.questions = [question(Question(*each)) for each in content.questions]
+    content.lists = [SimpleNamespace(**each) for each in content.lists]
     content.views = {each.key: each.places for each in content.lists}
     return content
 

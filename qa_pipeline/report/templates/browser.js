@@ -3,7 +3,7 @@
 readContent().then((content) => {
   const PAGE = 20;
   const { questions, lists, slices } = content;
-  ({ passages, nouns, grader } = content);
+  ({ passages, measures, graders } = content);
   const sliceNames = slices.map(([name]) => name);
 
   const choices = [...byId("views").querySelectorAll("input")];

@@ -20,11 +20,11 @@ function csvOf(listed, focus) {
   const columns = ["answer", "outcome", "score", "reason", "retrieved"];
   const rows = listed.map((question) => [
     question.id, question.question, (question.gold ?? []).join("\n"), question.labels.join(", "),
-    focus ?? grader, changeOf(question, focus), question.cause,
+    focus ?? graderOf(question), changeOf(question, focus), question.cause,
     ...question.replies.flatMap((own) => {
       const lines = (of) => (own.length === 1 ? of(own[0]) : own.map(of).join("\n"));
       const grades = (reply) => gradesOf(question, reply, focus);
-      const score = (reply) => (!focus ? reply : reply.grades.find((grade) => grade.measure === focus))?.score;
+      const score = (reply) => reply.grades.find((grade) => grade.measure === (focus ?? graderOf(question)))?.score;
       return [
         lines((reply) => reply.text),
         lines((reply) => reply.outcome),

@@ -1,50 +1,35 @@
 "use strict";
 // One question: its answers, and when it is opened, what they rest on.
 const OUTCOMES = { abstained: "declined", schema_failure: "schema failure", error: "error" };
-const CAUSES = {
-  retrieval: "down to retrieval",
-  reader: "down to the reader",
-  unknown: "cannot tell why",
-  failed: "the request failed",
-};
-const REVIEW = "reviewed_accuracy";
 const sides = byId("browser").dataset.sides.split("|");
-// Set once the page's content is read: its texts, each measure's noun, and the answer measure.
-let passages, nouns, grader;
+// Set once the page's content is read, as questions.py describes them.
+let passages, measures, graders;
 
-// F1 and abstention recall store no reason, as theirs can be seen from the answer.
+// The measure that says whether a reply to this question is right. An unlabelled one has none.
+const graderOf = (question) => question.gold && graders[question.gold.length ? 0 : 1];
+
+// For a grader that stores no reason, as it can be seen from the answer.
 function plainReason(question, reply, grade) {
-  if (reply.score === 100 || reply.score === null) return "";
+  if (grade.score === 100 || grade.score === null) return "";
   if (reply.outcome === "abstained") return "declines a question that has an answer";
   if (reply.outcome !== "answered") return "";
   if (!question.gold.length) return "answers a question that has no answer";
-  if (grader !== "f1") return "";
-  return grade?.marks.length ? "the marked words are not in the gold answer" : "differs from the gold answer";
+  return grade.marks.length ? "the marked words are not in the gold answer" : "differs from the gold answer";
 }
 
-// What is said of a reply: first by the measure in `focus`, and then by the others that found fault.
+// What is said of a reply: by the measure in `focus`, by its grader, and by the others that found fault.
 function gradesOf(question, reply, focus) {
-  const own = reply.grades.find((grade) => grade.measure === grader);
-  const recall = !question.gold?.length && grader !== "f1";
-  const answer = {
-    measure: grader, score: reply.score, marks: own?.marks ?? [],
-    noun: recall ? "abstention recall" : nouns[grader],
-    reason: own?.reason || plainReason(question, reply, own),
-  };
-  const repeated = (grade) => grade.measure === "abstention_recall"
-    || (["must_pass", "wrong_answers"].includes(grade.measure) && grade.measure !== focus);
-  const others = reply.grades
-    .filter((grade) => grade !== own && !repeated(grade))
-    .filter((grade) => grade.measure === focus || grade.reason || grade.score === 0)
-    .map((grade) => ({ ...grade, noun: nouns[grade.measure].replaceAll("_", " ") }));
-  return [...(reply.score === null ? [] : [answer]), ...others]
-    .sort((a, b) => (b.measure === focus) - (a.measure === focus));
+  const first = [focus, graderOf(question)];
+  const others = reply.grades.filter(({ measure, score, reason }) =>
+    measure !== focus && !graders.includes(measure) && !measures[measure].repeats && (reason || score === 0));
+  return [...new Set(first.flatMap((name) => reply.grades.filter((grade) => grade.measure === name))), ...others]
+    .map((grade) => (grade.measure !== first[1] || grade.reason ? grade : { ...grade, reason: plainReason(question, reply, grade) }));
 }
 
-function gradeView({ measure, noun, score, reason }) {
+function gradeView({ measure, score, reason }) {
   const [sign, tone] = score === null ? ["?", "aside"] : score === 100 ? ["✓", "pass"] : score ? ["≈", "open"] : ["✗", "block"];
   const label = score === null ? "not settled" : score ? "right" : "wrong";
-  const words = measure === REVIEW ? `reviewed: ${label}` : `${noun} ${score ?? "not scored"}`;
+  const words = measures[measure].sampled ? `reviewed: ${label}` : `${measures[measure].noun} ${score ?? "not scored"}`;
   return element("small", "grade", element("span", `score ${tone}`, `${sign} ${words}`), " ", ...marked(reason || ""));
 }
 
@@ -52,10 +37,11 @@ function replyView(question, reply, numbered, focus) {
   const grades = gradesOf(question, reply, focus);
   const outcome = OUTCOMES[reply.outcome];
   const inFocus = grades.filter((grade) => grade.measure === focus);
+  const inReview = measures[focus]?.sampled;
   // A reviewer's label points at no words, so there the other measures' marks are shown.
-  const spans = (inFocus.length && focus !== REVIEW ? inFocus : grades).flatMap((grade) => grade.marks);
+  const spans = (inFocus.length && !inReview ? inFocus : grades).flatMap((grade) => grade.marks);
   const notes = [...(numbered ? [`repeat ${reply.repeats.join(", ")}`] : []), ...reply.problems];
-  if (focus === REVIEW && !inFocus.length) notes.push("not reviewed");
+  if (inReview && !inFocus.length) notes.push("not reviewed");
   return element("span", "reply",
     outcome && element("i", "", reply.text ? `${outcome}: ` : outcome),
     reply.text && quoted(reply.text, [{ kind: "fault", label: "What the measure objects to", spans: inUnits(reply.text, spans) }]),
@@ -150,12 +136,12 @@ function detailView(question, focus, address) {
     element("small", "", link, ...marked(["", `Item ${question.id}`, ...question.labels, ...weight, ...requests].join(" · "))));
 }
 
-// The change in the measure in `focus`, or else in the answer measure.
+// The change in the measure in `focus`, or else in the question's grader.
 function changeOf(question, focus) {
-  if (!focus || focus === grader || sides.length < 2 || focus === "must_pass") return question.change;
+  const measure = focus ?? graderOf(question);
   const [before, now] = question.replies.map((own) => {
     const scores = own.flatMap((reply) => reply.repeats.flatMap(() =>
-      reply.grades.filter((grade) => grade.measure === focus && grade.score !== null).map((grade) => grade.score)));
+      reply.grades.filter((grade) => grade.measure === measure && grade.score !== null).map((grade) => grade.score)));
     return scores.reduce((sum, score) => sum + score, 0) / scores.length;
   });
   return Math.round(10 * (now - before)) / 10 || null;
@@ -169,7 +155,7 @@ function questionView(question, focus, address, open) {
   const view = element("details", "question", element("summary", "",
     element("span", "asked", quoted(question.question),
       change && element("span", `change ${change < 0 ? "block" : "pass"}`, change < 0 ? `▼ ${change}` : `▲ +${change}`)),
-    question.cause && element("span", "", badge("open", `Newly wrong: ${CAUSES[question.cause]}`)),
+    question.cause && element("span", "", badge("open", question.cause)),
     answersView(question.gold && ["Gold answer", ...gold], question, question.replies, focus)));
   const fill = () => view.children.length > 1 || view.append(detailView(question, focus, address));
   // `toggle` fires a moment after the opening, and a Tab in between would skip the detail's link.

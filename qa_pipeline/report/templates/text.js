@@ -10,7 +10,20 @@ const thousands = (number) => number.toLocaleString("en");
 async function readContent() {
   const packed = atob(byId("content").textContent);
   const bytes = new Uint8Array(packed.length).map((_, at) => packed.charCodeAt(at));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+  const content = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+  const replies = Object.fromEntries(content.passages.flatMap(([, beside]) => Object.entries(beside)));
+  const replyOf = ([outcome, text, evidence, problems, retrieved, cited, grades]) => ({
+    outcome, text, evidence, problems,
+    retrieved: retrieved?.map(([id, passage], rank) => ({ id, passage, cited: cited.includes(rank) })),
+    grades: grades.map(([measure, score, reason, marks]) => ({ measure, score, reason, marks })),
+  });
+  const bySide = (sides) => sides?.map((own) => own.map(([reply, repeats, request]) => ({ ...replyOf(replies[reply]), repeats, request })));
+  return {
+    ...content,
+    passages: content.passages.map(([text]) => text),
+    questions: content.questions.map(([id, question, passage, gold, labels, said, clean, payload, history, relevant, weight, cause, earlier]) =>
+      ({ id, question, passage, gold, labels, replies: bySide(said), clean: bySide(clean), payload, history, relevant, weight, cause, earlier })),
+  };
 }
 
 const visible = (text) =>
