@@ -88,9 +88,6 @@ def read_corpus(path: Path, *, encoding: str | None = None) -> Corpus:
     if not documents:
         fix = f"give a table with a text column, or a folder with {', '.join(SUFFIXES)} files"
         problems.stop("\n  ".join([f"it holds no document; {fix}", *problems.warnings]))
-    uses = Counter(each.text for each in documents.values())
-    twins = (each.id for each in documents.values() if uses[each.text] > 1)
-    problems.doubt(f"{path}: documents that share their text with another", twins)
     return Corpus(documents=sorted(documents.values()), warnings=tuple(problems.warnings))
 
 

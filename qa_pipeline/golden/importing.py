@@ -1,8 +1,9 @@
 """Making a new version of a golden set: from its edited files, or from a user's questions."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 from filelock import FileLock
 
@@ -30,6 +31,7 @@ PRODUCTION_TAG = "production"
 
 # Items by the name of their file in golden_sets/.
 _Files = Mapping[str, Sequence[Item]]
+_asked = attrgetter("passage", "question", "history")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +55,7 @@ class Built:
     manifest: Manifest
     replaced: str | None
     changes: Changes | None
-    # The item files that were written, by their names in golden_sets/.
+    # The item files and any corpus that were written, by their names in golden_sets/.
     files: tuple[str, ...]
     warnings: tuple[str, ...]
 
@@ -91,15 +93,14 @@ def import_questions(
                 f'the golden set "{name}" exists, and this import would replace its questions; '
                 "pass --append to add to it, or choose another name"
             )
-        items, overruled = _replaced(workspace, file, own, questions.source)
+        kept = _kept(workspace, file, {item.id for item in own})
+        items, warnings = _merged(kept, own, questions.source, replacing=True)
+        items = replace(items, generated=catalog.read_generated(workspace, file.recipe))
         has_additions = items.additions or file.recipe.additions
         files = {source: items.source} | ({added: items.additions} if has_additions else {})
-        built = _save(workspace, name, file, items, files, settings)
-    warnings = [*built.warnings, *_import_warnings(items, built.manifest)]
-    if overruled:
-        kept = f"the reviewed answers of {first_few(overruled)} were kept in place of this file's"
-        warnings.append(f"{kept}; to change them, pass --append")
-    return replace(built, warnings=tuple(warnings))
+        built = _save(workspace, name, file, items, files, settings, _traffic(questions))
+    warnings += _import_warnings(items, built.manifest)
+    return replace(built, warnings=(*built.warnings, *warnings))
 
 
 def append_questions(
@@ -109,13 +110,16 @@ def append_questions(
     own, (source, added) = _own_items(workspace, questions), _own_files(name)
     with _editing(workspace, name, must_exist=True) as file:
         recipe, before = file.recipe, catalog.gather(workspace, file.recipe)
-        catalog.assemble_as_built(catalog.read_manifest(workspace, name), before)
-        after = _merged(before, own, source_is_own=recipe.source == source, origin=questions.source)
+        asked = catalog.assemble_as_built(catalog.read_manifest(workspace, name), before).items
+        # An export or a review has the weights of the sample, which are not those of the traffic.
+        drawn = {(item.id, item.weight) for item in asked}
+        own = [replace(i, weight=1.0) if (i.id, i.weight) in drawn else i for i in own]
+        after, _ = _merged(before, own, questions.source, source_is_fixed=recipe.source != source)
         pairs = {source: (before.source, after.source), added: (before.additions, after.additions)}
         if recipe.generated:
             pairs[recipe.generated.file] = (before.generated, after.generated)
         files = {key: new for key, (old, new) in pairs.items() if list(old) != new}
-        built = _save(workspace, name, file, after, files, settings)
+        built = _save(workspace, name, file, after, files, settings, _traffic(questions))
     warnings = [*built.warnings, *spacing_warnings(own, built.manifest.recipe.f1_unit)]
     new, groups = {item.id for item in own}, contradictions([*after.source, *after.additions])
     if ids := [item.id for first, *others in groups for item in others if item.id in new]:
@@ -163,13 +167,13 @@ def _save(
     items: SourceItems,
     files: _Files,
     settings: Settings,
+    traffic: Set[str] = frozenset(),
 ) -> Built:
     """Write `files`, any new corpus and the manifest, once the set is known to assemble."""
     path, old, added = catalog.manifest_path(workspace, name), before.built, _own_files(name)[1]
     content = before.recipe.model_dump()
-    changes = {
-        key: getattr(settings, key) for key in ("seed", "injections", "f1_unit", "generated")
-    }
+    keys = ("seed", "injections", "f1_unit", "generated")
+    changes = {key: getattr(settings, key) for key in keys}
     changes["sample"] = settings.sample and (content["sample"] or {}) | {"size": settings.sample}
     changes["corpus"] = settings.corpus and settings.corpus.version
     changes["additions"] = added if added in files else None
@@ -181,7 +185,7 @@ def _save(
     manifest = Manifest(
         path=path,
         description=before.description if settings.description is None else settings.description,
-        private=not settings.share and _stays_private(workspace, name, before, files),
+        private=not settings.share and _stays_private(workspace, name, before, files, traffic),
         recipe=recipe,
         built=built.model_copy(update={"previous": previous}),
     )
@@ -191,13 +195,14 @@ def _save(
         documents = new.documents if new else corpus.load_corpus(workspace, recipe.corpus)
         warnings = corpus.mismatches([*items.source, *items.additions, *items.generated], documents)
     _tell_git(workspace, manifest)
+    texts: dict[str, str | bytes] = {key: catalog.format_items(files[key]) for key in files}
     if settings.corpus:
-        write_whole(corpus.corpus_path(workspace, settings.corpus.version), settings.corpus.content)
+        texts[corpus.corpus_name(settings.corpus.version)] = settings.corpus.content
     if old:
         archive(workspace, before.at(path))
     archive(workspace, manifest)
-    for file_name, some in files.items():
-        write_whole(workspace.golden_sets / file_name, catalog.format_items(some))
+    for file_name, text in texts.items():
+        write_whole(workspace.golden_sets / file_name, text)
     write_whole(path, manifest.to_json())
     if before.recipe.corpus:
         corpus.remove_if_unused(workspace, before.recipe.corpus)
@@ -205,22 +210,33 @@ def _save(
         manifest=manifest,
         replaced=old.version if old else None,
         changes=changes_between(old, built) if old else None,
-        files=tuple(files),
+        files=tuple(texts),
         warnings=tuple(warnings),
     )
 
 
-def _stays_private(workspace: Workspace, name: str, before: ManifestFile, files: _Files) -> bool:
-    """A set turns private with its first unlabelled questions, and stays as it is from then on."""
+def _traffic(questions: Questions) -> set[str]:
+    return {item.question for item in questions.items if questions.is_traffic or item.unlabelled}
+
+
+def _stays_private(
+    workspace: Workspace, name: str, before: ManifestFile, files: _Files, traffic: Set[str]
+) -> bool:
+    """A set turns private with the first questions of `traffic`, and then stays as it is."""
     private = catalog.is_private(workspace, before)
-    receiving = [key for key, items in files.items() if any(item.unlabelled for item in items)]
-    paths = [workspace.golden_sets / each for each in _own_files(name) if before.built]
-    earlier = (item for path in paths if path.is_file() for item in catalog.read_items(path))
-    if not receiving or (not private and any(item.unlabelled for item in earlier)):
+    paths = [workspace.golden_sets / each for each in _own_files(name) if before.built and traffic]
+    earlier = {path.name: catalog.read_items(path) for path in paths if path.is_file()}
+    receiving = [
+        key
+        for key, items in files.items()
+        if (traffic & {i.question for i in items}) - {i.question for i in earlier.get(key, ())}
+    ]
+    is_shared = not private and any(i.unlabelled for items in earlier.values() for i in items)
+    if is_shared or not receiving:
         return private
     if tracked := [key for key in receiving if git.tracks(workspace.golden_sets / key)]:
         raise QAPipelineError(
-            f"golden_sets/{tracked[0]} is in git, so these unlabelled questions would enter git "
+            f"golden_sets/{tracked[0]} is in git, so these users' questions would enter git "
             "too; import them under another name to keep them out, or pass --share"
         )
     return True
@@ -247,55 +263,56 @@ def _own_items(workspace: Workspace, questions: Questions) -> list[Item]:
     return own if questions.unreviewed is None else [_with_tags(i, [PRODUCTION_TAG]) for i in own]
 
 
-def _replaced(
-    workspace: Workspace, file: ManifestFile, items: Sequence[Item], origin: str
-) -> tuple[SourceItems, list[str]]:
-    """The set with `items` as its source, and the ids whose reviewed answers overrule theirs.
-
-    Appended and reviewed rows stay, as an older file must not undo a review.
-    """
-    recipe, path = file.recipe, workspace.golden_sets / file.recipe.source
+def _kept(workspace: Workspace, file: ManifestFile, ids: Set[str]) -> SourceItems:
+    """What an import of `ids` leaves: the appended and the reviewed rows."""
+    path = workspace.golden_sets / file.recipe.source
     earlier = catalog.read_items(path) if file.built and path.is_file() else []
-    retained = [item for item in earlier if PRODUCTION_TAG in item.tags]
-    retained += catalog.read_set_file(workspace, recipe.additions)
-    source = {item.id: item for item in items}
-    # A row that has the tag comes from an export, so its writer has seen the review.
-    pairs = [(known, source[known.id]) for known in retained if known.id in source]
-    pairs = [(known, item) for known, item in pairs if PRODUCTION_TAG not in item.tags]
-    _refuse_taken([item.id for known, item in pairs if not _asks_the_same(known, item)], origin)
-    reviewed = [(known, item) for known, item in pairs if PRODUCTION_TAG in known.tags]
-    source |= {new.id: _with_tags(_with_label_of(old, new), old.tags) for old, new in reviewed}
-    after = SourceItems(
-        source=list(source.values()),
-        additions=[known for known in retained if known.id not in source],
-        generated=catalog.read_generated(workspace, recipe),
+    reviewed = [item for item in earlier if PRODUCTION_TAG in item.tags]
+    added = catalog.read_set_file(workspace, file.recipe.additions)
+    return SourceItems(
+        source=[item for item in reviewed if item.id in ids],
+        additions=[*(item for item in reviewed if item.id not in ids), *added],
     )
-    return after, [
-        new.id for old, new in reviewed if new.answers != old.answers and not new.unlabelled
-    ]
 
 
 def _merged(
-    before: SourceItems, items: Sequence[Item], *, source_is_own: bool, origin: str
-) -> SourceItems:
-    """The set's items, with `items` added or corrected."""
+    before: SourceItems,
+    items: Sequence[Item],
+    origin: str,
+    *,
+    replacing: bool = False,
+    source_is_fixed: bool = False,
+) -> tuple[SourceItems, list[str]]:
+    """The set's items with `items` added or corrected, and any warning.
+
+    Each stays in its file: no sample leaves out an appended one, and git may ignore only that file.
+    """
     parts = (before.source, before.additions, before.generated)
     source, additions, _ = homes = [{item.id: item for item in part} for part in parts]
-    taken = []
+    taken, overruled = [], []
     for item in items:
-        home = next((own for own in homes if item.id in own), additions)
-        known, is_fixed = home.get(item.id, item), home is source and not source_is_own
+        if (home := next((each for each in homes if item.id in each), None)) is None:
+            (source if replacing else additions)[item.id] = item
+            continue
+        known, is_fixed = home[item.id], home is source and source_is_fixed
         relabels = known.answers != item.answers and not item.unlabelled
-        if not _asks_the_same(known, item) or (is_fixed and relabels):
+        # A row that has the tag comes from an export, so its writer has seen the review.
+        is_edit = replacing and PRODUCTION_TAG in item.tags
+        if (_asked(known) != _asked(item) and not is_edit) or (is_fixed and relabels):
             taken.append(item.id)
+        elif replacing and PRODUCTION_TAG in known.tags and not is_edit:
+            home[item.id] = _corrected(known, _with_label_of(known, item))
+            overruled += [item.id] * relabels
         elif not is_fixed:
-            home[item.id] = _corrected(known, item)
-    _refuse_taken(taken, origin)
-    return SourceItems(*(list(home.values()) for home in homes))
-
-
-def _asks_the_same(known: Item, item: Item) -> bool:
-    return all(getattr(known, f) == getattr(item, f) for f in ("passage", "question", "history"))
+            home[item.id] = item if is_edit else _corrected(known, item)
+    if taken:
+        raise QAPipelineError(
+            f"{origin}: the set already has a different item with the id {first_few(taken, 20)}; "
+            "give these rows new ids, or remove the id column"
+        )
+    kept = f"the reviewed answers of {first_few(overruled)} were kept in place of this file's"
+    after = SourceItems(*(list(home.values()) for home in homes))
+    return after, [f"{kept}; to change them, pass --append"] * bool(overruled)
 
 
 def _with_label_of(known: Item, item: Item) -> Item:
@@ -320,27 +337,11 @@ def _with_tags(item: Item, tags: Sequence[str]) -> Item:
     return replace(item, tags=tuple(sorted({*item.tags, *tags})))
 
 
-def _refuse_taken(ids: Sequence[str], origin: str) -> None:
-    if ids:
-        raise QAPipelineError(
-            f"{origin}: the set already has a different item with the id {first_few(ids, 20)}; "
-            "give these rows new ids, or remove the id column"
-        )
-
-
 def _import_warnings(items: SourceItems, manifest: Manifest) -> Iterator[str]:
     yield from spacing_warnings(items.source, manifest.recipe.f1_unit)
     everything = (*items.source, *items.additions, *items.generated)
-    answerable = {item.answerable for item in everything if not item.unlabelled}
-    if answerable == {True}:
-        yield "no question is unanswerable, so the gate will skip its abstention rule"
-    if answerable == {False}:
+    if {item.answerable for item in everything if not item.unlabelled} == {False}:
         yield "no question has an answer, so F1 cannot be measured; check the answer column"
-    if manifest.recipe.injections and not any(item.passage for item in items.source):
-        yield (
-            "the injection fixtures bring their own passages, which a system that finds its own "
-            "never sees; pass --no-injections unless yours also takes a passage"
-        )
     asked = {id_ for ids in manifest.built.items.values() for id_ in ids}
     tags = sorted({tag for item in items.source if item.id not in asked for tag in item.tags})
     if tags and not manifest.built.reserve_size:

@@ -30,8 +30,6 @@ _NEGATION = re.compile(r"\b(?:not|never|cannot|neither|without)\b|n['’]t\b", r
 _QUESTION_WORDS = frozenset(
     _WORD.findall("what when where which whom whose does were have that this with from many much")
 )
-# On strings, lists and null this is RFC 8785, and several times quicker than the general encoder.
-_canonical = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 @dataclass(frozen=True)
@@ -110,7 +108,7 @@ def optional_fields(item: Item) -> dict[str, Any]:
         "relevant_ids": item.relevant_ids,
         "relevance": item.relevance,
         "reference_contexts": item.reference_contexts,
-        "history": as_messages(item.history),
+        "history": item.history and as_messages(item.history),
         "conversation": item.conversation,
         "weight": item.weight != 1 and float(item.weight),
     }
@@ -120,28 +118,37 @@ def optional_fields(item: Item) -> dict[str, Any]:
 def _record(recipe: Recipe, items: Sequence[Item], reserve: Sequence[Item]) -> Build:
     passage_digest = cache(text_digest)
 
-    def halves(item: Item) -> tuple[bytes, bytes]:
-        """Its inputs and its labels, as JSON."""
-        turns = [[turn.role, turn.content] for turn in item.history]
-        inputs = [passage_digest(item.passage), item.question, item.clean_passage, *turns]
-        labels = [item.id, item.group, item.title, item.answers, item.tags, item.payload]
-        later = [pair for pair in optional_fields(item).items() if pair[0] != "history"]
-        # pydantic's encoder is the quicker, but writes some numbers differently.
-        return to_json(inputs), _canonical([*labels, *later]).encode() if later else to_json(labels)
+    def digest_of(some: Sequence[Item], groups: dict[Group, dict[str, str]] | None) -> str:
+        """Of a JSON list of each item's inputs and labels. `groups` gains their fingerprints."""
+        whole = hashlib.sha256(b"[")
+        for number, item in enumerate(some):
+            turns = [[turn.role, turn.content] for turn in item.history]
+            inputs = [passage_digest(item.passage), item.question, item.clean_passage, *turns]
+            labels = [item.id, item.group, item.title, item.answers, item.tags, item.payload]
+            later = [pair for pair in optional_fields(item).items() if pair[0] != "history"]
+            # pydantic's encoder is the quicker, but writes some fractions differently.
+            encode = to_json if item.weight == 1 else _canonical
+            first, second = to_json(inputs), encode([*labels, *later])
+            whole.update(b"%b[%b,%b]" % (b"," * bool(number), first, second))
+            if groups is not None:
+                groups.setdefault(item.group, {})[item.id] = f"{_short(first)}-{_short(second)}"
+        whole.update(b"]")
+        return whole.hexdigest()
 
-    def digest_of(some: Iterable[tuple[bytes, bytes]]) -> str:
-        return hashlib.sha256(b"[%b]" % b",".join(b"[%b,%b]" % each for each in some)).hexdigest()
-
-    encoded = [halves(item) for item in items]
     groups: dict[Group, dict[str, str]] = {}
-    for item, own in zip(items, encoded, strict=True):
-        short = [hashlib.sha256(half).hexdigest()[:8] for half in own]
-        groups.setdefault(item.group, {})[item.id] = "-".join(short)
-    reserve_digest = digest_of(map(halves, reserve))
-    content = {"items": digest_of(encoded), "reserve": reserve_digest, "seed": recipe.seed}
+    reserve_digest = digest_of(reserve, None)
+    content = {"items": digest_of(items, groups), "reserve": reserve_digest, "seed": recipe.seed}
     content |= {"f1_unit": recipe.f1_unit} | ({"corpus": recipe.corpus} if recipe.corpus else {})
     version, size = version_of(content), len(reserve)
     return Build(version=version, reserve_size=size, reserve_digest=reserve_digest, items=groups)
+
+
+def _short(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:8]
+
+
+def _canonical(value: Any) -> bytes:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
 
 
 def _in_seeded_order(items: Iterable[Item], seed: int) -> list[Item]:

@@ -1,4 +1,4 @@
-"""SQuAD 2.0's dev set, fetched once and checked."""
+"""SQuAD: its layout, and the dev set of 2.0, which is fetched once and checked."""
 
 import hashlib
 import json
@@ -14,6 +14,7 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.files import read_bytes, read_json, write_whole
 from qa_pipeline.core.hashing import digest
 from qa_pipeline.core.items import Item
+from qa_pipeline.golden.selection import optional_fields
 
 SOURCE_VARIABLE = "QA_PIPELINE_SQUAD_SOURCE"
 
@@ -92,6 +93,23 @@ def rows_digest(items: Iterable[Item]) -> str:
     return digest(sorted([i.id, i.title, i.passage, i.question, list(i.answers)] for i in items))
 
 
+def as_articles(items: Iterable[Item]) -> list[dict[str, Any]]:
+    """In SQuAD's layout, with the fields that it lacks under the names that an import reads."""
+    articles: dict[str, dict[str, list[Any]]] = {}
+    for item in items:
+        spans = [{"text": text, "answer_start": item.passage.find(text)} for text in item.answers]
+        entry: dict[str, Any] = {"id": item.id, "question": item.question, "answers": spans}
+        entry |= {"is_impossible": item.unanswerable, "group": item.group, "tags": item.tags}
+        entry |= optional_fields(item) | ({"twin_of": item.twin_of} if item.twin_of else {})
+        if grades := entry.pop("relevance", None):
+            entry["relevant_ids"] = dict(zip(item.relevant_ids, grades, strict=True))
+        articles.setdefault(item.title, {}).setdefault(item.passage, []).append(entry)
+    return [
+        {"title": title, "paragraphs": [{"context": c, "qas": q} for c, q in passages.items()]}
+        for title, passages in articles.items()
+    ]
+
+
 def _items(document: Any) -> list[Item]:
     return [
         Item(
@@ -134,19 +152,14 @@ def _download(publication: Publication) -> tuple[str, str, bytes]:
     if not os.environ.get(SOURCE_VARIABLE):
         with suppress(QAPipelineError, LookupError, TypeError):
             rows = open_dataset(publication.mirror, split="validation").entries
-            return _MIRROR_NAME, publication.mirror, json.dumps(_as_document(rows)).encode()
+            document = {"data": as_articles(_mirrored(row) for _, row in rows)}
+            return _MIRROR_NAME, publication.mirror, json.dumps(document).encode()
     raise QAPipelineError(
         f"cannot download the SQuAD 2.0 dev set from {origin} ({cause}); {_FIX}, or use the golden "
         "set `synthetic`, which needs no network"
     )
 
 
-def _as_document(rows: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """The mirror's rows in the published layout."""
-    paragraphs: dict[tuple[str, str], list[Any]] = {}
-    for _, row in rows:
-        entry = {"id": row["id"], "question": row["question"]}
-        entry["answers"] = [{"text": text} for text in row["answers"]["text"]]
-        paragraphs.setdefault((row["title"], row["context"]), []).append(entry)
-    pairs = paragraphs.items()
-    return {"data": [{"title": t, "paragraphs": [{"context": c, "qas": q}]} for (t, c), q in pairs]}
+def _mirrored(row: Any) -> Item:
+    texts = {key: row[key] for key in ("id", "title", "question")}
+    return Item(**texts, passage=row["context"], answers=tuple(row["answers"]["text"]))

@@ -1,11 +1,12 @@
 """A set's versions: finding an earlier one, comparing two, and verifying or exporting one."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
+
+from pydantic_core import to_json
 
 from qa_pipeline.core import git
 from qa_pipeline.core.errors import QAPipelineError, first_few
@@ -15,9 +16,8 @@ from qa_pipeline.core.workspace import Workspace, starter_folder
 from qa_pipeline.golden import catalog
 from qa_pipeline.golden.corpus import load_corpus, mismatches
 from qa_pipeline.golden.manifest import Changes, Manifest, ManifestFile, changes_between
-from qa_pipeline.golden.selection import assemble, optional_fields
-from qa_pipeline.golden.sources.questions import grades_of
-from qa_pipeline.golden.squad import SOURCE_VARIABLE, dev_file_at_hand, read_dev_items
+from qa_pipeline.golden.selection import assemble
+from qa_pipeline.golden.squad import SOURCE_VARIABLE, as_articles, dev_file_at_hand, read_dev_items
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,22 +136,12 @@ def export_golden_set(workspace: Workspace, name: str, path: Path, *, reserve: b
     if path.resolve().parent == workspace.golden_sets.resolve():
         raise QAPipelineError(f"{path}: golden_sets/ holds the sets themselves; export elsewhere")
     golden = catalog.load_golden_set(workspace, name)
-    articles: dict[str, dict[str, list[Any]]] = {}
-    for item in (items := [*golden.asked, *(golden.reserve if reserve else ())]):
-        spans = [{"text": text, "answer_start": item.passage.find(text)} for text in item.answers]
-        entry: dict[str, Any] = {"id": item.id, "question": item.question, "answers": spans}
-        entry |= {"is_impossible": item.unanswerable, "group": item.group, "tags": item.tags}
-        entry |= optional_fields(item) | ({"twin_of": item.twin_of} if item.twin_of else {})
-        if entry.pop("relevance", None):
-            entry["relevant_ids"] = grades_of(item)
-        articles.setdefault(item.title, {}).setdefault(item.passage, []).append(entry)
-    data = [
-        {"title": title, "paragraphs": [{"context": c, "qas": q} for c, q in passages.items()]}
-        for title, passages in articles.items()
-    ]
+    if golden.private and git.tracks(path.resolve()):
+        raise QAPipelineError(f"{path} is in git, and the set is private; export to another file")
+    items = [*golden.asked, *(golden.reserve if reserve else ())]
     about = {key: getattr(golden, key) for key in ("name", "version", "description", "f1_unit")}
-    document = {"version": "v2.0", "golden_set": {"format_version": 1, **about}, "data": data}
-    write_whole(path, json.dumps(document, ensure_ascii=False, indent=1) + "\n")
+    document = {"version": "v2.0", "golden_set": {"format_version": 1, **about}}
+    write_whole(path, to_json(document | {"data": as_articles(items)}, indent=1) + b"\n")
     if golden.private:
         catalog.ignore_copy(workspace, path)
     return len(items)

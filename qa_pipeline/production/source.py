@@ -31,13 +31,13 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.files import MAX_FILE_BYTES, Stamp, decode_text, stamp
 from qa_pipeline.core.hashing import text_digest
 from qa_pipeline.core.records import DamagedRecord, Frozen, now
+from qa_pipeline.golden.sources.cells import asked_in
 from qa_pipeline.golden.sources.columns import PREDICTION_COLUMNS, prediction_columns
 from qa_pipeline.golden.sources.formats import open_table
-from qa_pipeline.golden.sources.messages import asked_in
 from qa_pipeline.golden.sources.predictions import Prediction, predictions_in
 from qa_pipeline.golden.sources.spans import TRACE_FORMATS, Span, TraceFormat, moment_in
 from qa_pipeline.golden.sources.tables import NULLS, Headings, Problems, Record, Records, Row
-from qa_pipeline.golden.sources.traces import Ambiguous, note_paging, requests_in, which_step
+from qa_pipeline.golden.sources.traces import Ambiguous, requests_in, which_step
 from qa_pipeline.production.daily import NO_VERSION
 from qa_pipeline.readers.base import Failure
 
@@ -224,7 +224,6 @@ class Reading:
                 )
                 return
         whole = open_table(self._path, _HEADER, self._problems)
-        note_paging(whole)
         for place, cause in self._problems.found:
             self._skip(f"{place}: {cause}")
         yield list(whole.entries)

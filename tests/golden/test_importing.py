@@ -252,3 +252,11 @@ def test_an_export_with_fixtures_can_be_appended_to_its_set(workspace, imported,
     export_golden_set(workspace, "mine", tmp_path / "out.json", reserve=False)
     back = append_questions(workspace, "mine", read_questions(tmp_path / "out.json"), Settings())
     assert back.manifest.version == version
+
+
+def test_an_appended_row_is_still_always_asked_once_the_file_has_it_too(
+    workspace, imported, reviewed
+):
+    imported(sample=1)
+    version = reviewed("mine").manifest.version
+    assert imported([*ROWS, ["r1", "", AGENT, "Who covers NA?", "NA"]]).manifest.version == version

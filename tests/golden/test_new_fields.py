@@ -8,7 +8,7 @@ from qa_pipeline.golden.catalog import format_items, load_golden_set, read_items
 from qa_pipeline.golden.importing import Settings, append_questions, import_questions
 from qa_pipeline.golden.manifest import Recipe, Sample, changes_between
 from qa_pipeline.golden.selection import SourceItems, assemble
-from qa_pipeline.golden.sources.questions import ReadOptions, read_questions
+from qa_pipeline.golden.sources.questions import Questions, ReadOptions, read_questions
 from qa_pipeline.golden.versions import export_golden_set
 from qa_pipeline.runs.sides.imported import ImportedSide
 from tests.support.golden import write_jsonl
@@ -54,7 +54,6 @@ def test_an_export_comes_back_as_the_same_version(workspace, tmp_path):
         workspace, "second", read_questions(tmp_path / "out.json"), Settings()
     )
     assert first.manifest.version == second.manifest.version
-    assert "fixtures bring their own passages" in first.warnings[0]
 
 
 def test_a_label_keeps_the_weight_and_more_traffic_keeps_the_label(workspace, tmp_path):
@@ -68,6 +67,18 @@ def test_a_label_keeps_the_weight_and_more_traffic_keeps_the_label(workspace, tm
         append_questions(workspace, "set", questions, Settings())
         (item,) = load_golden_set(workspace, "set").items
         assert (item.answers, item.unlabelled, item.weight) == (("6",), False, 3)
+
+
+def test_a_label_on_a_sampled_question_leaves_the_traffics_weights_alone(workspace, tmp_path):
+    rows = [{"question": f"Why {n}?", "weight": 1 + n % 3} for n in range(40)]
+    traffic = read_questions(write_jsonl(tmp_path / "t.jsonl", rows), ReadOptions(unlabelled=True))
+    import_questions(workspace, "set", traffic, Settings(sample=5))
+    drawn = load_golden_set(workspace, "set").items
+    labelled = tuple(replace(item, answers=("So",), unlabelled=False) for item in drawn)
+    append_questions(workspace, "set", Questions(source="labels", items=labelled), Settings())
+    assert load_golden_set(workspace, "set").items == labelled
+    stored = read_items(workspace.golden_sets / "set.items.jsonl")
+    assert [item.weight for item in stored] == [row["weight"] for row in rows]
 
 
 def test_hard_cases_and_samples_need_no_passages():

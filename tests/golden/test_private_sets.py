@@ -96,3 +96,30 @@ def test_a_clone_and_ci_use_a_copy_of_the_text(workspace, tmp_path, by_hand):
 def test_a_workspace_that_git_ignores_whole_makes_no_set_private(workspace):
     (workspace.root / ".gitignore").write_text("demo/\n")
     assert not add(make_workspace(workspace.root / "demo"), "okapi", labelled=True).private
+
+
+def test_traffic_is_private_even_where_every_row_has_a_gold_answer(workspace):
+    assert add(workspace, "zebra", "--column", "answer=answer").private
+    assert not in_git(workspace, "zebra")
+
+
+def test_a_private_set_is_not_exported_over_a_file_in_git(workspace):
+    add(workspace, "okapi", labelled=True)
+    export = ("golden-set", "export", "march", workspace.root / "all.json")
+    invoke(*export, workspace=workspace)
+    commit_all(workspace.root)
+    add(workspace, "zebra", "--append")
+    with pytest.raises(QAPipelineError, match="the set is private"):
+        invoke(*export, workspace=workspace)
+    assert not in_git(workspace, "zebra")
+
+
+def test_labelling_an_export_moves_no_traffic_into_a_file_in_git(workspace, tmp_path):
+    add(workspace, "okapi", labelled=True)
+    commit_all(workspace.root)
+    items = add(workspace, "zebra", "--append").items
+    rows = [{"id": item.id, "question": item.question, "answer": "there"} for item in items]
+    file = write_jsonl(tmp_path / "labelled.jsonl", rows)
+    invoke("golden-set", "import", file, "--name", "march", workspace=workspace)
+    assert {item.answers for item in load_golden_set(workspace, "march").items} == {("there",)}
+    assert not in_git(workspace, "zebra")

@@ -116,7 +116,7 @@ def export(
 def import_set(
     context: typer.Context,
     file: Annotated[
-        str, typer.Argument(metavar="FILE", help="A file, a dataset's name, or log:FIRST..LAST.")
+        str, typer.Argument(metavar="FILE", help="A file, hf:DATASET, or log:FIRST..LAST.")
     ],
     name: Annotated[str, typer.Option("--name", metavar="NAME", help="The golden set.")],
     append: Annotated[
@@ -154,7 +154,7 @@ def import_set(
 ) -> None:
     """Make a set from a table, a Hugging Face dataset, traces or the service's log."""
     from qa_pipeline.golden.catalog import ignore_copy, is_private
-    from qa_pipeline.golden.corpus import corpus_name, read_corpus
+    from qa_pipeline.golden.corpus import read_corpus
     from qa_pipeline.golden.importing import Settings, append_questions, import_questions
     from qa_pipeline.golden.sources.questions import ReadOptions, read_questions
     from qa_pipeline.production.log import LOG, resolve_log
@@ -172,13 +172,8 @@ def import_set(
     built = (append_questions if append else import_questions)(workspace, name, questions, settings)
 
     warnings = [*questions.warnings, *built.warnings, *(documents.warnings if documents else ())]
-    stored = (*built.files, *([corpus_name(documents.version)] if documents else []))
-    files, private = (
-        [f"golden_sets/{each}" for each in stored],
-        is_private(workspace, built.manifest),
-    )
-    read = _understood(questions)
-    lines = [*_read_lines(questions.source, read), *_built_lines(built), *_fate(files, private)]
+    private, read = is_private(workspace, built.manifest), _understood(questions)
+    lines = [*_read_lines(questions.source, read), *_built_lines(built), *_fate(workspace, built)]
     if private and share:
         warnings.append("git still ignores the set's text; remove its line from your .gitignore")
     if private and ignore_copy(workspace, Path(source)):
@@ -186,13 +181,9 @@ def import_set(
     if documents:
         lines.append(f"The corpus has {len(documents.documents):,} documents.")
     if questions.logged_answers:
-        lines.append(
-            "To compare a release with the answers that were logged, at no cost for those:"
-        )
-        lines.append(
-            f"  qa-pipeline gate RELEASE --baseline {shlex.quote(file)} --golden-set {name}"
-        )
-    extra = {"read": read, "files": files, "private": private, "warnings": warnings}
+        gate = f"qa-pipeline gate RELEASE --baseline {shlex.quote(file)} --golden-set {name}"
+        lines.append(f"To compare a release with the answers that were logged, run:\n  {gate}")
+    extra = {"read": read, "files": _files(built), "private": private, "warnings": warnings}
     _show(as_json and _built_summary(built) | extra, lines, warnings)
 
 
@@ -235,8 +226,7 @@ def generate(
     """
     from qa_pipeline.cli.output import progress_bar
     from qa_pipeline.generation.sets import Generation
-    from qa_pipeline.golden.catalog import is_private
-    from qa_pipeline.golden.corpus import corpus_name, read_corpus
+    from qa_pipeline.golden.corpus import read_corpus
 
     workspace, corpus = Workspace.current(), read_corpus(documents, encoding=encoding)
     for warning in corpus.warnings:
@@ -255,16 +245,16 @@ def generate(
     with progress_bar() as progress:
         done = generation.run(progress)
     tags = dict(Counter(tag for item in done.items for tag in item.tags).most_common())
-    files = [f"golden_sets/{each}" for each in (*done.built.files, corpus_name(corpus.version))]
     lines = [
         *_built_lines(done.built),
         f"Questions: {_counted(tags)}." + f" {done.kept:,} were kept." * bool(done.kept),
         *([f"Dropped: {_counted(dict(done.dropped.most_common()))}."] if done.dropped else []),
-        *_fate(files[-2:], is_private(workspace, done.built.manifest)),
+        *_fate(workspace, done.built),
         f"To check some yourself, run: qa-pipeline golden-set sample {name}",
     ]
     counts = {"generated": len(done.items), "kept": done.kept, "dropped": done.dropped}
-    extra = {"tags": tags, "files": files, "warnings": (*corpus.warnings, *done.warnings)}
+    warnings = (*corpus.warnings, *done.warnings)
+    extra = {"tags": tags, "files": _files(done.built), "warnings": warnings}
     return _show(as_json and _built_summary(done.built) | counts | extra, lines, done.warnings)
 
 
@@ -303,10 +293,19 @@ def _counted(counts: Mapping[Any, int]) -> str:
     return ", ".join(f"{count:,} {what}" for what, count in counts.items())
 
 
-def _fate(files: list[str], private: bool) -> Iterator[str]:
-    if files:
-        fate = "stay out of" if private else "enter"
-        yield f"The set's text is in {' and '.join(files)}, and will {fate} git."
+def _files(built: "Built") -> list[str]:
+    return [f"golden_sets/{name}" for name in built.files]
+
+
+def _fate(workspace: Workspace, built: "Built") -> Iterator[str]:
+    """Of a private set too, a file that git already has goes on entering it."""
+    from qa_pipeline.core.git import tracks
+    from qa_pipeline.golden.catalog import is_private
+
+    private = is_private(workspace, built.manifest)
+    for file in _files(built):
+        fate = "stay out of" if private and not tracks(workspace.root / file) else "enter"
+        yield f"The text in {file} will {fate} git."
     if private:
         yield "The set is private: copy its files to other clones and to CI, or pass --share."
 

@@ -1,4 +1,4 @@
-"""What one cell holds: a text, a number, a flag, a list, gold answers or passages.
+"""What one cell holds: a text, a number, a flag, a list, gold answers, passages or a chat.
 
 Each reader takes a stored value, or the text that spells it, and raises ValueError with the end of
 a sentence about the cell.
@@ -14,9 +14,10 @@ import warnings
 from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal
 
 from qa_pipeline.core.contexts import Retrieved
+from qa_pipeline.core.items import Turn
 from qa_pipeline.core.records import well_formed
 from qa_pipeline.core.text import quoted
 
@@ -43,6 +44,11 @@ _FIELD_NAME = re.compile(r"[A-Za-z_]+")
 # "1,250" is 1250 to some and 1.25 to others.
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _YES = {"yes", "y", "true", "1", "1.0", "x", "✓", "✔", "done", "reviewed"}
+ROLES: dict[str, Literal["user", "assistant"]] = {"user": "user", "human": "user"}
+ROLES |= dict.fromkeys(("assistant", "ai", "agent", "bot", "model"), "assistant")
+# The application adds these itself.
+_INNER_ROLES = {"system", "developer", "tool", "function"}
+_TEXT_PARTS = ("text", "input_text", "output_text")
 
 
 class ShownNumber(str):
@@ -113,7 +119,7 @@ def read_number(cell: Any, *, whole: bool = False, decimal_comma: bool = False) 
             text = text[:-4] + text[-3:]
         with suppress(ValueError):
             number = float(text.replace(",", ".").replace("−", "-"))
-    if not math.isfinite(number) or (whole and (number % 1 or number >= 2**53)):
+    if not math.isfinite(number) or (whole and (number % 1 or abs(number) >= 2**53)):
         raise ValueError(f"is {quoted(str(cell))}; write a {'whole' if whole else 'plain'} number")
     return int(number) if whole else float(number)
 
@@ -218,10 +224,13 @@ def _named(id_: Any, passage: Any) -> list[Any]:
 
 
 def _field(entry: Any, names: Iterable[str]) -> Any:
-    if not isinstance(entry, dict):
-        return None
-    places = [entry, *([entry["metadata"]] if isinstance(entry.get("metadata"), dict) else [])]
-    return next((at[name] for name in names for at in places if at.get(name) is not None), None)
+    """The first of these that an object or its metadata has."""
+    if isinstance(entry, dict):
+        more = entry["metadata"] if isinstance(entry.get("metadata"), dict) else {}
+        for name in names:
+            if (value := entry.get(name)) is not None or (value := more.get(name)) is not None:
+                return value
+    return None
 
 
 def read_entry(entry: dict[str, Any]) -> Retrieved:
@@ -273,14 +282,15 @@ def read_ids(cell: Any) -> list[str]:
 
 def read_grades(cell: Any) -> dict[str, int]:
     """Relevant ids, which count 1, or `{id: grade}`."""
-    if not isinstance(value := written_value(cell), dict):
-        if not (isinstance(cell, str) and cell.lstrip().startswith("{") and ":" in cell):
-            return dict.fromkeys(read_ids(cell), 1)
-        value = {cell: cell}
-    grades = {cell_text(id_): cell_text(grade) for id_, grade in value.items() if grade is not None}
-    if not all(re.fullmatch(r"-?\d{1,9}(\.0+)?", grade) for grade in grades.values()):
+    if isinstance(value := written_value(cell), dict):
+        return {
+            cell_text(id_): int(read_number(grade, whole=True))
+            for id_, grade in value.items()
+            if grade is not None
+        }
+    if isinstance(value, str) and value.lstrip().startswith("{") and ":" in value:
         raise ValueError('should be a list of ids, or whole grades as in {"faq-1": 2}')
-    return {id_: int(float(grade)) for id_, grade in grades.items()}
+    return dict.fromkeys(read_ids(value), 1)
 
 
 def read_texts(cell: Any) -> list[str]:
@@ -322,3 +332,59 @@ def _bare_entries(cell: Any) -> list[str]:
 def _is_prose(text: str) -> bool:
     text = text.strip()[:1000]
     return bool(_PROSE.search(text) or _SOURCED.match(text)) and not _FILE_OR_URL.fullmatch(text)
+
+
+def messages_in(cell: Any) -> list[dict[str, Any]] | None:
+    """The messages of a cell that holds a conversation; None for any other cell."""
+    value = written_value(cell)
+    entries = as_list(value.get("messages") if isinstance(value, dict) else value)
+    return entries if entries and all(isinstance(e, dict) and role_of(e) for e in entries) else None
+
+
+def read_turns(cell: Any) -> list[Turn]:
+    """What the user and the assistant said."""
+    if (messages := messages_in(cell)) is None:
+        if cell is None or as_list(cell) == [] or (isinstance(cell, str) and not cell.strip()):
+            return []
+        raise ValueError('should be a list such as [{"role": "user", "content": "Hello"}]')
+    turns = []
+    for message in messages:
+        if (role := role_of(message)) in _INNER_ROLES:
+            continue
+        if role not in ROLES:
+            raise ValueError(f'has the role "{role[:30]}"; write "user" or "assistant"')
+        if text := message_text(message):
+            turns.append(Turn(ROLES[role], text))
+    return turns
+
+
+def asked_in(question: Any, history: Any) -> tuple[str, tuple[Turn, ...]]:
+    """A question and the turns before it. A conversation's question is its last user turn."""
+    if messages_in(question) is None:
+        text, turns = with_lf_endings(cell_text(question)).strip(), read_turns(history)
+        return text, tuple(turns[:-1] if turns and turns[-1] == Turn("user", text) else turns)
+    turns = read_turns(question)
+    while turns and turns[-1].role != "user":
+        turns.pop()
+    return (turns[-1].content, tuple(turns[:-1])) if turns else ("", ())
+
+
+def message_text(message: Any) -> str:
+    """A message's words, without its pictures, reasoning and tool calls."""
+    if isinstance(message, list):
+        return "\n".join(filter(None, map(message_text, message)))
+    if not isinstance(message, dict):
+        return with_lf_endings(cell_text(message)).strip()
+    is_text = message.get("type", "text") in _TEXT_PARTS and not message.get("thought")
+    if not is_text and role_of(message) in ("", "tool"):
+        return ""
+    return message_text(next(filter(None, map(message.get, ("content", "parts", "text"))), None))
+
+
+def role_of(message: dict[str, Any]) -> str:
+    if role := message.get("role") or message.get("speaker"):
+        return str(role).lower()
+    # OpenAI's Responses API lists tools' calls, their results and reasoning among the messages.
+    if (kind := str(message.get("type"))).endswith(("_call", "_call_output", "reasoning")):
+        return "tool"
+    return kind if kind in ROLES or kind in _INNER_ROLES else ""

@@ -10,7 +10,6 @@ from qa_pipeline.core.errors import QAPipelineError, suggest
 from qa_pipeline.core.items import Item
 from qa_pipeline.core.text import quoted
 from qa_pipeline.golden.sources import cells
-from qa_pipeline.golden.sources.messages import messages_in
 from qa_pipeline.golden.sources.tables import SAMPLE_ROWS, Headings, Records, fold
 
 Columns = dict[str, Sequence[str]]
@@ -110,7 +109,7 @@ def _asking_columns(records: Records) -> Columns:
     question = records.named(QUESTION, QUERY, beir, MESSAGES, _RARE_QUERY, _PROMPT)
     columns: Columns = {"question": question or QUESTION + QUERY}
     for heading in records.without(question).named(MESSAGES):
-        if any(map(messages_in, records.sample(heading))):
+        if any(map(cells.messages_in, records.sample(heading))):
             columns["history"] = records.named(HISTORY, [heading])
         elif fold(heading) == "conversation":
             columns["conversation"] = records.named(["conversation id"], [heading])
@@ -159,11 +158,8 @@ def question_columns(records: Records, mapping: Mapping[str, str], *, unlabelled
         found = records.filled(PASSAGE, ["contexts"], () if references else RETRIEVED_TEXTS)
         columns["passage"] = found or PASSAGE
 
-    columns = mapped(columns, mapping)
-    if "passage" not in mapping and not records.named(columns["passage"]):
-        _ask_about_passage(records, columns, mapping)
     named = [key for key, heading in mapping.items() if heading]
-    return Headings(columns, ["question", *named, *["answer"] * (not unlabelled)])
+    return Headings(mapped(columns, mapping), ["question", *named, *["answer"] * (not unlabelled)])
 
 
 def _gives_passages(records: Records, mapping: Mapping[str, str]) -> bool:
@@ -216,20 +212,6 @@ def _names_sources(records: Records, gold: str, answer: str) -> bool:
     )
 
 
-def _ask_about_passage(records: Records, columns: Columns, mapping: Mapping[str, str]) -> None:
-    """An unknown column that holds most rows' gold answers, and more, is likely the passage."""
-    known = chain(ANSWER, GOLD, PREDICTION, RESPONSE, PREDICTION_COLUMNS["retrieved"])
-    asking = set(ASKING) - set(_PROMPT)
-    answers = [mapping["answer"]] if "answer" in mapping else records.named(columns["answer"])
-    for heading in records.without(chain(known, asking, *columns.values())).headings:
-        if answers and _quoted_share(records, answers[0], heading) > 0.5:
-            records.problems.stop(
-                f"there is no passage column, but the gold answers stand in {quoted(heading)}; if "
-                "it is the passage, map it as in --column passage=HEADING, and if the questions "
-                "have none, pass --column passage="
-            )
-
-
 def _quoted_share(records: Records, answer: str, passage: str) -> float:
     """Of the first rows' answers, those that are a small part of the text under `passage`."""
     rows = [row for _, row in records.entries[:SAMPLE_ROWS] if row.get(answer)]
@@ -276,10 +258,15 @@ def refuse_doubtful_answers(table: Records, matches: Sequence[Sequence[Item]]) -
         if gold_share(plain[0]) < 0.9:
             _ask(table, "prediction", taken, plain[0], ", as neither holds the gold answers")
     elif rows and taken in table.named(["answer"]) and not table.filled(GOLD):
-        known = chain(table.columns.values(), CONTEXT, _DESCRIPTIVE, *QUESTION_COLUMNS.values())
-        texts = [h for h in table.without(known).headings if any(map(_has_words, table.sample(h)))]
-        if texts and gold_share(taken) >= (1 if len(rows) < 20 else 0.98):
-            _ask(table, "prediction", texts[0], taken, ", and the second equals the gold answers")
+        unread = table.without(chain(table.columns.values(), CONTEXT, *QUESTION_COLUMNS.values()))
+        texts = unread.without(_DESCRIPTIVE).headings
+        # Answers may all be numbers, or stand under a heading such as "model".
+        for heading in unread.headings if gold_share(taken) >= (0.98 if rows[19:] else 1) else ():
+            is_text = heading in texts and any(map(_has_words, table.sample(heading)))
+            if is_text or gold_share(heading) > 0.1:
+                _ask(
+                    table, "prediction", heading, taken, ", and the second equals the gold answers"
+                )
 
 
 def _is_gold(cell: Any, item: Item) -> bool:

@@ -31,13 +31,11 @@ from qa_pipeline.golden.sources.tables import (
 )
 
 MAX_YAML_VALUES = 2_000_000
+DATASET = "hf:"
 
 _DELIMITERS = {",": "CSV", ";": "CSV with semicolons", "\t": "TSV", "|": "CSV with bars"}
 _STRAY_QUOTE = re.compile(r'"(?!(?:[^"]|"")*+"\Z)')
 _NEXT_VALUE = re.compile(r"[^\s\ufeff]")
-_DATASET_NAME = re.compile(r"[\w-][\w.-]*(/[\w.-]+)?")
-_TABLE = re.compile(r"\.(jsonl?|ndjson|[ct]sv|parquet|arrow|gz|zip)$", re.IGNORECASE)
-_OTHER_FILE = re.compile(r"\.(txt|ya?ml|xls\w?|ods)$", re.IGNORECASE)
 
 
 def open_table(
@@ -77,24 +75,6 @@ def open_table(
     return _from_grid(name, grid, headings, problems)
 
 
-def is_dataset(source: str | Path) -> bool:
-    """Whether it is a dataset's folder or name. What looks like a file's path is never one."""
-    if (path := Path(source)).is_dir():
-        names = [each.name for each in path.rglob("[!.]*.*") if each.name != "README.md"]
-        documents = [name for name in names if re.search(r"\.(md|txt|pdf|docx|html?)$", name)]
-        if len(list(filter(_TABLE.search, names))) <= len(documents):
-            raise QAPipelineError(
-                f"{path} is a folder with no table of questions; name a file, or write questions "
-                f"from its documents with `qa-pipeline golden-set generate {path} --name NAME`"
-            )
-        return True
-    if path.exists() or isinstance(source, Path):
-        return False
-    is_beside_files = "/" in source and path.parent.is_dir()
-    is_file = is_beside_files or _TABLE.search(source) or _OTHER_FILE.search(source)
-    return source.startswith("hf:") or bool(_DATASET_NAME.fullmatch(source) and not is_file)
-
-
 def open_dataset(source: str, *, split: str | None = None, config: str | None = None) -> Records:
     """A Hugging Face dataset's split, which need not be named if it is the only one."""
     import datasets
@@ -102,11 +82,11 @@ def open_dataset(source: str, *, split: str | None = None, config: str | None = 
     datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
     datasets.disable_progress_bars()
     try:
-        splits = datasets.load_dataset(source.removeprefix("hf:"), config)
+        splits = datasets.load_dataset(source.removeprefix(DATASET), config)
     except Exception as error:
         # The library lets through the errors of every HTTP client and file reader that it uses.
         raise QAPipelineError(
-            f"{source} is no file, and cannot be loaded as a Hugging Face dataset "
+            f"{source} cannot be loaded as a Hugging Face dataset "
             f"({one_line(str(error))[:300]}); check the name and the network"
         ) from error
     if split is None and len(splits) > 1:
@@ -151,9 +131,13 @@ def _from_document(records: Records, place: str, value: Any) -> Records:
     """A file's one value is a list of rows, holds one, or is a row."""
     if isinstance(rows := value, dict):
         records, rows = replace(records, document=value), rows_in(value, records.problems)
-    if isinstance(rows, list):
-        return _numbered(records, rows, "entry")
-    return records.holding([(place, value)])
+    if not isinstance(rows, list):
+        return records.holding([(place, value)])
+    match value:
+        case {"meta": {"totalItems": int(total)}} if total > len(rows):
+            what = f"this is one page of an export, with {len(rows):,} of {total:,} rows"
+            records.problems.doubt(what, [records.source], "fetch the other pages too")
+    return _numbered(records, rows, "entry")
 
 
 def _json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -166,7 +150,8 @@ def _json_values(text: str, problems: Problems) -> Iterator[Record]:
     """Every top-level value. In JSON Lines a broken line does not hide the problems after it."""
     decoder = json.JSONDecoder(object_pairs_hook=_json_object)
     one_a_line = re.match(r'\s*\{[ \t]*".*\n\s*\{[ \t]*"', text)
-    for number, part in enumerate(text.split("\n") if one_a_line else [text], 1):
+    parts = (line[0] for line in re.finditer(r".*\n?", text)) if one_a_line else [text]
+    for number, part in enumerate(parts, 1):
         line, start, end = number, 0, 0
         try:
             while found := _NEXT_VALUE.search(part, end):
@@ -174,7 +159,7 @@ def _json_values(text: str, problems: Problems) -> Iterator[Record]:
                 value, end = decoder.raw_decode(part, start := found.start())
                 yield f"line {line}", value
         except json.JSONDecodeError as error:
-            place = f"line {number + error.lineno - 1}"
+            place = f"line {number if one_a_line else error.lineno}"
             problems.add(place, f"broken JSON ({error.msg.removesuffix(' at')}); fix it")
         except KeyError as error:
             problems.add(f"line {line}", f"an object repeats the key {error.args[0]}; keep one")

@@ -7,9 +7,8 @@ from typing import Any
 from qa_pipeline.core.errors import first_few
 from qa_pipeline.core.items import as_messages
 from qa_pipeline.golden.sources import columns as usual
-from qa_pipeline.golden.sources.cells import as_list, passage_entries, written_value
-from qa_pipeline.golden.sources.messages import answer_in, decoded, messages_in, question_in
-from qa_pipeline.golden.sources.spans import TRACE_FORMATS
+from qa_pipeline.golden.sources.cells import as_list, messages_in, passage_entries, written_value
+from qa_pipeline.golden.sources.spans import TRACE_FORMATS, answer_in, decoded, question_in
 from qa_pipeline.golden.sources.tables import Json, Problems, Record, Records, fold
 from qa_pipeline.golden.sources.traces import as_requests
 

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import partial
@@ -18,10 +18,9 @@ from qa_pipeline.core.items import Item
 from qa_pipeline.core.text import quoted
 from qa_pipeline.golden.sources import cells
 from qa_pipeline.golden.sources import columns as usual
-from qa_pipeline.golden.sources.cells import comparable
+from qa_pipeline.golden.sources.cells import asked_in, comparable, messages_in
 from qa_pipeline.golden.sources.formats import open_table
 from qa_pipeline.golden.sources.layouts import flattened
-from qa_pipeline.golden.sources.messages import asked_in, messages_in
 from qa_pipeline.golden.sources.tables import (
     NULLS,
     Headings,
@@ -36,7 +35,10 @@ PREDICTION_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".
 
 _HEADINGS = Headings(usual.PREDICTION_COLUMNS)
 _FIGURES = ("latency_ms", "latency_s", "input_tokens", "output_tokens", "cost", "null_score")
-_FAILED = re.compile(r"error|schema_failure|failed|failure|timeout|[45]\d\d")
+# Beside an answer, "failed" may be what a test made of it.
+_FAILED = ("failed", "failure", "schema_failure")
+_BROKEN = re.compile(r"error|errored|timeout|timed.out|[45]\d\d(\.0)?")
+_NOT_A_LETTER = re.compile(r"[\W_]+")
 _FIX = "add them, with an empty answer for an abstention"
 
 
@@ -154,11 +156,10 @@ def null_scores_for(
     """
     wanted, scores = set(ids), {id_: found.null_score for id_, found in predictions.items()}
     if null_odds:
-        keys = ("id", "null_score")
-        table = _open(null_odds, "null_score", [], encoding).table(
-            Headings(_HEADINGS.columns, keys)
-        )
-        numbers = (_figure(row, "null_score", table) for row in table.rows)
+        headings = Headings(_HEADINGS.columns, ("id", "null_score"))
+        table = _open(null_odds, "null_score", [], encoding).table(headings)
+        read = _figure_reader("null_score", table)
+        numbers = (row.read("null_score", read) for row in table.rows)
         scores = dict(zip(row_ids(table.rows, unique=True), numbers, strict=True))
         table.problems.raise_any()
         if missing := [id_ for id_ in ids if scores.get(id_) is None]:
@@ -220,36 +221,43 @@ def _matches(
         if not question or (own and question == own.question):
             yield [own] if own else []
             continue
-        found = _asking(row, by_question, has_history="history" in table.columns)
+        try:
+            question, history = asked_in(question, row.get("history"))
+        except ValueError as error:
+            if not id_:
+                row.refuse(f"the question or its history {error}")
+            yield [own] if own and not own.unlabelled else []
+            continue
+        found = by_question.get(comparable(question), [])
+        if "history" in table.columns or messages_in(row.cells["question"]):
+            found = [item for item in found if item.history == history]
+        found = _by_passage(row, found)
         # Another day's requests may be numbered alike.
         if own and (own in found or not own.unlabelled):
-            if found and comparable(own.question) != comparable(found[0].question):
-                fix = "correct the id, or pass --column id= to match by question"
-                row.refuse(
-                    f"the id is {quoted(id_)}, but the question is that of {found[0].id}; {fix}"
-                )
+            if not _is_asked(own, question, by_question):
+                fix = "correct it, or pass --column id= or --column question= to use the other"
+                row.refuse(f"the question of the id {quoted(id_)} is {quoted(own.question)}; {fix}")
             found = [own]
         elif id_:
             found = [item for item in found if item.unlabelled or item.id not in given]
         is_unclear = len({(item.passage, item.history) for item in found}) > 1
         if is_unclear and not id_:
             names = first_few([item.id for item in found])
-            row.refuse(
-                f"{quoted(found[0].question)} is the question of {names}; give the row its id"
-            )
+            row.refuse(f"{quoted(question)} is the question of {names}; give the row its id")
         yield [] if is_unclear else found
 
 
-def _asking(row: Row, by_question: dict[str, list[Item]], *, has_history: bool) -> list[Item]:
-    try:
-        question, history = asked_in(row.cells["question"], row.get("history"))
-    except ValueError as error:
-        if not row.cells.get("id"):
-            row.refuse(f"the question or its history {error}")
-        return []
-    found = by_question.get(comparable(question), [])
-    if has_history or messages_in(row.cells["question"]):
-        found = [item for item in found if item.history == history]
+def _is_asked(item: Item, question: str, known: Container[str]) -> bool:
+    """A row may have its item's question in a prompt, or cut short, but not another question."""
+    if comparable(question) in known:
+        return comparable(question) == comparable(item.question)
+    own, given = (
+        _NOT_A_LETTER.sub("", comparable(q).casefold()) for q in (item.question, question)
+    )
+    return own in given or own.startswith(given)
+
+
+def _by_passage(row: Row, found: list[Item]) -> list[Item]:
     bare = [item for item in found if not item.passage]
     if passage := row.get("passage", NULLS):
         return [item for item in found if _is_passage(passage, item)] or bare
@@ -287,48 +295,48 @@ def predictions_in(
             retrieved = None
     elif retrieved and retrieved not in table.named(usual.RETRIEVED_TEXTS):
         known = {id_ for item in items for id_ in item.relevant_ids}
-        are_ids = "retrieved_ids" not in used and cells.are_ids(
-            table.sample(retrieved, 2000), known
-        )
-    read_found, keys = (
-        partial(cells.read_retrieved, ids=are_ids),
-        [k for k in _FIGURES if k in used],
-    )
+        sample = table.sample(retrieved, 2000)
+        are_ids = "retrieved_ids" not in used and cells.are_ids(sample, known)
+    read_found = partial(cells.read_retrieved, ids=are_ids)
+    readers = {key: _figure_reader(key, table) for key in _FIGURES if key in used}
+    may_fail = not used.isdisjoint(("error", "outcome", "status"))
     for row in table.rows:
         if is_ranked and (ranked := cells.as_list(row.cells.get("answer"))) is not None:
             row.cells["answer"] = ranked[0] if ranked else None
-        text, error = row.text("answer", ()).replace("\r\n", "\n"), None
-        # A log may hold the error page in place of an answer.
-        if (not text or is_traffic) and _failed(row):
-            error = cells.cell_text(str(row.get("error") or "the request failed"))
-        elif "answer" not in row.cells or (nulls_fail and row.get("answer", {"(failed)"}) is None):
-            error = "no answer was logged"
+        text = row.text("answer", ()).replace("\r\n", "\n")
+        error = _failure(row, is_answered=bool(text) and not is_traffic) if may_fail else None
+        if "answer" not in row.cells or (nulls_fail and row.get("answer", {"(failed)"}) is None):
+            error = error or "no answer was logged"
         if error and not is_traffic:
-            # As an abstention, it would earn full marks on an unanswerable question.
+            # It would earn full marks on an unanswerable question, or lower a baseline.
             cause = "the request failed or the answer is missing, and a failure is no abstention"
             row.refuse(f"{cause}; ask the question again, or give an empty answer to abstain")
-        figures = {key: value for key in keys if (value := _figure(row, key, table)) is not None}
+        figures = {key: row.read(key, read) for key, read in readers.items()}
         if (seconds := figures.pop("latency_s", None)) is not None:
-            figures.setdefault("latency_ms", 1000 * seconds)
+            given = figures.get("latency_ms")
+            figures["latency_ms"] = 1000 * seconds if given is None else given
+        citations = tuple(row.read("citations", cells.read_ids) or ())
         yield Prediction(
             answer=None if error else text or None,
             evidence_span=row.text("evidence_span", NULLS).replace("\r\n", "\n") or None,
             retrieved=_with_ids(row, row.read("retrieved", read_found) if retrieved else None),
-            citations=tuple(row.read("citations", cells.read_ids) or ())
-            if "citations" in used
-            else None,
+            citations=citations if "citations" in used else None,
             error=error,
             **figures,
         )
 
 
-def _figure(row: Row, key: str, table: Records) -> Any:
+def _figure_reader(key: str, table: Records) -> Callable[[Any], Any]:
     """Tokens are whole, and only a null score may be negative."""
     whole, commas = key.endswith("_tokens"), "semicolons" in table.format
-    number = row.read(key, partial(cells.read_number, whole=whole, decimal_comma=commas))
-    if number is not None and number < 0 and key != "null_score":
-        return row.refuse(f"the {key} is {number:g}; it cannot be negative")
-    return number
+
+    def read(cell: Any) -> float:
+        number = cells.read_number(cell, whole=whole, decimal_comma=commas)
+        if number < 0 and key != "null_score":
+            raise ValueError(f"is {number:g}; it cannot be negative")
+        return number
+
+    return read
 
 
 def _with_ids(row: Row, found: tuple[Retrieved, ...] | None) -> tuple[Retrieved, ...] | None:
@@ -342,6 +350,12 @@ def _with_ids(row: Row, found: tuple[Retrieved, ...] | None) -> tuple[Retrieved,
     return tuple(each.model_copy(update={"id": name.id}) for each, name in pairs)
 
 
-def _failed(row: Row) -> bool:
-    error, *states = (str(row.get(k) or "").strip().lower() for k in ("error", "outcome", "status"))
-    return error not in ("", "false", "no", "0") or any(map(_FAILED.fullmatch, states))
+def _failure(row: Row, *, is_answered: bool) -> str | None:
+    """Why the request failed, if it did. A log may hold an error page in place of the answer."""
+    error, *states = (str(row.get(key) or "").strip() for key in ("error", "outcome", "status"))
+    has_error = error.lower() not in ("", "false", "no", "0", "0.0", "[]", "{}")
+    states = [state.lower() for state in states]
+    is_failed = not is_answered and (has_error or any(state in _FAILED for state in states))
+    if is_failed or any(map(_BROKEN.fullmatch, states)):
+        return cells.cell_text(error) if has_error else "the request failed"
+    return None

@@ -10,16 +10,15 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from qa_pipeline.core.contexts import SEPARATOR
-from qa_pipeline.core.errors import first_few
+from qa_pipeline.core.errors import QAPipelineError, first_few
 from qa_pipeline.core.files import read_text
 from qa_pipeline.core.hashing import digest, text_digest
 from qa_pipeline.core.items import F1Unit, Item, contradictions
 from qa_pipeline.core.text import quoted
 from qa_pipeline.golden.sources import cells, formats
 from qa_pipeline.golden.sources import columns as usual
-from qa_pipeline.golden.sources.cells import with_lf_endings
+from qa_pipeline.golden.sources.cells import asked_in, with_lf_endings
 from qa_pipeline.golden.sources.layouts import flattened
-from qa_pipeline.golden.sources.messages import asked_in
 from qa_pipeline.golden.sources.sheets import unguarded
 from qa_pipeline.golden.sources.tables import NULLS, Headings, Problems, Records, Row, row_ids
 
@@ -79,6 +78,8 @@ class Questions:
     warnings: tuple[str, ...] = ()
     # Whether the file also holds a system's answers, and so can be a side of a gate.
     logged_answers: bool = False
+    # Whether they are users' own words, even those that have a gold answer.
+    is_traffic: bool = False
 
 
 def read_questions(source: str | Path, options: ReadOptions | None = None) -> Questions:
@@ -101,20 +102,15 @@ def read_questions(source: str | Path, options: ReadOptions | None = None) -> Qu
     passages = table.sample(table.columns["passage"]) if "passage" in table.columns else []
     lists, ids = cells.are_text_lists(passages), row_ids(taken, unique=not options.unlabelled)
     read = [(row, _item(row, id_, options, lists)) for row, id_ in zip(taken, ids, strict=True)]
-    blank = [row.place for row, item in read if not item.passage and "passage" in table.columns]
     if passages and not (lists or f1_unit or options.unlabelled or is_review):
-        for place in blank:
-            problems.add(
-                place, "the passage is missing; add it, or pass --column passage= for none"
-            )
-    elif not f1_unit:
-        problems.doubt("rows with a blank passage have none", blank)
+        for row in (row for row, item in read if not item.passage):
+            row.refuse("the passage is missing; add it, or pass --column passage= for none")
     items = _distinct(read, table, options)
     problems.raise_any()
     if options.qrels:
         items = _with_qrels(items, Path(options.qrels), options.encoding, problems)
     unread = table.without(table.columns.values())
-    _note_doubts(unread, read, options)
+    _doubt_answers(read, problems)
     return Questions(
         source=table.source,
         format=table.format,
@@ -124,6 +120,7 @@ def read_questions(source: str | Path, options: ReadOptions | None = None) -> Qu
         unreviewed=len(rows) - len(taken) if is_review else None,
         f1_unit=f1_unit if f1_unit in ("token", "character") else None,
         logged_answers=not is_review and bool(unread.filled(usual.PREDICTION_COLUMNS["answer"])),
+        is_traffic=options.unlabelled,
         warnings=tuple(problems.warnings),
     )
 
@@ -140,18 +137,19 @@ def spacing_warnings(items: Iterable[Item], f1_unit: F1Unit) -> list[str]:
 
 
 def _open(source: str | Path, options: ReadOptions) -> Records:
-    mapping, likely = options.columns, ("question", "passage", "answer", *options.columns)
+    mapping, encoding = options.columns, options.encoding
+    likely = ("question", "passage", "answer", *mapping)
     header = Headings(usual.mapped(usual.QUESTION_COLUMNS, mapping), likely=likely)
-    if formats.is_dataset(source):
+    if (path := Path(source)).is_dir():
+        raise QAPipelineError(
+            f"{path} is a folder; name a file, or a dataset as hf:{path}, or write questions from "
+            f"documents with `qa-pipeline golden-set generate {path} --name NAME`"
+        )
+    if str(source).startswith(formats.DATASET):
         records = formats.open_dataset(str(source), split=options.split, config=options.config)
     else:
-        records = formats.open_table(
-            Path(source),
-            header,
-            Problems(str(source)),
-            sheet=options.sheet,
-            encoding=options.encoding,
-        )
+        problems = Problems(str(source))
+        records = formats.open_table(path, header, problems, sheet=options.sheet, encoding=encoding)
     records = flattened(records, mapping.get("span", ""))
     headings = usual.question_columns(records, mapping, unlabelled=options.unlabelled)
     hint = "; if there are no gold answers, pass --unlabelled" * (not options.unlabelled)
@@ -175,9 +173,8 @@ def _item(row: Row, id_: str, options: ReadOptions, has_lists: bool) -> Item:
         written = row.read("passage", cells.cell_text, NULLS) or ""
     # One copy of each passage, however many rows repeat it.
     passage = sys.intern(with_lf_endings(written))
-    references = tuple(
-        map(with_lf_endings, row.read("reference_contexts", cells.read_texts) or contexts)
-    )
+    contexts = row.read("reference_contexts", cells.read_texts) or contexts
+    references = tuple(map(with_lf_endings, contexts))
     try:
         question, history = asked_in(row.cells.get("question"), row.get("history"))
     except ValueError as error:
@@ -194,7 +191,7 @@ def _item(row: Row, id_: str, options: ReadOptions, has_lists: bool) -> Item:
     answers, unlabelled = _answers(row, written or SEPARATOR.join(references), options)
     # An id that is made survives sorting the rows and correcting the answer.
     earlier = digest([[turn.role, turn.content] for turn in history]) if history else ""
-    item = Item(
+    return Item(
         id=id_ or "q-" + text_digest(f"{earlier}{len(passage)}:{passage}{question}")[:16],
         title=with_lf_endings(row.text("title", NULLS)),
         passage=passage,
@@ -206,8 +203,8 @@ def _item(row: Row, id_: str, options: ReadOptions, has_lists: bool) -> Item:
         history=history,
         conversation=row.text("conversation"),
         weight=row.read("weight", cells.read_weight) or 1.0,
+        **_judged(row.read("relevant_ids", cells.read_grades) or {}),
     )
-    return _with_grades(item, row.read("relevant_ids", cells.read_grades))
 
 
 def _answers(row: Row, evidence: str, options: ReadOptions) -> tuple[tuple[str, ...], bool]:
@@ -235,17 +232,15 @@ def _answers(row: Row, evidence: str, options: ReadOptions) -> tuple[tuple[str, 
     return answers, marked or (options.unlabelled and not any(texts) and not impossible)
 
 
-def grades_of(item: Item) -> dict[str, int]:
+def _grades_of(item: Item) -> dict[str, int]:
     return dict(zip(item.relevant_ids, item.relevance or [1] * len(item.relevant_ids), strict=True))
 
 
-def _with_grades(item: Item, grades: Mapping[str, int] | None) -> Item:
-    """The same judgements give the same item, in whatever order they come."""
-    if not grades:
-        return item
-    ids = tuple(sorted(id_ for id_, grade in grades.items() if grade > 0))
-    graded = any(grades[id_] != 1 for id_ in ids)
-    return replace(item, relevant_ids=ids, relevance=tuple(grades[id_] for id_ in ids if graded))
+def _judged(grades: Mapping[str, int]) -> dict[str, Any]:
+    """An item's fields, which are the same in whatever order the judgements come."""
+    ids = tuple(sorted([id_ for id_, grade in grades.items() if grade > 0]))
+    relevance = tuple(map(grades.__getitem__, ids))
+    return {"relevant_ids": ids, "relevance": relevance if set(relevance) != {1} else ()}
 
 
 def _asked(item: Item) -> object:
@@ -253,7 +248,7 @@ def _asked(item: Item) -> object:
 
 
 def _pooled(first: Item, item: Item, added_weight: float) -> Item:
-    pooled = replace(
+    return replace(
         first,
         answers=tuple(dict.fromkeys(first.answers + item.answers)),
         tags=tuple(sorted({*first.tags, *item.tags})),
@@ -262,8 +257,8 @@ def _pooled(first: Item, item: Item, added_weight: float) -> Item:
         # A question that many conversations ask belongs to none.
         conversation=first.conversation if first.conversation == item.conversation else "",
         weight=first.weight + added_weight,
+        **_judged(_grades_of(item) | _grades_of(first)),
     )
-    return _with_grades(pooled, grades_of(item) | grades_of(first))
 
 
 def _weighted(items: Sequence[Item]) -> Iterable[Item]:
@@ -284,11 +279,9 @@ def _distinct(rows: _Rows, table: Records, options: ReadOptions) -> list[Item]:
         if (first := items.setdefault(item.id, item)) is item:
             firsts[item.id] = row
         elif _asked(first) != _asked(item):
-            if options.unlabelled:
-                fix = "change one, or pass --column id= to leave the ids out"
-                row.refuse(
-                    f"duplicate id {quoted(item.id)}, also in {firsts[item.id].place}; {fix}"
-                )
+            fix = "change one, or pass --column id= to leave the ids out"
+            if options.unlabelled:  # Otherwise it has been refused.
+                row.refuse(f"the id is also that of {firsts[item.id].place}; {fix}")
         elif first.unlabelled or item.unlabelled:
             items[item.id] = _pooled(first, item, item.weight)
         elif first.answerable != item.answerable:
@@ -333,47 +326,27 @@ def _with_qrels(items: list[Item], path: Path, encoding: str | None, own: Proble
     if ids.isdisjoint(qrels):
         shown = first_few(list(qrels), 3)
         problems.stop(f"it judges none of these questions, but {shown}; check the id column")
-    judged = [_with_grades(item, grades_of(item) | qrels.get(item.id, {})) for item in items]
-    kept = [item for item in judged if item.id in qrels or item.relevant_ids or not item.unlabelled]
     own.doubt(f"questions of {path} that the file lacks", (id_ for id_ in qrels if id_ not in ids))
+    judged = (replace(i, **_judged(_grades_of(i) | qrels.get(i.id, {}))) for i in items)
+    kept = [item for item in judged if item.id in qrels or item.relevant_ids or not item.unlabelled]
     own.doubt("questions with no judgement were left out", sorted(ids - {item.id for item in kept}))
-    bare = (item.id for item in kept if not item.relevant_ids and not item.unanswerable)
-    own.doubt("questions with no relevant document", bare)
     return kept
 
 
-def _note_doubts(unread: Records, rows: _Rows, options: ReadOptions) -> None:
-    """What may have been misread, with the option that the user may have meant to pass."""
-    doubt, columns = unread.problems.doubt, unread.columns
-    if "answer" not in columns:
-        gold = unread.filled((*usual.GOLD, "answers"))
-        doubt(
-            "--unlabelled left out gold answers", gold, "add --column answer=HEADING to keep them"
-        )
-    if (
-        columns.get("passage", "").lower().endswith(usual.CONTEXT)
-        and "passage" not in options.columns
-    ):
-        what = "the context was read as each question's passage, beside a system's answers"
-        doubt(what, unread.filled(usual.RESPONSE), "if it was retrieved, pass --column passage=")
+def _doubt_answers(rows: _Rows, problems: Problems) -> None:
+    """Gold answers that would make a right reply count as wrong."""
     unquoted = [(r, i, text) for r, i in rows for text in i.answers if text not in i.passage]
-    wordless = [
-        i.answers[0] for _, i in rows if i.answers and all(map(_WORDLESS.fullmatch, i.answers))
-    ]
+    golds = (item.answers for _, item in rows if item.answers)
+    wordless = (answers[0] for answers in golds if all(map(_WORDLESS.fullmatch, answers)))
     declines = filter(_declines, dict.fromkeys(text for _, _, text in unquoted))
     if texts := [quoted(text, limit=200) for text in dict.fromkeys([*declines, *wordless])]:
         fix = f"for one that means so, pass --unanswerable {texts[0]}"
-        doubt("gold answers that read like no answer were kept", texts, fix)
+        problems.doubt("gold answers that read like no answer were kept", texts, fix)
     strays = (f"{row.place} {quoted(text)}" for row, item, text in unquoted if item.passage)
-    doubt("gold answers that are not in their passage", strays)
-    declined = [(row, item) for row, item in rows if item.unanswerable]
-    short = (row.place for row, _ in declined if not row.cells.keys() & {"answer", "is_impossible"})
-    doubt("rows with no answer field were read as unanswerable", short)
-    doubt(
-        "questions with relevant documents and no answer were read as unanswerable",
-        (item.id for _, item in declined if item.relevant_ids),
-        f"if they only lack a label, pass --unlabelled --column answer={columns.get('answer')}",
-    )
+    problems.doubt("gold answers that are not in their passage", strays)
+    declined = (row for row, item in rows if item.unanswerable)
+    short = (row.place for row in declined if not row.cells.keys() & {"answer", "is_impossible"})
+    problems.doubt("rows with no answer field were read as unanswerable", short)
 
 
 def _declines(text: str) -> bool:

@@ -8,21 +8,16 @@ storage export them.
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import lru_cache
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from qa_pipeline.core.items import Turn
 from qa_pipeline.golden.sources import cells
 from qa_pipeline.golden.sources import columns as usual
-from qa_pipeline.golden.sources.messages import (
-    answer_in,
-    decoded,
-    message_text,
-    messages_in,
-    question_in,
-)
+from qa_pipeline.golden.sources.cells import message_text, messages_in
 from qa_pipeline.golden.sources.tables import Json, Record, Records, fold
 
 # The id of the span that stands for a Langfuse trace itself.
@@ -40,7 +35,12 @@ _FAILED = (2, "STATUS_CODE_ERROR", "ERROR")
 _NOT_ASKED = {"RETRIEVER", "EMBEDDING", "TOOL", "EVALUATOR", "GUARDRAIL", "EVENT", "RERANKER",
               "EMBEDDINGS", "EXECUTE_TOOL", "RETRIEVAL"}  # fmt: skip
 _FEEDBACK = re.compile("feedback|thumb", re.IGNORECASE)
-_fold = lru_cache(maxsize=1024)(fold)
+_INPUT_FIELDS = ("question", "query", "user_input", "messages", "input", "message", "prompt",
+                 "text", "content", "new_message", "newMessage", "contents",
+                 "task", "kwargs", "args")  # fmt: skip
+_OUTPUT_FIELDS = ("answer", "response", "output", "result", "choices", "message", "messages",
+                  "completion", "content", "text", "candidates", "final_output", "raw")  # fmt: skip
+_TOOL_STOPS = ("tool_use", "tool_call", "tool_calls")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,6 +95,72 @@ def moment_in(value: Any) -> datetime | None:
 
 def _seconds(time: Any) -> float | None:
     return moment.timestamp() if (moment := moment_in(time)) else None
+
+
+def decoded(value: Any) -> Any:
+    """Exports write structured values as JSON or Python, and sometimes that text as JSON again."""
+    while isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
+        try:
+            value = json.loads(value, object_hook=_as_message)
+        except (ValueError, RecursionError):
+            return cells.written_value(value)
+    return value
+
+
+def _as_message(value: dict[str, Any]) -> dict[str, Any]:
+    """LangChain writes a message as a call of its class."""
+    match value:
+        case {"lc": _, "id": [*_, str(kind)], "kwargs": {"content": content}} if "Message" in kind:
+            return {"role": kind.partition("Message")[0], "content": content}
+    return value
+
+
+def question_in(value: Any, history: Any = None) -> tuple[str, tuple[Turn, ...]]:
+    """The user's words in a step's input, and the turns before them. Empty if there are none."""
+    if isinstance(value := decoded(value), dict) and "role" in value and "parts" in value:
+        value = [value]
+    if isinstance(value, str) or (isinstance(value, list) and messages_in(value)):
+        asked: tuple[str, tuple[Turn, ...]] = ("", ())
+        with suppress(ValueError):
+            asked = cells.asked_in(value, None)
+            asked = asked if asked[1] else cells.asked_in(asked[0], history)
+        return asked
+    if isinstance(value, dict):
+        history = messages_in(value.get("history") or value.get("chat_history")) or history
+        value = [value[name] for name in _INPUT_FIELDS if name in value]
+    found = (question_in(each, history) for each in (value if isinstance(value, list) else ()))
+    return next((each for each in found if each[0]), ("", ()))
+
+
+def answer_in(value: Any, *, is_named: bool = False) -> str:
+    """The assistant's last words in a step's output. A message that calls a tool is not those.
+
+    An object that `is_named` the answer, and has none of the usual fields, gives its only prose.
+    """
+    if _calls_tool(value := decoded(value)):
+        return ""
+    if isinstance(value, dict) and "role" not in value and not messages_in(value):
+        names = (name for name in _OUTPUT_FIELDS if name in value)
+        found = (answer_in(value[name], is_named=name in ("answer", "response")) for name in names)
+        prose = [v for k, v in value.items() if isinstance(v, str) and " " in v and k != "error"]
+        return next(filter(None, found), prose[0] if is_named and len(prose) == 1 else "")
+    with suppress(ValueError):
+        if not (messages := messages_in(value)):
+            first = value[0] if value and isinstance(value, list) else None
+            return message_text(value) or (answer_in(first) if first else "")
+        turns = cells.read_turns([each for each in messages if not _calls_tool(each)])
+        # Several replies and nothing else are alternatives, of which the first is shown.
+        are_choices = all(cells.ROLES.get(cells.role_of(each)) == "assistant" for each in messages)
+        last = turns[:1] if are_choices else turns[-1:]
+        return "".join(turn.content for turn in last if turn.role == "assistant")
+    return ""
+
+
+def _calls_tool(value: Any) -> bool:
+    return (
+        isinstance(value, dict)
+        and (value.get("finish_reason") or value.get("stop_reason")) in _TOOL_STOPS
+    )
 
 
 def _step(kind: Any, given: Any, said: Any) -> Json:
@@ -191,19 +257,16 @@ def _is_otlp(records: Records) -> bool:
 
 
 def _otlp_spans(records: Records) -> Iterator[Span]:
+    """Events may be sent as log records. Those of a span make a second part of it."""
     with records.problems.parsing("this is not OTLP JSON; use the Collector's file exporter"):
-        # Events may be sent as log records, which name their span.
+        yield from starmap(_otlp_span, _inside(records, "resourceSpans", "spans"))
         logged: dict[tuple[str, str], list[Json]] = {}
         for _, entry in _inside(records, "resourceLogs", "logRecords"):
-            logged.setdefault((entry.get("traceId"), entry.get("spanId")), []).append(entry)
-        for place, span in _inside(records, "resourceSpans", "spans"):
-            events = logged.pop((span.get("traceId"), span.get("spanId")), ())
-            yield _otlp_span(place, span, [*span.get("events", ()), *events])
-        for (trace, id_), alone in logged.items():
-            if id_:
-                yield _otlp_span(
-                    f"the logs of span {id_}", {"traceId": trace, "spanId": id_}, alone
-                )
+            if entry.get("spanId"):
+                logged.setdefault((entry.get("traceId"), entry["spanId"]), []).append(entry)
+        for (trace, id_), events in logged.items():
+            part = {"traceId": trace, "spanId": id_, "events": events}
+            yield _otlp_span(f"the logs of span {id_}", part)
 
 
 def _inside(records: Records, resources: str, name: str) -> Iterator[Record]:
@@ -220,26 +283,22 @@ def _inside(records: Records, resources: str, name: str) -> Iterator[Record]:
         yield from ((f"{place}, span {number}", each) for number, each in enumerate(entries, 1))
 
 
-def _otlp_span(place: str, span: Json, events: list[Json]) -> Span:
+def _otlp_span(place: str, span: Json) -> Span:
     values: Json = {}
-    for event in events:
+    for event in span.get("events", ()):
         fields = _pairs(event.get("attributes"))
         name = event.get("eventName") or event.get("name") or fields.get("event.name") or ""
         body = decoded(_value(event.get("body")) or fields.get("gen_ai.event.content")) or fields
         if found := re.fullmatch(r"gen_ai\.(system|user|assistant)\.message", name):
             content = body.get("content") if isinstance(body, dict) else body
-            values.setdefault("gen_ai.input.messages", []).append(
-                {"role": found[1], "content": content}
-            )
+            values.setdefault("input_messages", []).append({"role": found[1], "content": content})
         elif name == "gen_ai.choice":
-            values.setdefault("gen_ai.output.messages", []).append(body)
+            values.setdefault("output_messages", []).append(body)
         elif name.startswith("gen_ai."):
             values = fields | values
     values |= _pairs(span.get("resource", {}).get("attributes")) | _pairs(span.get("attributes"))
     status = {f"status_{key}": value or None for key, value in (span.get("status") or {}).items()}
-    start, end = (
-        int(span.get(f"{key}TimeUnixNano") or 0) / 1e9 or None for key in ("start", "end")
-    )
+    start, end = (int(span.get(f"{at}TimeUnixNano") or 0) / 1e9 or None for at in ("start", "end"))
     return _span(place, values | span | status, start, end)
 
 
@@ -278,15 +337,8 @@ def _dotted(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
 
 def _is_langfuse(records: Records) -> bool:
     """A team's own table with such headings keeps the columns that Langfuse does not have."""
-    own = (
-        "trace id",
-        "project id",
-        "session id",
-        "user id",
-        "html path",
-        "bookmarked",
-        "environment",
-    )
+    own = ("trace id", "project id", "session id", "user id", "html path", "bookmarked",
+           "environment")  # fmt: skip
     foreign = (*usual.QUESTION, *usual.GOLD, *usual.PREDICTION_COLUMNS["retrieved"], "citations",
                "answer", "response", "status", "error")  # fmt: skip
     is_marked = records.named(own) or (records.named(["name"]) and records.named(["metadata"]))
@@ -299,15 +351,11 @@ def _langfuse_spans(records: Records) -> Iterator[Span]:
         # The API gives a trace with its observations, or with only their ids.
         for each in (record, *_objects(record.get("observations"))):
             # The UI's sessionId is the blob storage's session_id.
-            row = {_fold(key): value for key, value in each.items() if value != ""}
-            fields, trace = (
-                _step(row.get("type"), row.get("input"), row.get("output")),
-                row.get("traceid"),
-            )
+            row = {fold(key): value for key, value in each.items() if value != ""}
+            fields = _step(row.get("type"), row.get("input"), row.get("output"))
             # A trace's level is the worst of its steps', from which it may have recovered.
-            failed = str(row.get("level")).upper() == "ERROR" and (
-                trace or not fields.get("answer")
-            )
+            may_fail = (trace := row.get("traceid")) or not fields.get("answer")
+            failed = may_fail and str(row.get("level")).upper() == "ERROR"
             # The UI's export has a column for each score.
             scores = {str(s.get("name")): s.get("value") for s in _objects(row.get("scores"))} | row
             yield Span(

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, Self, TypeVar
@@ -81,6 +82,7 @@ class Problems:
             raise QAPipelineError(f"{self.source}: {cause}") from error
 
 
+@lru_cache(maxsize=4096)
 def fold(heading: object) -> str:
     return _UNSPOKEN.sub("", str(heading).casefold())
 

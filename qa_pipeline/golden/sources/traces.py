@@ -48,7 +48,6 @@ def as_requests(records: Records, export: TraceFormat, answering: str = "") -> R
         records.problems.stop(f"no trace of this {export.name} holds a question; {export.fix}")
     records.problems.doubt("traces with no question were left out", empty)
     records.problems.doubt("traces with no clear answer were left out", unclear, fix)
-    note_paging(records)
     # A column that is mapped has to exist.
     return replace(records, format=f"{export.name} ({records.format})").holding(rows, [answering])
 
@@ -56,13 +55,6 @@ def as_requests(records: Records, export: TraceFormat, answering: str = "") -> R
 def which_step(names: Iterable[str], how: str) -> str:
     steps = first_few([repr(name) for name in names])
     return f"{steps} could each give the answer; {how}, or record it on the span above them"
-
-
-def note_paging(records: Records) -> None:
-    match records.document:
-        case {"meta": {"totalItems": int(total)}} if total > len(records.entries):
-            what = f"this is one page of an export, with {len(records.entries):,} of {total:,} rows"
-            records.problems.doubt(what, [records.source], "fetch the other pages too")
 
 
 def requests_in(spans: Iterable[Span], answering: str = "") -> list[Record]:

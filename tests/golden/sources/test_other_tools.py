@@ -171,7 +171,7 @@ def test_answers_that_could_be_in_either_column_are_asked_about(saved, headings,
 
 def test_an_id_that_belongs_to_another_question_is_refused(saved):
     path = saved("p.csv", [row | {"id": 1 - n} for n, row in enumerate(rows("question", "answer"))])
-    with pytest.raises(QAPipelineError, match='the id is "1", but the question is that of 0'):
+    with pytest.raises(QAPipelineError, match='the question of the id "1" is "Where'):
         said(path)
     assert said(path, "id=")[0].answer == "six"
 
@@ -267,6 +267,23 @@ def test_another_column_does_not_change_a_plain_table_of_passages(saved, gold, o
     assert read_questions(saved("kilos.csv", [table[0] | {"weight": "12"}])).items == plain
 
 
-def test_a_context_that_may_have_been_retrieved_gets_a_hint(saved):
-    row = {"question": "When?", "ground_truth": "six", "context": "At six.", "response": "Six."}
-    assert "pass --column passage=" in " ".join(read_questions(saved("q.jsonl", [row])).warnings)
+@pytest.mark.parametrize("other", [{"system": 7}, {"model": "six"}])
+def test_the_gold_is_not_scored_in_place_of_numbers_or_of_a_column_named_model(saved, other):
+    golds = ["six", "7", "8"]
+    items = [Item(id=gold, question=f"Why {gold}?", answers=(gold,)) for gold in golds]
+    with pytest.raises(QAPipelineError, match="could each be the system's answer"):
+        read_recorded_run(saved("p.csv", [{"id": g, "answer": g} | other for g in golds]), items)
+    figures = [{"id": gold, "answer": gold, "latency": 0.25, "model": "m"} for gold in golds]
+    assert len(read_recorded_run(saved("p.csv", figures), items).predictions) == 3
+
+
+def test_answers_to_other_questions_are_refused_though_their_ids_match(saved):
+    def numbered(*questions):
+        table = [{"id": n, "question": text, "response": "x"} for n, text in enumerate(questions)]
+        return saved("p.csv", table)
+
+    assert said(numbered("Be brief. WHEN does the gym open", "Where is the"))[0].answer == "x"
+    stale = numbered("When does the spa open?", ITEMS[1].question)
+    with pytest.raises(QAPipelineError, match=r'row 2: the question of the id "0" is'):
+        said(stale)
+    assert said(stale, "question=")[0].answer == "x"

@@ -228,3 +228,10 @@ def test_a_failed_request_is_no_abstention_however_it_is_spelt(saved, heading):
     path = saved(f"id,answer,{heading}\n1,,ERROR\n2,,ok\n3,,Timeout\n")
     with pytest.raises(QAPipelineError, match=r"row 2: the request failed.*2 times: also row 4"):
         read_predictions(path)
+
+
+@pytest.mark.parametrize("status", ["502", "500.0", "Timed out", "error"])
+def test_an_error_page_is_no_answer_but_a_failed_assertion_has_one(saved, status):
+    with pytest.raises(QAPipelineError, match="row 2: the request failed"):
+        read_predictions(saved(f"id,answer,status\n1,Bad gateway,{status}\n"))
+    assert answers_in(saved("id,answer,status,error\n1,ten,failed,Expected six\n")) == {"1": "ten"}

@@ -62,7 +62,7 @@ def test_every_way_of_saving_a_table_gives_the_same_items(tmp_path, name):
 
 
 def test_a_dataset_is_read_by_split(local_dataset):
-    name = local_dataset(train=hub_rows(ITEMS[:1]), validation=hub_rows(ITEMS))
+    name = "hf:" + local_dataset(train=hub_rows(ITEMS[:1]), validation=hub_rows(ITEMS))
     assert read_questions(name, ReadOptions(split="validation")).items == ITEMS
     with pytest.raises(QAPipelineError, match="train, validation; name one with --split"):
         read_questions(name)
@@ -70,9 +70,9 @@ def test_a_dataset_is_read_by_split(local_dataset):
 
 @pytest.mark.parametrize(
     ("source", "looked_up"),
-    [("acme/faq-v1.1", "acme/faq-v1.1"), ("hf:acme/a.csv", "acme/a.csv"), ("a.csv", None)],
+    [("acme/faq-v1.1", None), ("hf:acme/a.csv", "acme/a.csv"), ("a.csv", None)],
 )
-def test_only_what_could_be_a_dataset_name_is_looked_up(monkeypatch, tmp_path, source, looked_up):
+def test_only_what_is_called_a_dataset_is_looked_up(monkeypatch, tmp_path, source, looked_up):
     names = []
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("datasets.load_dataset", lambda name, _: names.append(name) or {"all": []})
@@ -130,8 +130,7 @@ def test_a_row_that_stops_before_its_answer_is_a_warning(read):
 
 def test_other_columns_are_mapped_and_win_over_the_usual_names(read):
     rows = [["Body", "question", "answer", "Truth"], [AGENT, "Who?", "Bond", "007"]]
-    with pytest.raises(QAPipelineError, match=r"no passage column.*--column passage=HEADING"):
-        read(rows)
+    assert "Body" in read(rows).ignored
     questions = read(rows, columns=dict(column_pairs(["context=body", "answer=Truth"])))
     assert (questions.items[0].answers, questions.ignored) == (("007",), ("answer",))
 

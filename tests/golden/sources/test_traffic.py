@@ -459,3 +459,8 @@ def test_one_page_of_a_longer_export_says_so(tmp_path):
     page = {"data": [TRACE | {"input": "When?", "output": "Six."}], "meta": {"totalItems": 5000}}
     questions, _ = both_ways(write_jsonl(tmp_path / "t.json", [page]))
     assert "one page of an export, with 1 of 5,000 rows" in questions.warnings[0]
+
+
+def test_one_page_of_a_dataset_says_so_too(tmp_path):
+    page = {"data": [{"input": "When?", "expectedOutput": "Six."}], "meta": {"totalItems": 90}}
+    assert "1 of 90 rows" in read_questions(write_jsonl(tmp_path / "d.json", [page])).warnings[0]

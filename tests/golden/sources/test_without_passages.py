@@ -38,12 +38,12 @@ def test_a_file_with_no_answer_column_is_refused_until_it_is_called_unlabelled(r
     assert (item.unlabelled, item.unanswerable) == (True, False)
 
 
-def test_a_blank_passage_is_refused_among_others_and_a_warning_when_all_are(read):
+def test_a_blank_passage_is_refused_among_others_unless_all_are(read):
     rows = [["passage", "question", "answer"], ["", "Who?", "Ada"], ["In Oslo.", "Where?", "Oslo"]]
     with pytest.raises(QAPipelineError, match=r"row 2: the passage is missing.*--column passage="):
         read(rows)
     assert [item.passage for item in read(rows, columns={"passage": ""}).items] == ["", ""]
-    assert "blank passage have none (1): row 2" in read(rows[:2]).warnings[0]
+    assert read(rows[:2]).items[0].passage == ""
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_the_wrong_qrels_are_refused(read, tmp_path, text, cause):
 
 def test_relevance_without_an_answer_is_unlabelled_only_on_request(read):
     rows = [["question", "answer", "relevant_ids"], ["A?", "x", "d1"], ["B?", "", "d2"]]
-    assert "pass --unlabelled --column answer=answer" in read(rows).warnings[0]
+    assert read(rows).items[1].unanswerable
     items = read(rows, unlabelled=True, columns={"answer": "answer"}).items
     assert [(item.answers, item.unlabelled) for item in items] == [(("x",), False), ((), True)]
 
