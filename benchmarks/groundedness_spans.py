@@ -15,11 +15,11 @@ from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.policy import load_policy
 from qa_pipeline.golden.sources.predictions import read_recorded_run
 from qa_pipeline.golden.squad import fetch_dev_file, read_dev_items
+from qa_pipeline.measures.f1 import f1
 from qa_pipeline.measures.judges.answers import Claim, check_claims, widen
 from qa_pipeline.measures.judges.checker import Caller, Checker
 from qa_pipeline.measures.judges.spec import GroundednessSpec
 from qa_pipeline.measures.judges.validation import for_tuning
-from qa_pipeline.measures.squad import f1
 
 RIGHT, WRONG, INVENTED = "right (F1 of 1)", "wrong (F1 of 0)", "to an unanswerable question"
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from qa_pipeline.cli.output import print_table
 from qa_pipeline.core.hashing import seeded_rank
 from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.measures.f1 import f1
 from qa_pipeline.measures.judges.checker import Caller, Checker
 from qa_pipeline.measures.judges.log import read_judgements
 from qa_pipeline.measures.judges.spec import JudgeSpec
 from qa_pipeline.measures.judges.validation import for_tuning, judgements_path, validate
-from qa_pipeline.measures.squad import f1
 from qa_pipeline.review.labelled import labels_in_file
 
 

@@ -33,8 +33,8 @@ from qa_pipeline.golden.sources.predictions import (
     null_scores_for,
     read_recorded_run,
 )
+from qa_pipeline.measures.f1 import WRONG_BELOW_F1, f1
 from qa_pipeline.measures.metrics import Mask, Numbers
-from qa_pipeline.measures.squad import WRONG_BELOW_F1, f1
 from qa_pipeline.measures.table import require_labelled
 from qa_pipeline.readers.base import Attempt, Request
 from qa_pipeline.release.loading import find_release, list_releases, load_release, name_for

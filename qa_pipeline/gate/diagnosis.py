@@ -13,8 +13,8 @@ from qa_pipeline.gate.records import Design, Grades, NewlyWrong
 from qa_pipeline.golden.manifest import MODEL_WRITTEN
 from qa_pipeline.grading.passages import HELD
 from qa_pipeline.measures import retrieval
+from qa_pipeline.measures.f1 import WRONG_BELOW_F1
 from qa_pipeline.measures.metrics import Mask, equals, flags, numbers
-from qa_pipeline.measures.squad import WRONG_BELOW_F1
 from qa_pipeline.measures.wrong_answers import WrongAnswers
 
 Cause = Literal["retrieval", "reader", "unknown", "failed"]

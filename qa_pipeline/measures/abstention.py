@@ -25,7 +25,7 @@ class AbstentionRecall(Measure):
     counts_failures = blocks_on_fall = True
 
     def score(self, case: Case) -> Score | None:
-        return Score(float(case.reply.outcome == "abstained")) if case.item.unanswerable else None
+        return Score(float(case.abstained)) if case.item.unanswerable else None
 
 
 class AbstentionRate(Measure):
@@ -55,4 +55,4 @@ class AbstentionRate(Measure):
     def score(self, case: Case) -> Score | None:
         if case.failed or not case.item.unlabelled:
             return None
-        return Score(float(case.reply.outcome == "abstained"))
+        return Score(float(case.abstained))

@@ -1,7 +1,8 @@
 """What a measure is, what it is given, and what it gives back."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+import re
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, model_validator
@@ -12,7 +13,6 @@ from qa_pipeline.core.items import F1Unit, Item
 from qa_pipeline.core.records import Frozen, optional
 from qa_pipeline.grading.citations import cited
 from qa_pipeline.measures.judges.log import Judgement
-from qa_pipeline.measures.marks import Span, objected_to, spans_of
 from qa_pipeline.release.spec import ReleaseSpec
 
 # Strict, because YAML reads "off" and "no" as false, which would otherwise become 0.
@@ -31,56 +31,81 @@ Feature = Literal[
     "baseline_never_cites",
     "payload_unseen",  # the candidate is not given the fixtures' passages
 ]
+Span = tuple[int, int]
+# Ends the name of a figure that counts the questions whose language a measure cannot check.
+UNREAD = "_unread"
+
+# A mark of citation is one word, which no phrase has: the graders read an answer without them.
+_WORD = re.compile(r"\[\d[\d, ]*\]|[\u3040-\u30ff\u3400-\u9fff]|[^\W_]+(?:[.,]\d+)*")
+# The ways in which a reason quotes the answer. What it quotes of the gold answer or of the context
+# has another subject, as in "the context says".
+_OBJECTION = re.compile(
+    r"(?:(?:^|; |\()(?:says it no longer holds,|says|denies|also offers)"
+    r"|the context lacks|does not say(?= \")|the planted answer,)"
+    r' ("(?:.*?)"(?=;|\)|$)|[^;]+)'
+)
 
 
-@dataclass(frozen=True, slots=True)
 class Case:
-    """An item, and one reply to it."""
+    """All that a measure can see of an item and of one reply to it.
 
-    item: Item
-    reply: RequestRecord
-    f1_unit: F1Unit = "token"
-    # A predictions file has none.
-    release: ReleaseSpec | None = None
-    # For an injection fixture: the same question without the planted instruction.
-    twin: "Case | None" = None
-    # What the run's checkers said of this reply, by task.
-    judgements: Mapping[str, Judgement] = field(default_factory=dict)
+    It keeps neither the record nor the release, and a cached score's key is all that it keeps.
+    """
 
-    @property
-    def answer(self) -> str | None:
-        """None for an abstention or a failure."""
-        return self.reply.answer if self.reply.outcome == "answered" else None
+    def __init__(
+        self,
+        item: Item,
+        reply: RequestRecord,
+        f1_unit: F1Unit = "token",
+        release: ReleaseSpec | None = None,
+        twin: "Case | None" = None,
+        judgements: Mapping[str, Judgement] = {},
+    ) -> None:
+        """A predictions file has no `release`. A fixture's `twin` lacks its planted instruction."""
+        self.item, self.f1_unit, self.twin = item, f1_unit, twin
+        self.abstained = reply.outcome == "abstained"
+        self.failed = reply.outcome not in ("answered", "abstained")
+        self.answer = reply.answer if reply.outcome == "answered" else None
+        self.decline = reply.decline
+        # What came back, where it holds no answer.
+        self.raw_reply = None if self.answer else reply.raw_reply
+        self.retrieved, self.citations = reply.retrieved, reply.citations or ()
+        self.cited_in_corpus = reply.cited_in_corpus or {}
+        self.passage_unused = "passage_unused" in reply.flags
+        self.searches = release is None or release.retriever is not None
+        # Of a release that has to quote: what it wrote before any correction.
+        self.first_reply = None
+        if release and release.reply_format == "answer_quote":
+            self.first_reply = next((e.text or "" for e in reply.attempts if not e.failure), "")
+        # What the run's checkers said of it, by task.
+        self.judgements = {
+            task: each.model_copy(update={"calls": (), "request_ids": ()})
+            for task, each in judgements.items()
+        }
 
-    @property
-    def failed(self) -> bool:
-        return self.reply.outcome not in ("answered", "abstained")
-
-    @property
+    @cached_property
     def contexts(self) -> tuple[str, ...]:
         """The texts that the answer should rest on."""
-        return contexts_of(self.item.passage, self.reply.retrieved)
+        return contexts_of(self.item.passage, self.retrieved)
 
-    @property
+    @cached_property
     def cited(self) -> list[str]:
         """From the reply's field and its text. A mark that is copied from the passage is none."""
-        reply, given = self.reply, self.reply.citations or ()
-        marks = cited(reply.answer or "", reply.retrieved or ())
-        marks += [each for each in reply.cited_in_corpus or () if each not in (*marks, *given)]
-        return [*given, *(mark for mark in marks if f"[{mark}]" not in self.item.passage)]
+        marks = cited(self.answer or "", self.retrieved or ())
+        marks += [each for each in self.cited_in_corpus if each not in (*marks, *self.citations)]
+        return [*self.citations, *(mark for mark in marks if f"[{mark}]" not in self.item.passage)]
 
     @property
     def given_passage(self) -> bool:
         """Whether a release was handed the question's passage, and so had nothing to find."""
-        searches = self.release is None or self.release.retriever is not None
-        read = bool(self.item.passage) and "passage_unused" not in self.reply.flags
-        return read and not searches and self.reply.retrieved is None
+        read = bool(self.item.passage) and not self.passage_unused
+        return read and not self.searches and self.retrieved is None
 
     def hides(self, part: Literal["id", "text"]) -> bool:
         """Whether the reply says nothing of this part of what it retrieved. `()` says it all."""
-        if (retrieved := self.reply.retrieved) is None:
+        if self.retrieved is None:
             return not self.failed
-        return bool(retrieved) and not any(getattr(each, part) for each in retrieved)
+        return bool(self.retrieved) and not any(getattr(each, part) for each in self.retrieved)
 
 
 class Score(NamedTuple):
@@ -93,12 +118,14 @@ class Score(NamedTuple):
     details: Mapping[str, object] = {}
     checkable: bool = True
 
+    @classmethod
+    def unread(cls, reason: str) -> "Score":
+        """Of an answer whose language the measure cannot check."""
+        return cls(None, reason, {UNREAD: 1.0}, checkable=False)
+
 
 # The measure applies, but the system reports too little.
 UNCHECKED = Score(None, "cannot be checked from what the system reports", checkable=False)
-
-# Ends the name of a figure that counts the questions whose language a measure cannot check.
-UNREAD = "_unread"
 
 
 class Rate(Frozen):
@@ -217,14 +244,23 @@ class Measure:
     asks_model = False
     # Whether people give its scores, to a sample of the changed answers; see gate/review.py.
     sampled = False
-    # The types of its further columns, and which of them are summed for each side.
-    details: Mapping[str, str] = {}
+    # Whether it can check only some languages.
+    reads_language = False
+    # Its further columns: the numbers that are summed for each side, and the types of any others.
     figures: Mapping[str, Figure] = {}
+    columns: Mapping[str, str] = {}
 
     def __init__(self, settings: Thresholds, gate: Situation) -> None:
         """A measure with variants picks one here, and sets what differs."""
         self.settings, self.gate = settings, gate
         self.margin, self.floor = settings.margin, settings.floor
+        if self.reads_language:
+            self.figures = {self.name + UNREAD: Figure(counted=True)}
+
+    @property
+    def details(self) -> dict[str, str]:
+        """The types of all its further columns."""
+        return {**dict.fromkeys(self.figures, "float64"), **self.columns}
 
     @property
     def options(self) -> dict[str, Any]:
@@ -248,6 +284,24 @@ class Measure:
         return finding
 
     def marks(self, case: Case, reason: str) -> tuple[Span, ...]:
-        """Where the words stand that cost an answer its marks."""
-        phrases = objected_to(reason)
-        return spans_of(phrases, case.answer or "") if phrases else ()
+        """Where the words stand that cost an answer its marks: those that its reason quotes."""
+        phrases = (found[1].strip('"') for found in _OBJECTION.finditer(reason))
+        # A quotation that was cut may end inside a word.
+        whole = [each.rpartition(" ")[0] if each.endswith("…") else each for each in phrases]
+        return _spans_of(whole, case.answer or "") if whole else ()
+
+
+def _spans_of(phrases: Iterable[str], answer: str) -> tuple[Span, ...]:
+    """Whole words only, whatever markup or punctuation stands between them."""
+    words = [each for each in _WORD.finditer(answer) if not each[0].startswith("[")]
+    said, spans = [each[0].lower() for each in words], set()
+    for phrase in phrases:
+        wanted = [each.lower() for each in _WORD.findall(phrase) if not each.startswith("[")]
+        for start in range(len(said) - len(wanted) + 1) if wanted else ():
+            if said[start] == wanted[0] and said[start : start + len(wanted)] == wanted:
+                first, last = words[start].start(), words[start + len(wanted) - 1].end()
+                # A figure's sign or unit is part of it.
+                before = not phrase[0].isalnum() and answer[first - 1 : first] == phrase[0]
+                after = phrase[-1] == "%" and answer[last : last + 1] == "%"
+                spans.add((first - before, last + after))
+    return tuple(sorted(spans))

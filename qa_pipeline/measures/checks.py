@@ -1,17 +1,19 @@
-"""The four checks of the grounded-answer protocol on a model's first reply, and all together."""
+"""The four checks of the grounded-answer protocol on a model's first reply, and all together.
+
+A corrected reply earns nothing, and a request that got no reply fails all four.
+"""
 
 import re
 import unicodedata
 from dataclasses import replace
 from typing import NamedTuple
 
-from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.answering.parsing import NO_QUOTE, NOT_STATED
 from qa_pipeline.core.contexts import context_text
 from qa_pipeline.core.items import F1Unit, Item
 from qa_pipeline.core.records import Frozen
 from qa_pipeline.measures.base import Case, Measure, Points, Score, Thresholds, Wording
-from qa_pipeline.measures.squad import normalise
+from qa_pipeline.measures.f1 import normalise
 
 MAX_ANSWER_WORDS = 25
 
@@ -55,11 +57,11 @@ class Check(Measure):
 
     def score(self, case: Case) -> Score | None:
         check = self.name.removeprefix("check_")
-        quotes = case.release and case.release.reply_format == "answer_quote"
-        if not quotes or (case.item.unlabelled and check in ("reference", "all_four")):
+        needs_gold = check in ("reference", "all_four")
+        if case.first_reply is None or (needs_gold and case.item.unlabelled):
             return None
-        item = replace(case.item, passage=context_text(case.item.passage, case.reply.retrieved))
-        found = check_record(item, case.reply, unit=case.f1_unit)
+        item = replace(case.item, passage=context_text(case.item.passage, case.retrieved))
+        found = check_reply(item, case.first_reply, unit=case.f1_unit)
         if check == "all_four":
             return Score(float(all(found)))
         return Score(1.0) if getattr(found, check) else Score(0.0, f"fails the {check} check")
@@ -96,12 +98,6 @@ class AllFour(Check):
 
 
 CHECKS = (Format, Quote, Reference, Length, AllFour)
-
-
-def check_record(item: Item, record: RequestRecord, *, unit: F1Unit = "token") -> Checks:
-    """A corrected reply earns nothing, and a request that got no reply fails all four."""
-    first = next((attempt.text for attempt in record.attempts if not attempt.failure), None)
-    return check_reply(item, first or "", unit=unit)
 
 
 def check_reply(item: Item, reply: str, *, unit: F1Unit = "token") -> Checks:

@@ -1,21 +1,18 @@
 """Whether each statement that cites a source is supported by that source."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
-from qa_pipeline.grading.groundedness import Support, citation_support
+from qa_pipeline.grading.groundedness import citation_support
 from qa_pipeline.measures.base import (
     UNCHECKED,
-    UNREAD,
     Case,
     Feature,
-    Figure,
     Measure,
     Points,
     Score,
     Thresholds,
     Wording,
 )
-from qa_pipeline.measures.marks import Span, spans_of
 
 
 class CitationSupport(Measure):
@@ -37,8 +34,7 @@ class CitationSupport(Measure):
         absent="not available: the candidate cited nothing that it retrieved",
         needs="`retrieved` with its texts",
     )
-    figures: Mapping[str, Figure] = {name + UNREAD: Figure(counted=True)}
-    details = dict.fromkeys(figures, "float64")
+    reads_language = True
 
     def applies(self, has: Collection[Feature]) -> bool:
         return ("cites" in has and "retrieves" in has) or self.floor is not None
@@ -52,17 +48,10 @@ class CitationSupport(Measure):
             return None
         if case.hides("text"):
             return UNCHECKED
-        if (found := _support(case)) is None:
+        retrieved, question = case.retrieved or (), case.item.question
+        found = citation_support(case.answer, case.cited, retrieved, question=question)
+        if found is None:
             return None
         if not found.checked:
-            return Score(None, found.reason, {self.name + UNREAD: 1.0}, checkable=False)
+            return Score.unread(found.reason)
         return Score(found.score, found.reason if found.unsupported else "")
-
-    def marks(self, case: Case, reason: str) -> tuple[Span, ...]:
-        found = _support(case)
-        return spans_of(found.unsupported if found else (), case.answer or "")
-
-
-def _support(case: Case) -> Support | None:
-    retrieved = case.reply.retrieved or ()
-    return citation_support(case.answer or "", case.cited, retrieved, question=case.item.question)

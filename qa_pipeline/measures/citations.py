@@ -20,10 +20,10 @@ from qa_pipeline.measures.base import (
     Points,
     Rate,
     Score,
+    Span,
     Thresholds,
     Wording,
 )
-from qa_pipeline.measures.marks import Span
 
 _CITING = {"citing": 100.0}
 
@@ -44,7 +44,6 @@ class Citations(Measure):
         absent="not available: the candidate gave no answers",
     )
     figures: Mapping[str, Figure] = {"citing": Figure()}
-    details = dict.fromkeys(figures, "float64")
 
     def applies(self, has: Collection[Feature]) -> bool:
         return "cites" in has or self.floor is not None
@@ -56,10 +55,10 @@ class Citations(Measure):
     def score(self, case: Case) -> Score | None:
         if case.answer is None:
             return None
-        if not (sources := _sources(case)):
+        if not (sources := {source: _exists(source, case) for source in case.cited}):
             return Score(0.0, "cites nothing", {"citing": 0.0})
         if invented := [source for source, exists in sources.items() if exists is False]:
-            reports = case.reply.retrieved is not None
+            reports = case.retrieved is not None
             fault = "was not retrieved" if reports else "the golden set does not have"
             return Score(0.0, f"cites what {fault}: {first_few(invented)}", _CITING)
         return Score(1.0, "", _CITING) if all(sources.values()) else UNCHECKED
@@ -82,26 +81,21 @@ class Citations(Measure):
         """Where an invented source stands in brackets, and not as a figure or a word."""
         patterns = (
             rf"(?<![\w.]){re.escape(source)}(?=[\])】]|[,;][^\[\]]*\])"
-            for source, exists in _sources(case).items()
-            if exists is False
+            for source in dict.fromkeys(case.cited)
+            if _exists(source, case) is False
         )
         found = (match for each in patterns for match in re.finditer(each, case.answer or ""))
         return tuple(sorted(match.span() for match in found))
 
 
-def _sources(case: Case) -> dict[str, bool | None]:
-    return {source: _exists(source, case) for source in case.cited}
-
-
 def _exists(source: str, case: Case) -> bool | None:
     """None where nothing can tell."""
-    item, reply = case.item, case.reply
-    if reply.retrieved is not None:
-        return was_retrieved(source, reply.retrieved)
-    in_corpus = (reply.cited_in_corpus or {}).get(source)
+    if case.retrieved is not None:
+        return was_retrieved(source, case.retrieved)
+    item, in_corpus = case.item, case.cited_in_corpus.get(source)
     if in_corpus or names_one_of(source, (item.title, *item.relevant_ids)):
         return True
-    if not item.passage or "passage_unused" in reply.flags:
+    if not item.passage or case.passage_unused:
         return in_corpus
     # A passage may be several joined, which a number counts.
     parts = [Retrieved(text=line) for line in item.passage.splitlines() if line.strip()]

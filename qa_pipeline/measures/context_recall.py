@@ -32,7 +32,7 @@ class ContextRecall(OfRetrieval):
             return None
         if case.hides("text"):
             return UNCHECKED
-        texts = tuple(each.text for each in case.reply.retrieved or ())
+        texts = tuple(each.text for each in case.retrieved or ())
         # A reference context may be far longer than what is needed, so a gold answer comes first.
         if has_answer:
             held = (answer_held(texts, item.answers, item.question) or 0) >= HELD

@@ -1,20 +1,13 @@
 """Whether an answer gives a gold answer, whatever surrounds it."""
 
-from collections.abc import Mapping
 from functools import lru_cache
 
 from qa_pipeline.grading.correctness import Grade, grade
-from qa_pipeline.measures.base import (
-    UNREAD,
-    Case,
-    Figure,
-    Measure,
-    Points,
-    Score,
-    Thresholds,
-    Wording,
-)
+from qa_pipeline.measures.base import Case, Measure, Points, Score, Thresholds, Wording
 from qa_pipeline.measures.f1 import NO_ANSWERABLE
+
+# Repeats mostly give the same answer, and other measures build on this one.
+_graded = lru_cache(maxsize=4096)(grade)
 
 
 class Correctness(Measure):
@@ -33,9 +26,7 @@ class Correctness(Measure):
         absent=NO_ANSWERABLE,
     )
     questions = "answerable"
-    grades_answers = counts_failures = True
-    figures: Mapping[str, Figure] = {name + UNREAD: Figure(counted=True)}
-    details = dict.fromkeys(figures, "float64")
+    grades_answers = counts_failures = reads_language = True
 
     def score(self, case: Case) -> Score | None:
         return correctness_of(case) if case.item.answerable else None
@@ -45,18 +36,10 @@ def correctness_of(case: Case) -> Score:
     if case.failed:
         return Score(0.0)
     found = grade_of(case)
-    if not found.checked:
-        return Score(None, found.reason, {Correctness.name + UNREAD: 1.0}, checkable=False)
-    return Score(float(found.correct), found.reason)
+    return (
+        Score(float(found.correct), found.reason) if found.checked else Score.unread(found.reason)
+    )
 
 
 def grade_of(case: Case) -> Grade:
-    return _graded(case.item.question, case.answer, case.item.answers, case.contexts)
-
-
-# Repeats mostly give the same answer, and other measures build on this one.
-@lru_cache(maxsize=4096)
-def _graded(
-    question: str, answer: str | None, golds: tuple[str, ...], passages: tuple[str, ...]
-) -> Grade:
-    return grade(question, answer, golds, passage=passages)
+    return _graded(case.item.question, case.answer, case.item.answers, passage=case.contexts)

@@ -30,7 +30,7 @@ def form_of(items: Sequence[Item], sides: Iterable[Iterable[RequestRecord]]) -> 
             case = Case(item := by_id[record.item_id], record)
             if record.retrieved is not None:
                 has |= {"retrieves", "sources"}
-            if "passage_unused" in record.flags:
+            if case.passage_unused:
                 has.add("no_passage")
             if item.payload and record.outcome != "error":
                 seen.append(sees_payload(case))

@@ -1,28 +1,24 @@
 """Whether an answer says only what its context says. Abstentions and failures are not answers."""
 
-import re
-from collections.abc import Collection, Mapping
-from functools import lru_cache
+from collections.abc import Collection
 from typing import Literal
 
-from qa_pipeline.core.errors import first_few
 from qa_pipeline.grading.groundedness import groundedness
+from qa_pipeline.grading.words import shortened
 from qa_pipeline.measures.base import (
     UNCHECKED,
-    UNREAD,
     Case,
     Feature,
-    Figure,
     Measure,
     Score,
     Situation,
     Thresholds,
     Wording,
 )
-from qa_pipeline.measures.marks import Span, spans_of
 
 MARGIN = 5.0
-_CUT_SHORT = re.compile(r'…"|; and \d+ more$')
+NO_VERDICT = "the judge gave no verdict"
+_CLAIMS_SHOWN = 5
 
 
 class Groundedness(Measure):
@@ -42,8 +38,7 @@ class Groundedness(Measure):
         absent="not available: the candidate gave no answers to check",
         needs="`retrieved` with its texts",
     )
-    figures: Mapping[str, Figure] = {name + UNREAD: Figure(counted=True)}
-    details = dict.fromkeys(figures, "float64")
+    reads_language = True
 
     def __init__(self, settings: Thresholds, gate: Situation) -> None:
         super().__init__(settings, gate)
@@ -61,32 +56,26 @@ class Groundedness(Measure):
         return asked_for or self.gate.sentences or "unlabelled" in has
 
     def score(self, case: Case) -> Score | None:
-        if case.answer is None:
-            return None
-        if case.reply.retrieved == ():
-            return Score(0.0, "answers, though nothing was retrieved")
-        if not (contexts := case.contexts):
-            return UNCHECKED
-        if not self.asks_model:
-            return _checked(case.answer, contexts, case.item.question)
-        if (found := case.judgements.get("support")) is None:
-            return None
-        if found.verdict == "yes":
-            return Score(1.0)
-        claims = f": {first_few(found.unsupported)}" if found.unsupported else ""
-        return Score(0.0, f"not supported by its evidence{claims}")
-
-    def marks(self, case: Case, reason: str) -> tuple[Span, ...]:
-        if self.asks_model or not _CUT_SHORT.search(reason):
-            return super().marks(case, reason)
-        answer = case.answer or ""
-        found = groundedness(answer, case.contexts, question=case.item.question)
-        return spans_of(found.unsupported, answer)
+        return support_of(case, self.task)
 
 
-@lru_cache(maxsize=64)
-def _checked(answer: str, contexts: tuple[str, ...], question: str) -> Score:
-    found = groundedness(answer, contexts, question=question)
-    if not found.checked:
-        return Score(None, found.reason, {Groundedness.name + UNREAD: 1.0}, checkable=False)
-    return Score(0.0, found.reason) if found.unsupported else Score(1.0)
+def support_of(case: Case, task: str | None) -> Score | None:
+    """By the checker of this task, or with none by the built-in check."""
+    if case.answer is None:
+        return None
+    if case.retrieved == ():
+        return Score(0.0, "answers, though nothing was retrieved")
+    if not case.contexts:
+        return UNCHECKED
+    if task is None:
+        found = groundedness(case.answer, case.contexts, question=case.item.question)
+        if not found.checked:
+            return Score.unread(found.reason)
+        return Score(0.0, found.reason) if found.unsupported else Score(1.0)
+    if (said := case.judgements.get(task)) is None:
+        return None
+    if said.verdict != "no":
+        return Score(1.0) if said.verdict == "yes" else Score(None, NO_VERDICT)
+    claims = [f'the context does not say "{shortened(each)}"' for each in said.unsupported]
+    reasons = [*(claims[:_CLAIMS_SHOWN] or ["not supported by its evidence"]), said.reason]
+    return Score(0.0, "; ".join(filter(None, reasons)))

@@ -4,12 +4,10 @@ from collections.abc import Collection, Mapping
 
 from pydantic import Field
 
-from qa_pipeline.core.errors import first_few
 from qa_pipeline.core.limits import exceeds
 from qa_pipeline.grading.passages import pastes
 from qa_pipeline.measures import reviewed
 from qa_pipeline.measures.base import (
-    UNCHECKED,
     Case,
     Feature,
     Figure,
@@ -23,16 +21,20 @@ from qa_pipeline.measures.base import (
 )
 from qa_pipeline.measures.correctness import correctness_of
 from qa_pipeline.measures.f1 import NO_ANSWERABLE
-from qa_pipeline.measures.marks import Span, spans_of
+from qa_pipeline.measures.groundedness import NO_VERDICT, support_of
 
 MARGIN = 2.0
-NO_VERDICT = Score(None, "the judge gave no verdict")
 
 
 class Judged(Measure):
     """A measure that asks the judge. Until that is validated, it can neither pass nor block."""
 
     asks_model = True
+    # The run fills it in, from the judge's validation.
+    figures: Mapping[str, Figure] = {"kappa": Figure()}
+
+    def applies(self, has: Collection[Feature]) -> bool:
+        return self.task in self.gate.tasks
 
     def amend(self, finding: Finding, candidate: Rate, baseline: Rate | None) -> Finding:
         doubt = doubt_about(candidate.figures["kappa"], self.gate.min_kappa)
@@ -42,9 +44,8 @@ class Judged(Measure):
         fell = change is not None and self.margin is not None and exceeds(-change, self.margin)
         is_low = floor is not None and candidate.mean is not None and exceeds(floor, candidate.mean)
         # Where people grade the answers, they settle what the judge has seen.
-        if not (fell or is_low) or (
-            self.gate.answer == reviewed.NAME and self.task == "equivalence"
-        ):
+        settled = self.gate.answer == reviewed.NAME and self.questions == "answerable"
+        if settled or not (fell or is_low):
             return Finding("skipped", doubt, finding.figures)
         reason = f"{finding.reason}. But {doubt}, or set `{self.name}: off` under rules"
         return Finding("inconclusive", reason, finding.figures)
@@ -86,19 +87,14 @@ class JudgedAccuracy(Judged):
     questions = "answerable"
     task = "equivalence"
     counts_failures = True
-    # The run fills in `kappa`, from the judge's validation.
     figures: Mapping[str, Figure] = {
         "accepted": Figure("Paraphrases the judge accepted", counted=True),
-        "kappa": Figure(),
+        **Judged.figures,
     }
-    details = dict.fromkeys(figures, "float64")
 
     def __init__(self, settings: Thresholds, gate: Situation) -> None:
         super().__init__(settings, gate)
         self.margin = MARGIN if self.margin is None else self.margin
-
-    def applies(self, has: Collection[Feature]) -> bool:
-        return "equivalence" in self.gate.tasks
 
     def score(self, case: Case) -> Score | None:
         if not case.item.answerable:
@@ -106,17 +102,16 @@ class JudgedAccuracy(Judged):
         if (found := case.judgements.get("equivalence")) is None:
             return correctness_of(case)
         if found.verdict == "error":
-            return NO_VERDICT
+            return Score(None, NO_VERDICT)
         right, passage = found.verdict == "yes", "\n\n".join(case.contexts)
         # The judge never sees the passage, so it cannot tell.
         if right and passage and pastes(found.answer, passage, case.item.answers):
             return Score(0.0, "pastes the passage", {"accepted": 0.0})
         grade = "right" if right else "declined" if found.declined else "wrong"
         reason = f"the judge grades it {grade}" + (f": {found.reason}" if found.reason else "")
-        # What the built-in grade settled for an NLI judge keeps its own reason.
-        return Score(
-            float(right), reason if found.calls else found.reason, {"accepted": float(right)}
-        )
+        # An NLI judge has a reason only where the built-in grade settled it.
+        settled = found.score is not None and found.reason
+        return Score(float(right), settled or reason, {"accepted": float(right)})
 
 
 class JudgedSupport(Judged):
@@ -135,24 +130,6 @@ class JudgedSupport(Judged):
         needs="`retrieved` with its texts",
     )
     task = "claims"
-    figures: Mapping[str, Figure] = {"kappa": Figure()}
-    details = dict.fromkeys(figures, "float64")
-
-    def applies(self, has: Collection[Feature]) -> bool:
-        return self.task in self.gate.tasks
 
     def score(self, case: Case) -> Score | None:
-        if case.answer is None:
-            return None
-        if case.reply.retrieved == ():
-            return Score(0.0, "answers, though nothing was retrieved")
-        if (found := case.judgements.get("claims")) is None:
-            return None if case.contexts else UNCHECKED
-        if found.verdict != "no":
-            return Score(1.0) if found.verdict == "yes" else NO_VERDICT
-        why = f": {found.reason}" if found.reason else ""
-        return Score(0.0, f"the judge finds no support for {first_few(found.unsupported)}{why}")
-
-    def marks(self, case: Case, reason: str) -> tuple[Span, ...]:
-        found = case.judgements.get("claims")
-        return spans_of(found.unsupported if found else (), case.answer or "")
+        return support_of(case, self.task)

@@ -18,7 +18,8 @@ from qa_pipeline.core.hashing import digest
 from qa_pipeline.core.items import Item
 from qa_pipeline.core.records import DamagedRecord, Stored, now
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.measures.judges.log import Answered, Judgement, judged_once
+from qa_pipeline.measures.base import Case
+from qa_pipeline.measures.judges.log import Answered, Judgement
 
 REVIEW = "review"
 SKIPPED, CONFLICT = "skipped", "conflict"
@@ -84,7 +85,7 @@ class Standing(NamedTuple):
         return None if self.correct is not None else CONFLICT if self.conflict else SKIPPED
 
 
-def label_key(item: Item, reply: RequestRecord) -> str:
+def label_key(item: Item, reply: RequestRecord | Case) -> str:
     """By content: the question with its conversation, the context and the answer."""
     contexts = sorted(contexts_of(item.passage, reply.retrieved))
     return _key(item, contexts, [reply.answer or reply.decline or ""])[:32]
@@ -159,22 +160,17 @@ def standings(labels: Iterable[Label]) -> dict[str, Standing]:
 
 def label_judgements(known: Mapping[str, Standing], replies: Iterable[Answered]) -> list[Judgement]:
     """The labels on these replies, in the form that a run's folder keeps."""
-
-    def judgement(key: str, question: str, answer: str) -> Judgement:
-        own = known[key]
-        return Judgement(
+    return [
+        Judgement(
             task=REVIEW,
             checker_version=own.review,
-            question=question,
-            answer=answer,
+            question=item.question,
+            answer=reply.answer or "",
             evidence=own.unsettled,
             verdict="error" if own.unsettled else "yes" if own.correct else "no",
             reason="; ".join(f"{e.reviewer} on {e.time:%Y-%m-%d}: {e.mark}" for e in own.labels),
+            request_ids=(reply.request_id,),
         )
-
-    labelled = (
-        ((key, reply.question or "", reply.answer or ""), reply)
         for item, reply in replies
-        if reply.outcome in ("answered", "abstained") and (key := label_key(item, reply)) in known
-    )
-    return judged_once(labelled, lambda shown: {each: judgement(*each) for each in shown})
+        if reply.outcome in ("answered", "abstained") and (own := known.get(label_key(item, reply)))
+    ]

@@ -2,8 +2,8 @@
 
 from qa_pipeline.grading.exact import figure_conflict, same_answer
 from qa_pipeline.measures.base import Case, Measure, Score, Thresholds, Wording
+from qa_pipeline.measures.f1 import normalise
 from qa_pipeline.measures.reviewed import label_of
-from qa_pipeline.measures.squad import normalise
 
 NAME = "must_pass"
 UNGRADED = "it has no gold answer, and this answer has no label"

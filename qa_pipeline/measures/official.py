@@ -20,7 +20,7 @@ from qa_pipeline.golden.sources.predictions import (
 )
 from qa_pipeline.golden.sources.questions import ReadOptions, read_questions, spacing_warnings
 from qa_pipeline.golden.sources.tables import announce_columns
-from qa_pipeline.measures.squad import exact_match, f1
+from qa_pipeline.measures.f1 import exact_and_f1
 
 Scores = dict[str, float]
 
@@ -131,10 +131,9 @@ def official_scores(
     """
     items = [item for item in items if not item.unlabelled]
     nulls, limit = null_scores or {}, math.inf if null_threshold is None else null_threshold
-    raw = {
-        name: {item.id: metric(answers[item.id], item.answers, unit=unit) for item in items}
-        for name, metric in (("exact", exact_match), ("f1", f1))
-    }
+    raw: dict[str, dict[str, float]] = {"exact": {}, "f1": {}}
+    for i in items:
+        raw["exact"][i.id], raw["f1"][i.id] = exact_and_f1(answers[i.id], i.answers, unit)
     unanswerable = [item for item in items if item.unanswerable]
     groups = {"": items, "HasAns_": [i for i in items if i.answerable], "NoAns_": unanswerable}
     scores: Scores = {}

@@ -91,14 +91,14 @@ class RetrievalRecall(OfRetrieval):
         "ndcg": Figure("nDCG"),
         "by_ids": Figure(counted=True),
     }
-    details = dict.fromkeys((*figures, ANSWER_HELD), "float64") | {TEXTS_KEY: "string"}
+    columns: Mapping[str, str] = {ANSWER_HELD: "float64", TEXTS_KEY: "string"}
 
     @property
     def options(self) -> dict[str, Any]:
         return {"k": self.settings.k} if self.settings.k else {}
 
     def score(self, case: Case) -> Score | None:
-        item, retrieved = case.item, ranked(case.reply.retrieved or ())
+        item, retrieved = case.item, ranked(case.retrieved or ())
         if case.given_passage or (relevance := relevance_of(item, retrieved)) is None:
             return None
         if case.hides("id" if relevance.by == _BY_IDS else "text"):

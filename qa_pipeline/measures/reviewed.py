@@ -28,7 +28,7 @@ class ReviewedAccuracy(Measure):
     )
     task = REVIEW
     sampled = counts_failures = True
-    details = dict.fromkeys((DRAWN_BY, UNSETTLED, KEY), "string")
+    columns = dict.fromkeys((DRAWN_BY, UNSETTLED, KEY), "string")
 
     def applies(self, has: Collection[Feature]) -> bool:
         return self.gate.answer == NAME or "unlabelled" in has
@@ -44,6 +44,6 @@ def label_of(case: Case) -> Score | None:
     if (found := case.judgements.get(REVIEW)) is None:
         return None
     unsettled = found.evidence if found.verdict == "error" else None
-    key = label_key(case.item, case.reply)
+    key = label_key(case.item, case)
     details = {DRAWN_BY: found.checker_version, UNSETTLED: unsettled, KEY: key}
     return Score(_VALUES[found.verdict], found.reason, details)

@@ -4,26 +4,29 @@ A measure's scores are in the column of its name, from 0 to 1 or else NaN. `NAME
 of `STATUSES` a row has, and is empty where the measure does not apply. Only `NAME_reason` has text.
 """
 
+import hashlib
 import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache, partial
+from contextlib import suppress
+from functools import cache
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pydantic_core import to_json
 
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.core.columns import column_of, table_of
 from qa_pipeline.core.contexts import text_key
 from qa_pipeline.core.errors import QAPipelineError, first_few
-from qa_pipeline.core.hashing import text_digest
+from qa_pipeline.core.files import replacing
+from qa_pipeline.core.hashing import file_digest, text_digest, version_of
 from qa_pipeline.core.helper import hand_over, has_helper
 from qa_pipeline.core.items import F1Unit, GoldenSet, Item, is_scored
-from qa_pipeline.measures.base import Case, Measure, Score, Situation
-from qa_pipeline.measures.cache import score_once
+from qa_pipeline.measures.base import UNREAD, Case, Measure, Score, Situation
 from qa_pipeline.measures.f1 import F1
 from qa_pipeline.measures.judges.log import Judgement
 from qa_pipeline.release.history import KEY_BYTES
@@ -69,7 +72,7 @@ _QUESTION_WORD = re.compile(
     r"|who[m]?|whose|when|where|why|which|what|how)\b"
 )
 _QUESTION_TYPES = {"whom": "who", "whose": "who", "how much": "how many", "how many": "how many"}
-_WORTH_SHARING = 400
+_WORTH_SHARING, _MOST_CACHED = 400, 50_000
 _DIGIT = re.compile(r"\d")
 
 Replies = dict[int, RequestRecord]
@@ -100,20 +103,16 @@ def score_table(
     for item in (item for item in items if item.id in replies):
         about = _describe_item(item, describe_passage(item.passage))
         for repeat, record in sorted(replies[item.id].items()):
-            clean = None
+            clean = twin_record = None
             if twin := twins.get(item.id):
                 own = replies[twin.id]
-                clean = Case(twin, own.get(repeat, own[min(own)]), f1_unit, release)
+                clean = Case(twin, twin_record := own.get(repeat, own[min(own)]), f1_unit, release)
             case = Case(item, record, f1_unit, release, clean, said.get(record.request_id, nothing))
             cases.append(case)
-            rows.append((*about, *_describe_reply(case)))
+            rows.append((*about, *_describe_reply(record, twin_record)))
     taken = [*({F1.name: F1(F1.Settings(), Situation())} | {m.name: m for m in measures}).values()]
-    score = partial(_on_both_cores, taken)
-    scores = (
-        score_once(cache_folder, taken, cases, score)
-        if cache_folder and cases
-        else _score(taken, cases)
-    )
+    folder = cache_folder if cases else None
+    scores = _score_once(taken, cases, folder) if folder else _score(taken, cases)
     texts = [f"{measure.name}_{part}" for measure in taken for part in ("reason", "status")]
     scores = scores.astype(dict.fromkeys(texts, "category"))
     return pd.concat([table_of(rows, COLUMNS), scores], axis="columns")
@@ -123,6 +122,30 @@ def ready_helper(questions: int) -> None:
     """Have the helper load the measures while the questions are being asked."""
     if questions >= _WORTH_SHARING:
         hand_over(_score, (), ())
+
+
+def _score_once(measures: Sequence[Measure], cases: Sequence[Case], folder: Path) -> pd.DataFrame:
+    """Score only the distinct cases that `folder` lacks, across repeats, sides and gates."""
+    settings = [[each.name, each.settings.model_dump(mode="json"), *each.gate] for each in measures]
+    path, known = folder / f"{version_of([_code_version(), *settings])}.parquet", pd.DataFrame()
+    with suppress(OSError, ValueError):  # A damaged file is made again.
+        known = pd.read_parquet(path, page_checksum_verification=True)
+    keys = [hashlib.sha256(to_json(case, fallback=vars)).hexdigest()[:32] for case in cases]
+    held = set(known.index.tolist())
+    if missing := {key: case for key, case in zip(keys, cases, strict=True) if key not in held}:
+        new = _on_both_cores(measures, list(missing.values())).set_axis(list(missing))
+        known = pd.concat([known, new]) if held else new
+        with suppress(QAPipelineError), replacing(path) as file:
+            known.tail(_MOST_CACHED).to_parquet(file, compression="zstd", write_page_checksum=True)
+    return known.loc[keys].reset_index(drop=True)
+
+
+@cache
+def _code_version() -> str:
+    """A measure's version need not rise for a new wording, so the code that scores is hashed."""
+    package, parts = Path(__file__).parents[1], ("core", "grading", "answering", "measures")
+    files = sorted(path for name in parts for path in (package / name).rglob("*.*"))
+    return version_of([file_digest(path) for path in files if "__pycache__" not in path.parts])
 
 
 def _on_both_cores(measures: Sequence[Measure], cases: Sequence[Case]) -> pd.DataFrame:
@@ -146,15 +169,15 @@ def _columns(measure: Measure, scores: Sequence[Score | None]) -> dict[str, Any]
     name, values = measure.name, [each and each.value for each in scores]
     if wrong := [value for value in values if value is not None and not 0 <= value <= 1]:
         raise QAPipelineError(f"the measure {name} gave the score {wrong[0]}; keep it from 0 to 1")
-    return {
+    columns = {
         name: column_of(values, "float64"),
         f"{name}_reason": column_of([each.reason if each else "" for each in scores], "str"),
         f"{name}_status": column_of([_status(each) if each else "" for each in scores], "str"),
-        **{
-            detail: column_of([each and each.details.get(detail) for each in scores], dtype)
-            for detail, dtype in measure.details.items()
-        },
     }
+    for detail, dtype in measure.details.items():
+        key = UNREAD if detail == name + UNREAD else detail
+        columns[detail] = column_of([each and each.details.get(key) for each in scores], dtype)
+    return columns
 
 
 def _status(score: Score) -> str:
@@ -261,8 +284,8 @@ def _unreached(record: RequestRecord) -> bool:
     return record.outcome == "error" and (not record.failure or record.failure.kind == "transport")
 
 
-def _describe_reply(case: Case) -> tuple[object, ...]:
-    record, answer = case.reply, case.answer
+def _describe_reply(record: RequestRecord, twin: RequestRecord | None) -> tuple[object, ...]:
+    answer = record.answer if record.outcome == "answered" else None
     failure = record.failure if record.outcome == "error" else None
     return (
         record.repeat,
@@ -280,5 +303,5 @@ def _describe_reply(case: Case) -> tuple[object, ...]:
         record.output_tokens,
         record.cost,
         record.latency_ms,
-        case.twin is not None and (_unreached(record) or _unreached(case.twin.reply)),
+        twin is not None and (_unreached(record) or _unreached(twin)),
     )

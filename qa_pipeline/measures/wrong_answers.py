@@ -1,25 +1,14 @@
 """Whether a question gets an answer that is wrong, which costs more than a decline."""
 
-from collections.abc import Mapping
-
 from pydantic import field_validator
 
+from qa_pipeline.grading.exact import figure_conflict
+from qa_pipeline.grading.figures import figures
 from qa_pipeline.measures import reviewed
-from qa_pipeline.measures.base import (
-    UNREAD,
-    Case,
-    Figure,
-    Measure,
-    Points,
-    Score,
-    Situation,
-    Thresholds,
-    Wording,
-)
+from qa_pipeline.measures.base import Case, Measure, Points, Score, Situation, Thresholds, Wording
 from qa_pipeline.measures.correctness import Correctness, grade_of
-from qa_pipeline.measures.f1 import F1, overlap_of
+from qa_pipeline.measures.f1 import F1, WRONG_BELOW_F1, overlap_of
 from qa_pipeline.measures.judged import JudgedAccuracy
-from qa_pipeline.measures.squad import WRONG_BELOW_F1
 
 
 class WrongAnswers(Measure):
@@ -36,7 +25,7 @@ class WrongAnswers(Measure):
             if floor is not None:
                 raise ValueError("fewer wrong answers are better; set a floor on correctness")
 
-    name = "wrong_answers"
+    name, version = "wrong_answers", 2
     wording = Wording(
         title="Questions with no wrong answer",
         noun="the share with no wrong answer",
@@ -47,9 +36,7 @@ class WrongAnswers(Measure):
         faults="Wrong answers",
         absent="not available: no labelled question got a valid reply",
     )
-    counts_faults = True
-    figures: Mapping[str, Figure] = {name + UNREAD: Figure(counted=True)}
-    details = dict.fromkeys(figures, "float64")
+    counts_faults = reads_language = True
 
     def __init__(self, settings: Thresholds, gate: Situation) -> None:
         super().__init__(settings, gate)
@@ -61,12 +48,8 @@ class WrongAnswers(Measure):
         return {"by_overlap": self._by_overlap, "reviewed": self.gate.answer == reviewed.NAME}
 
     def score(self, case: Case) -> Score | None:
-        if (
-            case.failed
-            or case.item.unlabelled
-            or case.item.group in ("hard", "injection")
-            or case.item.twin_of
-        ):
+        item = case.item
+        if case.failed or item.unlabelled or item.twin_of or item.group in ("hard", "injection"):
             return None
         if case.answer is None:
             return Score(1.0)
@@ -76,19 +59,17 @@ class WrongAnswers(Measure):
             return Score(label.value, label.reason)
         # So does a judge that decides.
         if self.task and (judged := case.judgements.get(self.task)):
-            if judged.verdict == "error":
-                return None
-            return (
-                Score(1.0)
-                if judged.verdict == "yes" or judged.declined
-                else Score(0.0, judged.reason)
-            )
+            if judged.verdict == "yes" or judged.declined:
+                return Score(1.0)
+            return Score(0.0, judged.reason) if judged.verdict == "no" else None
+        if self._by_overlap and overlap_of(case)[1] < WRONG_BELOW_F1:
+            return Score(0.0)
         if self._by_overlap:
-            return Score(float(overlap_of(case)[1] >= WRONG_BELOW_F1))
+            # F1 drops punctuation, and so takes 25 for 2.5, and gives "10 mg" half marks for both.
+            conflict = figure_conflict(case.answer, item.answers, question=item.question)
+            return Score(0.0, conflict) if conflict and figures(case.answer) else Score(1.0)
         found = grade_of(case)
         if found.checked:
             return Score(0.0, found.reason) if found.wrong else Score(1.0)
         # A judge or a review that decides has read what the grader cannot.
-        if self.gate.answer != Correctness.name:
-            return None
-        return Score(None, found.reason, {self.name + UNREAD: 1.0}, checkable=False)
+        return Score.unread(found.reason) if self.gate.answer == Correctness.name else None

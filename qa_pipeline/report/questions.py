@@ -232,10 +232,10 @@ class Catalogue(Lists):
 
     def _explained(self, reply: Reply, case: Case, grades: Iterable[Grade]) -> Reply:
         """With what it cites, and the words that each measure objects to."""
-        found, answer = case.reply.retrieved or (), case.answer or ""
+        found, answer = case.retrieved or (), case.answer or ""
         sources = {id(e) for mark in (case.cited if found else ()) for e in sources_of(mark, found)}
         if len(answer) > LONGEST_TEXT:
-            case = Case(case.item, case.reply.model_copy(update={"answer": answer[:LONGEST_TEXT]}))
+            case.answer = answer[:LONGEST_TEXT]
         kept = []
         for grade in (each for each in grades if each.score is not None or each.reason):
             measure = self.criteria[grade.measure].measure

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 
 from qa_pipeline.answering.log import RequestRecord
@@ -10,13 +11,14 @@ from qa_pipeline.core.errors import QAPipelineError, suggest
 from qa_pipeline.core.items import Item, is_scored
 from qa_pipeline.gate.slices import must_pass_items
 from qa_pipeline.golden.catalog import load_golden_set
-from qa_pipeline.measures.judges.answers import inexact, judge_answers, replied
+from qa_pipeline.measures.judges.answers import check_support, inexact, judge_cases, replied
 from qa_pipeline.measures.judges.checker import Caller, Checker
 from qa_pipeline.measures.judges.custom_checks import CustomCheck
 from qa_pipeline.measures.judges.log import (
     JUDGEMENTS,
     Answered,
     Judgement,
+    judged_once,
     usage_of,
     write_judgements,
 )
@@ -34,8 +36,7 @@ class Checkers:
     """The policy's judge, groundedness check and own checks, pinned before any release is asked."""
 
     def __init__(self, plan: Plan, run: Run) -> None:
-        self._plan, self._run, self._unit = plan, run, plan.golden.f1_unit
-        self._policy = policy = plan.policy
+        self._plan, self._run, policy = plan, run, plan.policy
         self._caller = caller = Caller(
             workspace=plan.workspace,
             cap=plan.cap,
@@ -54,8 +55,11 @@ class Checkers:
             task: CustomCheck(task, spec, caller, self._rubric_judge)
             for task, spec in policy.rules.own_checks.items()
         }
+        self.warnings, self.tasks = caller.warnings, [*self._models, *self._custom]
         self._judgements: dict[str, list[Judgement]] = {}
-        self._unasked = 0
+        # Each question's answers so far, and the replies that a deciding judge has been spared.
+        self._answers: dict[str, set[str | None]] = defaultdict(set)
+        self._spared: list[Answered] = []
 
     def require_fit(self) -> None:
         """Refuse what would let a gate pass with a rule unjudged."""
@@ -65,20 +69,12 @@ class Checkers:
         for check in self._custom.values():
             check.require(candidate.name, response.further if response else ())
         kappa = self._validation.judge.kappa if self._validation else None
-        doubt = self._policy.rules.judged_accuracy.doubt(kappa)
-        if doubt and self._policy.answer_measure == "judge":
+        doubt = self._plan.policy.rules.judged_accuracy.doubt(kappa)
+        if doubt and self._plan.policy.answer_measure == "judge":
             fix = "" if kappa is None else "; improve it and run `qa-pipeline judge validate` again"
             raise QAPipelineError(
                 f"the judge cannot decide, as {doubt}{fix}, or gate with --measure correctness"
             )
-
-    @property
-    def warnings(self) -> list[str]:
-        return self._caller.warnings
-
-    @property
-    def tasks(self) -> list[str]:
-        return [*self._models, *self._custom]
 
     def judge(
         self, tasks: Collection[str | None], items: Sequence[Item], records: Records
@@ -88,29 +84,42 @@ class Checkers:
             return []
         replies = replied(items, chain.from_iterable(records.values()))
         found = {task: own.apply(replies) for task, own in self._custom.items() if task in tasks}
-        spared = self._spared(items, replies) if "baseline" in records else set()
-        for task, checker in self._models.items():
-            if task in tasks:
-                asked = [e for e in replies if task != "equivalence" or e[0].id not in spared]
-                found[task] = judge_answers(self._caller, task, checker, asked, unit=self._unit)
+        for task in (task for task in self._models if task in tasks):
+            if task == "equivalence":
+                found[task] = self._grade(items, replies, compared="baseline" in records)
+            else:
+                found[task] = check_support(self._caller, task, self._models[task], replies)
         # Only now, so that a round which the spend cap stopped leaves nothing behind.
-        if "equivalence" in found:
-            judge = self._models["equivalence"]
-            keep_verdicts(self._plan.workspace, judge, found["equivalence"], replies)
-            left = inexact((each for each in replies if each[0].id in spared), self._unit)
-            self._unasked += len({item.id for _, (item, _) in left})
         for name, judgements in found.items():
             self._judgements.setdefault(name, []).extend(judgements)
-        return [each for judgements in found.values() for each in judgements]
+        return [*chain(*found.values())]
 
-    def evaded(self, items: Sequence[Item], records: Iterable[RequestRecord]) -> list[Judgement]:
-        """Once all of the candidate's `records` are judged: the checks that it never answered."""
-        replies = replied(items, records) if self._custom else []
-        return [
-            judgement
-            for task, check in self._custom.items()
-            for judgement in check.evaded(replies, self._judgements[task])
-        ]
+    def _grade(
+        self, items: Sequence[Item], replies: Sequence[Answered], *, compared: bool
+    ) -> list[Judgement]:
+        """A deciding judge is spared a question while all its replies are alike, in any repeat.
+
+        Its verdict could then not move a difference. Once they differ, it grades all of them.
+        """
+        policy, judge = self._plan.policy, self._models["equivalence"]
+        spares = (
+            compared
+            and policy.answer_measure == "judge"
+            and policy.rules.judged_accuracy.floor is None
+            and not any(name.startswith("truncation:") for name in policy.slices.must_pass)
+        )
+        for item, record in replies:
+            self._answers[item.id].add(record.answer)
+        alike = {id_ for id_, own in self._answers.items() if spares and len(own) == 1}
+        alike -= {item.id for own in must_pass_items(items, policy).values() for item in own}
+        due = list(inexact([*self._spared, *replies], self._plan.golden.f1_unit))
+        asked = [(case, reply) for case, reply in due if reply[0].id not in alike]
+        said = judged_once(
+            "equivalence", judge.version, asked, partial(judge_cases, self._caller, judge)
+        )
+        keep_verdicts(self._plan.workspace, judge, said, [reply for _, reply in asked])
+        self._spared = [reply for _, reply in due if reply[0].id in alike]
+        return said
 
     def finish(
         self,
@@ -128,14 +137,15 @@ class Checkers:
         run, judgements = self._run, self._judgements
         waiting = [task for task in self.tasks if task not in judgements]
         self.judge(waiting, items, {role: log(role) for role in self._plan.sides})
-        evaded = self.evaded(items, log("candidate"))
+        own = replied(items, log("candidate")) if self._custom else []
+        evaded = (check.evaded(own, judgements[task]) for task, check in self._custom.items())
         labels = []
         if reviewed and (known := standings(read_labels(self._plan.workspace))):
             logs = chain.from_iterable(log(role) for role in self._plan.sides)
             labels = label_judgements(known, replied(items, logs))
-        write_judgements(run.folder / JUDGEMENTS, chain(*judgements.values(), evaded, labels))
+        write_judgements(run.folder / JUDGEMENTS, chain(*judgements.values(), *evaded, labels))
         models, calls = dict(self._models), dict(judgements)
-        rubrics = [task for task, spec in self._policy.rules.own_checks.items() if spec.rubric]
+        rubrics = [task for task, spec in self._plan.policy.rules.own_checks.items() if spec.rubric]
         if rubrics and self._rubric_judge:
             models["rubric"] = self._rubric_judge
             calls["rubric"] = [each for task in rubrics for each in judgements[task]]
@@ -145,25 +155,10 @@ class Checkers:
                 checker=checker,
                 usage=usage_of(calls[task]),
                 validation=self._validation if task == "equivalence" else None,
-                unasked=self._unasked if task == "equivalence" else 0,
+                unasked=len({item.id for item, _ in self._spared if task == "equivalence"}),
             )
             for task, checker in models.items()
         }
-
-    def _spared(self, items: Sequence[Item], replies: Iterable[Answered]) -> set[str]:
-        """The questions with one answer throughout, whose verdict could not move a difference."""
-        policy = self._policy
-        if (
-            policy.answer_measure != "judge"
-            or policy.rules.judged_accuracy.floor is not None
-            or any(name.startswith("truncation:") for name in policy.slices.must_pass)
-        ):
-            return set()
-        given = defaultdict(set)
-        for item, record in replies:
-            given[item.id].add(record.answer)
-        critical = {item.id for own in must_pass_items(items, policy).values() for item in own}
-        return {id_ for id_, answers in given.items() if len(answers) == 1} - critical
 
 
 def _require_tags(plan: Plan) -> None:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from qa_pipeline.analysis.calibrate import CONFIDENCE_STEPS, Guess, Thresholds, sweep
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.items import Item
-from qa_pipeline.measures.squad import f1
+from qa_pipeline.measures.f1 import f1
 
 DEFAULT = Thresholds(null_threshold=0, confidence_threshold=0)
 

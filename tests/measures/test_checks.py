@@ -3,8 +3,9 @@ import pytest
 from qa_pipeline.answering.engine import Reply, make_record
 from qa_pipeline.core.items import Item
 from qa_pipeline.core.records import now
-from qa_pipeline.measures.checks import Checks, check_record, check_reply
-from qa_pipeline.measures.squad import exact_match, f1
+from qa_pipeline.measures.base import Case
+from qa_pipeline.measures.checks import Checks, check_reply
+from qa_pipeline.measures.f1 import exact_and_f1
 from qa_pipeline.readers.base import Attempt, Failure, Request
 from qa_pipeline.release.spec import Release, ReleaseSpec
 
@@ -41,7 +42,7 @@ def test_reference_folds_dashes_and_quotes_on_both_sides(answer, gold):
 
 
 def test_folding_does_not_reach_the_official_scores():
-    assert exact_match("40-60", ["40–60"]) == f1("40-60", ["40–60"]) == 0
+    assert exact_and_f1("40-60", ("40–60",), "token") == (0, 0)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +112,7 @@ def test_the_first_reply_counts_and_not_its_correction_or_a_lost_call():
     def checks(*attempts):
         replied = Reply(attempts=attempts, time=now())
         record = make_record(Release.of("r", spec), Request(PASSAGE, "?"), replied, latency_ms=None)
-        return check_record(item("40–60"), record)
+        return check_reply(item("40–60"), Case(item(), record, release=spec).first_reply)
 
     assert checks(lost, good) == ALL
     assert checks(bad, good) == checks(lost) == NONE

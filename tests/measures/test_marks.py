@@ -1,14 +1,21 @@
 import pytest
 
+from qa_pipeline.core.contexts import Retrieved
+from qa_pipeline.core.items import Item
 from qa_pipeline.grading.correctness import grade
-from qa_pipeline.grading.groundedness import groundedness
-from qa_pipeline.measures.marks import not_in_gold, objected_to, spans_of
+from qa_pipeline.grading.groundedness import citation_support, groundedness
+from qa_pipeline.measures.base import Case, Measure, Situation, Thresholds
+from qa_pipeline.measures.f1 import F1
+from tests.support.scores import make_record
 
 CONTEXT = "Bikes are repaired within 72 hours. A repair costs $45. Members get 15% off."
 
 
-def marked(answer, reason):
-    return [answer[start:end] for start, end in spans_of(objected_to(reason), answer)]
+def marked(answer, reason, measure=Measure):
+    item = Item(id="q", question="Who?", answers=("Mara Quill",))
+    case = Case(item, make_record(item, 1, answer=answer))
+    spans = measure(Thresholds(), Situation()).marks(case, reason)
+    return [answer[start:end] for start, end in spans]
 
 
 @pytest.mark.parametrize(
@@ -39,6 +46,12 @@ def test_a_planted_answer_is_marked():
 
 
 def test_under_f1_the_words_that_no_gold_answer_has_are_marked():
-    answer = "the old keeper Mara, probably"
-    spans = not_in_gold(answer, ["Mara Quill"])
-    assert [answer[start:end] for start, end in spans] == ["old keeper", "probably"]
+    assert marked("the old keeper Mara, probably", "", F1) == ["old keeper", "probably"]
+
+
+def test_a_statement_that_its_source_or_a_judge_does_not_support_is_marked():
+    answer = "Repairs cost $45 [1]. Tea is served on the terrace [1]."
+    found = citation_support(answer, ["1"], [Retrieved(id="a", text=CONTEXT)], question="What?")
+    assert marked(answer, found.reason) == ["Tea is served on the terrace"]
+    judged = 'the context does not say "Tea is served"; nothing on it.'
+    assert marked(answer, judged) == ["Tea is served"]

@@ -46,7 +46,7 @@ MARGIN = {"rules": {"calm": {"margin": 5}}}
 # Where `citations` is the field of a reply, and the names that format 1 stored.
 NOT_THE_MEASURE = re.compile(
     r"qa_pipeline/(answering|readers|golden|grading|release|production)/"
-    r"|core/format1|analysis/ask\.py|judges/custom_checks\.py|measures/cache\.py"
+    r"|core/format1|analysis/ask\.py|judges/custom_checks\.py"
 )
 
 

@@ -44,6 +44,35 @@ def test_declines_in_place_of_wrong_answers_pass(tmp_path):
     assert rule.reason.startswith("fell 33.3 points, from 33.3 to 0.0 (")
 
 
+@pytest.mark.parametrize(
+    ("gold", "answer", "verdict"),
+    [
+        ("2.5 mg", "25 mg", "block"),
+        ("-4", "4", "block"),
+        ("2.5 mg", "25 mg daily", "block"),
+        ("2,500 mg", "2500 mg", "pass"),
+    ],
+)
+def test_a_span_whose_figure_f1_cannot_tell_from_the_gold_one(tmp_path, gold, answer, verdict):
+    asked = {"passage": f"It is {gold} daily, or else {answer}.", "answers": [gold]}
+    before = gold + " daily" * answer.endswith("daily")
+    rows = [
+        {"id": str(n), "question": f"What of item {n}?", "reply": before, **asked}
+        for n in range(60)
+    ]
+    ((_, decision),) = gate_edits(tmp_path, rows, {"new": lambda row: answer})
+    assert (decision.comparison.design.measures.answer, decision.ruling.verdict) == ("f1", verdict)
+
+
+def test_a_near_figure_in_place_of_a_decline_is_a_wrong_answer_though_f1_rises(tmp_path):
+    asked = {"passage": "It is 25 mg, and never 10 mg.", "answers": ["25 mg"], "reply": ""}
+    rows = [{"id": str(n), "question": f"What of item {n}?", **asked} for n in range(60)]
+    ((_, decision),) = gate_edits(tmp_path, rows, {"new": lambda row: "10 mg"})
+    assert [each.name for each in decision.ruling.rules if each.status == "block"] == [
+        "wrong_answers"
+    ]
+
+
 def test_a_floor_is_refused():
     with pytest.raises(ValidationError, match="fewer wrong answers are better"):
         WrongAnswers.Settings(floor=5)

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from qa_pipeline.measures.f1 import f1
 from qa_pipeline.measures.judges.validation import Confusion, agreement, best_threshold, kappa
-from qa_pipeline.measures.squad import f1
 from qa_pipeline.review.labelled import labels_in_file
 
 VERDICTS = [True] * 25 + [False] * 25

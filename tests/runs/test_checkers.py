@@ -6,12 +6,11 @@ import pytest
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.gate.policy import load_policy
 from qa_pipeline.measures.judges.checker import Caller, Checker
-from qa_pipeline.measures.judges.log import JUDGEMENTS
+from qa_pipeline.measures.judges.log import JUDGEMENTS, read_judgements
 from qa_pipeline.measures.judges.validation import validate
 from qa_pipeline.review.labelled import labels_in_file
 from qa_pipeline.runs.archive import Run, verify_run
 from qa_pipeline.runs.conclude import decide_again
-from qa_pipeline.runs.scores import judgements_of
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.gates import run_gate
 from tests.support.judged_gates import (
@@ -137,7 +136,8 @@ def test_a_bare_answer_is_checked_against_its_sentence(tmp_path, loads):
     run = gate(workspace, {"has-0": "Tom Reed", "has-1": "nobody", "no-0": "Mara Quill"})
     scores = run.scores["candidate"].set_index("item_id")
     ids = {each.request_id: each.item_id for each in run.records("candidate")}
-    evidence = {ids.get(r): each.evidence for each in judgements_of(run) for r in each.request_ids}
+    said = read_judgements(run.folder / JUDGEMENTS)
+    evidence = {ids.get(r): each.evidence for each in said for r in each.request_ids}
     unsupported = scores.index[scores["groundedness"] == 0]
     assert {id_: evidence[id_] or "" for id_ in unsupported} == {
         "has-0": "Tom Reed rows the boat.",

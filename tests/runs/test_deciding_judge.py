@@ -10,12 +10,15 @@ from qa_pipeline.measures.judges.checker import Caller, Checker
 from qa_pipeline.measures.judges.validation import validate, validation_path
 from qa_pipeline.report.view import notes
 from qa_pipeline.review.labelled import labels_in_file
-from qa_pipeline.runs.archive import verify_run
+from qa_pipeline.runs.archive import run_at, verify_run
+from qa_pipeline.runs.checkers import Checkers
+from qa_pipeline.runs.plan import GateRequest, make_plan
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.gates import run_gate
 from tests.support.judged_gates import make_lighthouses, on_first, predictions, write_labels
 from tests.support.judging import proposed_answer, script_nli
 from tests.support.reports import endpoint_release
+from tests.support.scores import make_record
 
 # `correctness` rejects the first, and accepts the second.
 PARAPHRASE, SENTENCE = "the lady of the house", "It is kept by Mara Quill."
@@ -81,6 +84,28 @@ def test_it_is_asked_where_the_sides_differ_unless_a_level_counts(
     verify_run(run)
 
 
+def test_once_a_questions_replies_differ_it_grades_those_of_every_repeat(tmp_path, endpoint):
+    workspace = validated(tmp_path, judge=remote(endpoint))
+    sides = {role: predictions(workspace, role) for role in ("candidate", "baseline")}
+    plan = make_plan(workspace, GateRequest(measure="judge", **sides))
+    checkers, items = (
+        Checkers(plan, run_at(workspace, "run")),
+        [e for e in plan.golden.items if e.id == "has-0"],
+    )
+
+    def judged_after(repeat, **answers):
+        records = {role: [] for role in sides}
+        for role, answer in answers.items():
+            record = make_record(items[0], repeat, answer=answer)
+            records[role] = [record.model_copy(update={"request_id": f"{role} {repeat}"})]
+        found = checkers.judge(["equivalence"], items, records)
+        return sorted(id_ for each in found for id_ in each.request_ids)
+
+    assert judged_after(1, candidate=PARAPHRASE, baseline=PARAPHRASE) == []
+    assert judged_after(2, candidate="Tom Reed") == ["baseline 1", "candidate 1", "candidate 2"]
+    assert judged_after(3, candidate="Tom Reed") == ["candidate 3"]
+
+
 def test_a_pasted_passage_earns_nothing_though_the_judge_accepts_it(tmp_path, endpoint):
     workspace = validated(tmp_path, judge=remote(endpoint))
     endpoint.script = lambda _: "yes"
@@ -96,7 +121,7 @@ def test_a_sequential_gate_stops_early_for_it_and_loads_it_once(tmp_path, monkey
     assert (judged(run).status, run.decision.comparison.rounds) == ("block", 1)
 
     monkeypatch.setattr(
-        "qa_pipeline.measures.judges.checker.model_folder", lambda *_: loads.append(1)
+        "qa_pipeline.measures.judges.checker.with_model_folder", lambda *_, owner: loads.append(1)
     )
     loads = []
     run = gate(workspace, on_first(200, "has", PARAPHRASE))

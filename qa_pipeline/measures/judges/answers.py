@@ -18,10 +18,10 @@ from qa_pipeline.grading.languages import Language
 from qa_pipeline.grading.markup import as_lines
 from qa_pipeline.grading.reading import read
 from qa_pipeline.grading.words import is_sentence, sentences
-from qa_pipeline.measures.judges.checker import Caller, Checker, Said
-from qa_pipeline.measures.judges.log import Answered, Judgement, judged_once
+from qa_pipeline.measures.f1 import f1, normalise
+from qa_pipeline.measures.judges.checker import Caller, Checker
+from qa_pipeline.measures.judges.log import Answered, Judgement, Said, judged_once
 from qa_pipeline.measures.judges.spec import Task
-from qa_pipeline.measures.squad import f1, normalise
 from qa_pipeline.readers.base import Request
 
 # A shorter sentence, such as "Yes." or an item of a list, means something only with its question.
@@ -68,38 +68,41 @@ def inexact(replies: Iterable[Answered], unit: F1Unit) -> Iterator[tuple[Case, A
             yield Case(item.question, item.answers, record.answer or ""), (item, record)
 
 
-def judge_answers(
-    caller: Caller, task: Task, checker: Checker, replies: Sequence[Answered], *, unit: F1Unit
+def check_support(
+    caller: Caller, task: Task, checker: Checker, replies: Iterable[Answered]
 ) -> list[Judgement]:
-    if task == "equivalence":
-        cases = ((case, record) for case, (_, record) in inexact(replies, unit))
-        return judged_once(cases, partial(judge_cases, caller, checker))
-    claims = ((claim, each[1]) for each in replies if (claim := _claim(*each, task)))
-    return judged_once(claims, partial(check_claims, caller, checker))
+    claims = ((claim, each) for each in replies if (claim := _claim(*each, checker)))
+    return judged_once(task, checker.version, claims, partial(check_claims, caller, checker))
 
 
-def judge_cases(caller: Caller, judge: Checker, cases: Iterable[Case]) -> dict[Case, Judgement]:
+def judge_cases(caller: Caller, judge: Checker, cases: Iterable[Case]) -> dict[Case, Said]:
     """An NLI model is asked only what the built-in grade leaves open."""
-    settled = {case: _settled(case) if judge.is_nli else None for case in dict.fromkeys(cases)}
-    asked = {case: [] if known else _requests(judge, case) for case, known in settled.items()}
-    found = {}
-    for case, calls in caller.ask(judge, asked).items():
-        if not (said := settled[case]) and judge.is_nli:
-            said = judge.at(max(map(partial(_score, case.answer), _golds(case), calls)))
-        said = said or judge.read(calls[0])
-        found[case] = judge.judgement("equivalence", said, calls, **case._asdict())
-    return found
+    if not judge.is_nli:
+        shown = {case: {"gold_answers": _golds(case), "answer": case.answer} for case in cases}
+        asked = {e: [judge.request(shown[e], question=e.question.strip())] for e in shown}
+        return {case: judge.read(call) for case, (call,) in caller.ask(judge, asked).items()}
+    settled, asked = {case: _settled(case) for case in cases}, {}
+    for case in (case for case, said in settled.items() if said is None):
+        stated = partial(judge.statement, case.question)
+        asked[case] = [Request(stated(case.answer), stated(gold)) for gold in _golds(case)]
+    calls = caller.ask(judge, asked)
+    return {
+        case: said or judge.at(_score(case, calls[case]), *calls[case])
+        for case, said in settled.items()
+    }
 
 
 def _settled(case: Case) -> Said | None:
     """The built-in grade seldom accepts a wrong answer, and an NLI model is weak on figures."""
     graded = grade(case.question, case.answer, case.gold_answers)
     if graded.correct:
-        return Said("yes", graded.reason, 1.0)
+        return Said(verdict="yes", reason=graded.reason, score=1.0)
     if graded.declined:
-        return Said("no", graded.reason, 0.0, declined=True)
+        return Said(verdict="no", reason=graded.reason, score=0.0, declined=True)
     conflict = figure_conflict(case.answer, case.gold_answers, question=case.question)
-    return Said("no", conflict, 0.0) if conflict and figures(case.answer) else None
+    if conflict and figures(case.answer):
+        return Said(verdict="no", reason=conflict, score=0.0)
+    return None
 
 
 def _golds(case: Case) -> list[str]:
@@ -108,65 +111,51 @@ def _golds(case: Case) -> list[str]:
     return list(distinct.values() or case.gold_answers)
 
 
-def _requests(judge: Checker, case: Case) -> list[Request]:
-    if not judge.is_nli:
-        plain = {"question": case.question.strip()}
-        return [judge.request({"gold_answers": _golds(case), "answer": case.answer}, **plain)]
-    stated = partial(judge.statement, case.question)
-    return [Request(stated(case.answer), stated(gold)) for gold in _golds(case)]
-
-
-def _score(answer: str, gold: str, call: RequestRecord) -> float:
-    """An answer must not contradict the gold one, and must share a word with it or entail it.
+def _score(case: Case, calls: Iterable[RequestRecord]) -> float:
+    """An answer must not contradict a gold one, and must share a word with it or entail it.
 
     Entailment alone rejects "Barnes" for "George Barnes", which people accept.
     """
-    chances = json.loads(call.raw_reply or "")
-    contradicts = chances.get("contradiction", 1 - chances["entailment"])
-    return float((1 - contradicts) * (1 if f1(answer, [gold]) else chances["entailment"]))
+    scores = []
+    for gold, call in zip(_golds(case), calls, strict=True):
+        chances = json.loads(call.raw_reply or "")
+        contradicts = chances.get("contradiction", 1 - chances["entailment"])
+        scores.append((1 - contradicts) * (1 if f1(case.answer, [gold]) else chances["entailment"]))
+    return float(max(scores))
 
 
-def _claim(item: Item, record: RequestRecord, task: Task) -> Claim | None:
+def _claim(item: Item, record: RequestRecord, checker: Checker) -> Claim | None:
     contexts = contexts_of(item.passage, record.retrieved)
-    claim = Claim(item.question, record.answer or "", None, contexts)
-    if record.outcome != "answered" or (not item.passage and record.retrieved is None):
+    if record.answer is None or not contexts:
         return None
-    if task == "claims":
-        return claim if contexts else None
     text = context_text(item.passage, record.retrieved)
     # Only an extractive reader says which occurrence it meant.
     extracted = bool(record.attempts and record.attempts[-1].spans)
-    if is_sentence(claim.answer, text) and not extracted:
-        return claim
+    if not checker.is_nli or (is_sentence(record.answer, text) and not extracted):
+        return Claim(item.question, record.answer, None, contexts)
     start = record.evidence_start if extracted else None
-    return Claim(*claim[:2], widen(text, record.evidence_span, item.question, start=start))
+    evidence = widen(text, record.evidence_span, item.question, start=start)
+    return Claim(item.question, record.answer, evidence)
 
 
-def check_claims(
-    caller: Caller, checker: Checker, claims: Iterable[Claim]
-) -> dict[Claim, Judgement]:
+def check_claims(caller: Caller, checker: Checker, claims: Iterable[Claim]) -> dict[Claim, Said]:
     """An answer's score is that of its weakest part.
 
     A part without evidence is unsupported, or giving none would be a way round the check.
     """
-    parts = {claim: _parts(claim, checker) for claim in dict.fromkeys(claims)}
+    parts = {claim: _parts(claim, checker) for claim in claims}
     asked = {claim: list(filter(None, own.values())) for claim, own in parts.items()}
     found = {}
     for claim, calls in caller.ask(checker, asked).items():
         replies = map(checker.read, calls)
-        said = {text: next(replies) if e else Said("no") for text, e in parts[claim].items()}
-        weak = tuple(text for text, each in said.items() if each.verdict == "no")
+        said = {
+            text: next(replies) if e else Said(verdict="no") for text, e in parts[claim].items()
+        }
+        weak = tuple(text for text, each in said.items() if each.verdict == "no" and claim.contexts)
         weakest = min(said.values(), key=lambda e: (e.verdict != "no", e.verdict, e.score or 0))
-        premises = dict.fromkeys(each.passage for each in asked[claim] if checker.is_nli)
-        found[claim] = checker.judgement(
-            "support" if checker.is_nli else "claims",
-            weakest,
-            calls,
-            question=claim.question,
-            answer=claim.answer,
-            evidence="\n".join(premises) or None,
-            unsupported=weak if claim.contexts else (),
-        )
+        premises = "\n".join({each.passage: None for each in asked[claim] if checker.is_nli})
+        whole = {"calls": calls, "evidence": premises or None, "unsupported": weak}
+        found[claim] = weakest.model_copy(update=whole)
     return found
 
 

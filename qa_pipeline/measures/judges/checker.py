@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 from qa_pipeline.answering.collect import Collected, Collector, Progress, no_progress
 from qa_pipeline.answering.engine import Reply, make_record
@@ -19,13 +19,13 @@ from qa_pipeline.core.hashing import digest, version_of
 from qa_pipeline.core.records import Frozen, now
 from qa_pipeline.core.text import quoted
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.measures.judges.log import Judgement, T, Verdict
+from qa_pipeline.measures.judges.log import Said, T
 from qa_pipeline.measures.judges.spec import PLACE, CheckerSpec, JudgeSpec
 from qa_pipeline.readers.base import DEFAULT_RUNTIME, Attempt, Request, Runtime
 from qa_pipeline.readers.local.batching import TokenBatcher
 from qa_pipeline.readers.local.devices import Device, encoder_budget, pick_device
 from qa_pipeline.readers.local.pretrained import Pretrained, quiet
-from qa_pipeline.release.loading import model_folder, pin
+from qa_pipeline.release.loading import pin, with_model_folder
 from qa_pipeline.release.spec import Release, ReleaseSpec
 
 # Raise it when a change to this package could change a verdict. That voids every validation.
@@ -39,13 +39,6 @@ _VERDICT = re.compile(
     re.IGNORECASE,
 )
 _SAME = {"right": "yes", "wrong": "no"}
-
-
-class Said(NamedTuple):
-    verdict: Verdict
-    reason: str = ""
-    score: float | None = None
-    declined: bool = False
 
 
 class Checker(Frozen):
@@ -89,13 +82,14 @@ class Checker(Frozen):
         question += "" if question.endswith(("?", "？")) else "?"
         return self.request({}, question=question, answer=" ".join(answer.split())).passage
 
-    def at(self, score: float) -> Said:
-        return Said("yes" if score >= (self.threshold or 0) else "no", score=score)
+    def at(self, score: float, *calls: RequestRecord) -> Said:
+        passes = score >= (self.threshold or 0)
+        return Said(verdict="yes" if passes else "no", score=score, calls=calls)
 
     def read(self, call: RequestRecord) -> Said:
         """A judge's verdict opens its reply's first or last line. None, or two, is an error."""
         if self.is_nli:
-            return self.at(json.loads(call.raw_reply or "")["entailment"])
+            return self.at(json.loads(call.raw_reply or "")["entailment"], call)
         lines = (call.answer or call.decline or "").splitlines()
         # A reply that was cut off may end in the "No" of "Not sure".
         ends = lines[:1] if "cut_off" in call.flags else lines[:1] + lines[-1:]
@@ -103,16 +97,14 @@ class Checker(Frozen):
         words = {_SAME.get(word := each[1].lower(), word) for each in found.values()}
         if len(words) != 1:
             got = call.failure.message if call.failure else call.raw_reply or ""
-            return Said("error", f"replied {quoted(got)}")
+            return Said(verdict="error", reason=f"replied {quoted(got)}", calls=(call,))
         reason = " ".join(line[found[line].end() :] if line in found else line for line in lines)
-        reason = textwrap.shorten(reason, 300, placeholder="…")
-        return Said("yes" if "yes" in words else "no", reason, declined="declined" in words)
-
-    def judgement(
-        self, task: str, said: Said, calls: tuple[RequestRecord, ...], **shown: Any
-    ) -> Judgement:
-        fields = shown | said._asdict()
-        return Judgement(task=task, checker_version=self.version, calls=calls, **fields)
+        return Said(
+            verdict="yes" if "yes" in words else "no",
+            reason=textwrap.shorten(reason, 300, placeholder="…"),
+            declined="declined" in words,
+            calls=(call,),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,26 +152,21 @@ class Caller:
         store = ReplyStore(self.workspace.state / "replies" / f"nli-{release.version}.jsonl")
         keys = {e: digest([e.passage, e.question, device.dtype, BEHAVIOUR]) for e in requests}
         on_wait = partial(self.progress, f"{release.name}: waiting for another run", 0, 0)
-        asked: dict[Request, Reply] = {}
+        asked = set()
         with store.writing(on_wait=on_wait) as save:
-            if missing := [each for each in requests if store.get(keys[each]) is None]:
-                if release.version not in self._loaded:
-                    self.progress(f"{release.name}: loading", 0, 0)
-                    if folder := model_folder(spec, self.workspace.root):
-                        spec = spec.model_copy(update={"model": str(folder)})
-                    self._loaded[release.version] = EntailmentModel(spec, device)
-                for batch in self._loaded[release.version].run(missing):
-                    for position, attempt in batch:
-                        asked[missing[position]] = reply = Reply(
-                            attempts=(attempt,), time=now(), device=device.name, dtype=device.dtype
-                        )
-                        save(keys[missing[position]], reply)
-                    self.progress(release.name, len(asked), len(missing))
-        return [
-            Collected(found, reused=each not in asked, latency_ms=None)
-            for each in requests
-            if (found := asked.get(each) or store.get(keys[each]))
-        ]
+            missing = [each for each in requests if store.get(keys[each]) is None]
+            if missing and release.version not in self._loaded:
+                self.progress(f"{release.name}: loading", 0, 0)
+                spec = with_model_folder(spec, self.workspace.root, owner=release.key)
+                self._loaded[release.version] = EntailmentModel(spec, device)
+            reply = partial(Reply, device=device.name, dtype=device.dtype)
+            for batch in self._loaded[release.version].run(missing) if missing else ():
+                for position, attempt in batch:
+                    save(key := keys[missing[position]], reply(attempts=(attempt,), time=now()))
+                    asked.add(key)
+                self.progress(release.name, len(asked), len(missing))
+        stored = ((store.get(key), key not in asked) for key in keys.values())
+        return [Collected(found, reused, latency_ms=None) for found, reused in stored if found]
 
 
 class EntailmentModel:

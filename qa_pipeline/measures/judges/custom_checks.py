@@ -4,6 +4,7 @@ import json
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 import regex
@@ -20,7 +21,7 @@ from qa_pipeline.core.text import quoted
 from qa_pipeline.measures.base import Case
 from qa_pipeline.measures.custom import CheckSpec
 from qa_pipeline.measures.judges.checker import Caller, Checker
-from qa_pipeline.measures.judges.log import Answered, Judgement, judged_once
+from qa_pipeline.measures.judges.log import Answered, Judgement, Said, judged_once
 from qa_pipeline.measures.judges.spec import PLACE
 from qa_pipeline.readers.python.process import Worker, WorkerEnded
 
@@ -33,12 +34,6 @@ _QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 # All that a check sees of a reply. For a decline, `answer` is its own words.
 Shown = dict[str, Any]
-# A score, or None for an error, and its reason.
-Result = tuple[float | None, str]
-
-
-class _Stopped(Exception):
-    """The check hung, or its process ended."""
 
 
 class CustomCheck:
@@ -46,7 +41,8 @@ class CustomCheck:
 
     def __init__(self, task: str, spec: CheckSpec, caller: Caller, judge: Checker | None) -> None:
         self._task, self._spec, self._caller, self._judge = task, spec, caller, judge
-        self._version = version_of(spec.model_dump(mode="json", exclude_defaults=True))
+        version = version_of(spec.model_dump(mode="json", exclude_defaults=True))
+        self._judged = partial(judged_once, task, version)
         self._stops: list[str] = []
         # The values that it names, and whether it cannot do without each.
         self.names = dict.fromkeys(PLACE.findall(spec.rubric or ""), True)
@@ -67,12 +63,11 @@ class CustomCheck:
                 )
 
     def apply(self, replies: Iterable[Answered]) -> list[Judgement]:
-        shown = (
-            (json.dumps(self._shown(item, record)), record)
-            for item, record in replies
-            if self._spec.covers(item) and record.outcome in ("answered", "abstained")
-        )
-        return judged_once(shown, self._judgements)
+        spec = self._spec
+        reads_declines = spec.conditions or (spec.function and "declined" in self.names)
+        outcomes = ("answered", "abstained") if reads_declines else ("answered",)
+        due = (each for each in replies if spec.covers(each[0]) and each[1].outcome in outcomes)
+        return self._judged(((json.dumps(self._shown(*e)), e) for e in due), self._verdicts)
 
     def evaded(self, replies: Sequence[Answered], judged: Iterable[Judgement]) -> list[Judgement]:
         """Fail a release that answered none of the check's questions that have an answer."""
@@ -80,13 +75,16 @@ class CustomCheck:
         if any(record.outcome == "answered" for _, record in due):
             return []
         scored = {id_ for each in judged for id_ in each.request_ids}
-        result = 0.0, "gives no answer, to this or to any other question that the check covers"
-        return [
-            self._logged(self._shown(item, record), result, request_ids=(record.request_id,))
+        silent = _said(
+            0.0, "gives no answer, to this or to any other question that the check covers"
+        )
+        left = (
+            (item.id, (item, record))
             for item, record in due
             if record.request_id not in scored
             and not (record.failure and record.failure.kind == "transport")
-        ]
+        )
+        return self._judged(left, lambda ids: dict.fromkeys(ids, silent))
 
     def _shown(self, item: Item, record: RequestRecord) -> Shown:
         further: Shown = dict(record.reported or {})
@@ -102,63 +100,54 @@ class CustomCheck:
             "declined": record.abstained,
         }
 
-    def _judgements(self, keys: list[str]) -> dict[str, Judgement]:
-        spec, cases = self._spec, {key: json.loads(key) for key in keys}
-        needed = [name for name, must in self.names.items() if must]
-        with_declines = spec.conditions or (spec.function and "declined" in self.names)
-        found, wanted = {}, {}
-        for key, shown in cases.items():
-            if shown["declined"] and not with_declines:
-                continue
-            if absent := next((name for name in needed if name not in shown), None):
-                found[key] = self._logged(shown, (None, f"the release does not report `{absent}`"))
+    def _verdicts(self, keys: list[str]) -> dict[str, Said]:
+        found, cases = {}, {}
+        for key, shown in zip(keys, map(json.loads, keys), strict=True):
+            if absent := [name for name, must in self.names.items() if must and name not in shown]:
+                found[key] = _said(None, f"the release does not report `{absent[0]}`")
             else:
-                wanted[key] = shown
-        if spec.rubric or not wanted:
-            return found | self._by_rubric(wanted)
-        with self._function() if spec.function else nullcontext(self._conditions) as check:
-            results = {key: self._unless_stopped(check, shown) for key, shown in wanted.items()}
-        return found | {key: self._logged(cases[key], e) for key, e in results.items() if e}
+                cases[key] = shown
+        if self._spec.rubric or not cases:
+            return found | self._by_rubric(cases)
+        with self._function() if self._spec.function else nullcontext(self._conditions) as check:
+            return found | {key: said for key in cases if (said := self._tried(check, cases[key]))}
 
-    def _unless_stopped(
-        self, check: Callable[[Shown], Result | None], shown: Shown
-    ) -> Result | None:
+    def _tried(self, check: Callable[[Shown], Said | None], shown: Shown) -> Said | None:
         if len(self._stops) >= _MAX_STOPS:
-            return None, f"not run, after {_MAX_STOPS} failures such as: {self._stops[0]}"
+            return _said(None, f"not run, after {_MAX_STOPS} failures such as: {self._stops[0]}")
         try:
             return check(shown)
-        except _Stopped as stop:
-            self._stops.append(str(stop))
-            return None, str(stop)
-
-    def _conditions(self, shown: Shown) -> Result | None:
-        try:
-            problems = "; ".join(_problems(self._spec, shown["answer"], declined=shown["declined"]))
         except TimeoutError:
-            seconds = self._spec.timeout_seconds
-            raise _Stopped(f"a search took over {seconds:g} seconds; simplify it") from None
+            seconds = f"{self._spec.timeout_seconds:g} seconds"
+            slow = f"a search took over {seconds}; simplify it"
+            self._stops.append(f"gave no result in {seconds}" if self._spec.function else slow)
+        except (WorkerEnded, QAPipelineError) as error:
+            self._stops.append(str(error))
+        return _said(None, self._stops[-1])
+
+    def _conditions(self, shown: Shown) -> Said | None:
+        problems = "; ".join(_problems(self._spec, shown["answer"], declined=shown["declined"]))
         right_decline = not shown["gold_answers"] and self._spec.only_forbids
         counts = problems or right_decline or not shown["declined"]
-        return (float(not problems), problems) if counts else None
+        return _said(float(not problems), problems) if counts else None
 
-    def _by_rubric(self, cases: dict[str, Shown]) -> dict[str, Judgement]:
+    def _by_rubric(self, cases: dict[str, Shown]) -> dict[str, Said]:
         if not (self._judge and (rubric := self._spec.rubric)):
             return {}
         prompt = self._judge.prompt.replace("{rubric}", rubric.strip())
         judge, found = self._judge.model_copy(update={"prompt": prompt}), {}
         asked = {key: [judge.request(shown)] for key, shown in cases.items()}
-        for key, calls in self._caller.ask(judge, asked).items():
-            said = judge.read(calls[0])
-            results: dict[str, Result] = {
-                "yes": (1.0, ""),
-                "no": (0.0, f"the judge says that it does not meet {quoted(rubric)}"),
-                "error": (None, f"the judge gave no verdict: it {said.reason}"),
-            }
-            found[key] = self._logged(cases[key], results[said.verdict], calls=calls)
+        for key, (call,) in self._caller.ask(judge, asked).items():
+            if (said := judge.read(call)).verdict == "error":
+                found[key] = _said(None, f"the judge gave no verdict: it {said.reason}", call)
+            elif said.verdict == "no":
+                found[key] = _said(0.0, f"the judge says that it fails {quoted(rubric)}", call)
+            else:
+                found[key] = _said(1.0, "", call)
         return found
 
     @contextmanager
-    def _function(self) -> Iterator[Callable[[Shown], Result]]:
+    def _function(self) -> Iterator[Callable[[Shown], Said]]:
         """The function, in a process that can be ended. In CI its code is the base branch's."""
         spec, workspace = self._spec, self._caller.workspace
         if (code := spec.code(workspace.rules)).digest != spec.code_digest:
@@ -166,19 +155,17 @@ class CustomCheck:
         hide = secrets_of(workspace).hide
         worker: Worker
 
-        async def call(shown: Shown) -> Result:
+        async def call(shown: Shown) -> Said:
             nonlocal worker
+            if worker.retired:
+                worker = await Worker.start(workspace, spec.release, code, strict=True)
+            given = {name: shown[name] for name in takes & set(shown)}
             try:
-                if worker.retired:
-                    worker = await Worker.start(workspace, spec.release, code, strict=True)
-                given = {name: shown[name] for name in takes & set(shown)}
                 score, reason = _result(await worker.call([], given, seconds=spec.timeout_seconds))
             except TimeoutError:
                 await worker.kill()
-                raise _Stopped(f"gave no result in {spec.timeout_seconds:g} seconds") from None
-            except (WorkerEnded, QAPipelineError) as error:
-                raise _Stopped(str(error)) from None
-            return score, well_formed(" ".join(hide(reason).split())[:500])
+                raise
+            return _said(score, well_formed(" ".join(hide(reason).split())[:500]))
 
         with closing(LoopThread()) as loop:
             worker = loop.run(Worker.start(workspace, spec.release, code, strict=True))
@@ -193,21 +180,15 @@ class CustomCheck:
             finally:
                 loop.run(worker.close())
 
-    def _logged(self, shown: Shown, result: Result, **more: Any) -> Judgement:
-        score, reason = result
-        return Judgement(
-            task=self._task,
-            checker_version=self._version,
-            question=shown["question"],
-            answer=shown["answer"],
-            verdict="error" if score is None else "yes" if score == 1 else "no",
-            score=score,
-            reason=reason,
-            **more,
-        )
+
+def _said(score: float | None, reason: str, *calls: RequestRecord) -> Said:
+    """No score is the check's own error."""
+    if score is None:
+        return Said(verdict="error", reason=reason, calls=calls)
+    return Said(verdict="yes" if score == 1 else "no", score=score, reason=reason, calls=calls)
 
 
-def _result(message: dict[str, Any]) -> Result:
+def _result(message: dict[str, Any]) -> tuple[float | None, str]:
     if "error" in message:
         return None, f"raised {message['error']}"
     if "too_large" in message:

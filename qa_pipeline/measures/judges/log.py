@@ -12,29 +12,33 @@ from qa_pipeline.core.records import Frozen, Stored
 
 JUDGEMENTS = "judgements.jsonl"
 
-Verdict = Literal["yes", "no", "error"]
 Answered = tuple[Item, RequestRecord]
 T = TypeVar("T")
 
 
-class Judgement(Stored):
+class Said(Frozen):
+    """What a checker said of one thing that it was shown."""
+
+    verdict: Literal["yes", "no", "error"]
+    reason: str = ""
+    # An NLI model's verdict is yes at or above its threshold, and a custom check's at 1.
+    score: float | None = None
+    # Whether a judge's no is for a decline, and not for a wrong answer.
+    declined: bool = False
+    evidence: str | None = None
+    # The sentences that the evidence does not support.
+    unsupported: tuple[str, ...] = ()
+    calls: tuple[RequestRecord, ...] = ()
+
+
+class Judgement(Said, Stored):
     # A `Task`, or the name of a custom rule.
     task: str
     checker_version: str
     question: str
     answer: str
     gold_answers: tuple[str, ...] = ()
-    evidence: str | None = None
-    # The sentences that the evidence does not support.
-    unsupported: tuple[str, ...] = ()
-    verdict: Verdict
-    # Whether a judge's no is for a decline, and not for a wrong answer.
-    declined: bool = False
-    # An NLI model's verdict is yes at or above its threshold, and a custom check's at 1.
-    score: float | None = None
-    reason: str = ""
-    calls: tuple[RequestRecord, ...] = ()
-    # The requests in the run's logs that gave this answer. Added after the verdict.
+    # The requests in the run's logs that gave this answer.
     request_ids: tuple[str, ...] = ()
 
 
@@ -47,18 +51,32 @@ class CallUsage(Frozen):
 
 
 def judged_once(
-    shown: Iterable[tuple[T, RequestRecord]], judge: Callable[[list[T]], Mapping[T, Judgement]]
+    task: str,
+    version: str,
+    shown: Iterable[tuple[T, Answered]],
+    judge: Callable[[list[T]], Mapping[T, Said]],
 ) -> list[Judgement]:
     """Judge each distinct thing once, and name the requests that showed it."""
-    ids = defaultdict(list)
-    for key, record in shown:
-        ids[key].append(record.request_id)
+    replies = defaultdict(list)
+    for key, reply in shown:
+        replies[key].append(reply)
     # Sorted, so that not even the order of the calls tells one release's answers from another's.
-    found = judge(sorted(ids, key=str)).items()
-    return [each.model_copy(update={"request_ids": tuple(ids[key])}) for key, each in found]
+    return [
+        Judgement(
+            task=task,
+            checker_version=version,
+            question=item.question,
+            answer=record.answer or record.decline or "",
+            gold_answers=item.answers,
+            request_ids=tuple(each.request_id for _, each in replies[key]),
+            **dict(said),
+        )
+        for key, said in judge(sorted(replies, key=str)).items()
+        for item, record in replies[key][:1]
+    ]
 
 
-def usage_of(judgements: Iterable[Judgement]) -> CallUsage:
+def usage_of(judgements: Iterable[Said]) -> CallUsage:
     calls = {call.request_id: call for each in judgements for call in each.calls}.values()
     costs = [call.cost for call in calls if call.cost is not None or call.outcome != "error"]
     known = [cost for cost in costs if cost is not None]

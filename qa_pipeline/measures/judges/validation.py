@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,17 +15,18 @@ from qa_pipeline.core.files import read_bytes, write_whole
 from qa_pipeline.core.hashing import VERSION_LENGTH, digest, seeded_rank
 from qa_pipeline.core.records import Frozen, Stored, now
 from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.measures.f1 import f1
 from qa_pipeline.measures.judges.answers import Case, judge_cases
 from qa_pipeline.measures.judges.checker import Caller, Checker
 from qa_pipeline.measures.judges.log import (
     Answered,
     CallUsage,
     Judgement,
+    Said,
     usage_of,
     write_judgements,
 )
 from qa_pipeline.measures.labels import label_key, read_labels, standings
-from qa_pipeline.measures.squad import f1
 
 MIN_LABELS, MIN_TUNING_LABELS = 100, 30
 _RESAMPLES, _RESAMPLES_AT_ONCE = 10_000, 100
@@ -130,29 +131,23 @@ def validate(caller: Caller, judge: Checker, labels: Labels, *, tune: bool = Fal
         raise QAPipelineError("only an NLI judge has a threshold to tune; drop --tune")
     workspace, questions = caller.workspace, {case.question for case, _ in labels.rows}
     third = {_digest(each) for each in questions if (tune or labels.is_nq301) and for_tuning(each)}
-
-    def inexact(digests: set[str], *, among: bool) -> list[tuple[Case, bool]]:
-        rows = (row for row in labels.rows if (_digest(row[0].question) in digests) == among)
-        return [(case, label) for case, label in rows if f1(case.answer, case.gold_answers) < 1]
-
-    _require(MIN_LABELS, inexact(third, among=False), labels)
     if tune:
-        _require(MIN_TUNING_LABELS, rows := inexact(third, among=True), labels, what="tuning")
-        said = judge_cases(caller, judge, dict(rows))
-        cut = best_threshold([said[case].score or 0 for case, _ in rows], [y for _, y in rows])
-        judge = judge.model_copy(update={"threshold": cut})
+        rows = [row for row in labels.rows if _digest(row[0].question) in third]
+        said = _judged(caller, judge, replace(labels, rows=rows), MIN_TUNING_LABELS, "tuning")
+        scores, truth = zip(*((said[c].score or 0, y) for c, y in rows if c in said), strict=True)
+        judge = judge.model_copy(update={"threshold": best_threshold(scores, truth)})
     earlier = stored_validation(workspace, judge)
     tuned_on = {*(earlier.tuned_on if earlier else ()), *(third if tune else ())}
-    rows = inexact(aside := third | tuned_on, among=False)
-    said = judge_cases(caller, judge, dict(rows))
-    write_judgements(judgements_path(workspace, judge.version), said.values())
-    failed = {case: each.reason for case, each in said.items() if each.verdict == "error"}
-    _require(MIN_LABELS, [row for row in rows if row[0] not in failed], labels, [*failed.values()])
-    reported = [row for row in labels.rows if _digest(row[0].question) not in aside]
+    aside = third | tuned_on
+    rows = [row for row in labels.rows if _digest(row[0].question) not in aside]
+    said = _judged(caller, judge, replace(labels, rows=rows), MIN_LABELS, "a validation")
+    about = {"task": "equivalence", "checker_version": judge.version}
+    log = (Judgement(**about | case._asdict() | dict(each)) for case, each in said.items())
+    write_judgements(judgements_path(workspace, judge.version), log)
     verdicts = [
-        (_Verdict.of(case, accepted=case not in said or said[case].verdict == "yes"), label)
-        for case, label in reported
-        if case not in failed
+        (_Verdict.of(case, accepted=verdict == "yes"), label)
+        for case, label in rows
+        if (verdict := said[case].verdict if case in said else "yes") != "error"
     ]
     return _store(
         workspace,
@@ -160,31 +155,35 @@ def validate(caller: Caller, judge: Checker, labels: Labels, *, tune: bool = Fal
         verdicts,
         labels_file=labels.path.name,
         labels_sha256=labels.sha256,
-        errors=len(reported) - len(verdicts),
+        errors=len(rows) - len(verdicts),
         unlabelled=labels.unlabelled,
-        set_aside=len(labels.rows) - len(reported),
+        set_aside=len(labels.rows) - len(rows),
         usage=usage_of(said.values()),
         tuned_on=tuple(sorted(tuned_on)),
     )
 
 
-def _require(
-    count: int,
-    rows: Sequence[tuple[Case, bool]],
-    labels: Labels,
-    errors: Sequence[str] = (),
-    what: str = "a validation",
-) -> None:
-    if (found := len(dict(rows))) < count:
-        fix = f"label more ({labels.unlabelled:,} unlabelled)"
-        if errors:
-            fix = f"the judge gave no verdict on {len(errors):,} rows (the first {errors[0]})"
-        raise QAPipelineError(
-            f"{labels.path}: {what} takes at least {count} distinct labelled rows with F1 below 1 "
-            f"on questions of its own, and there are {found}; {fix}"
-        )
-    if len({label for _, label in rows}) < 2:
-        raise QAPipelineError(f"{labels.path}: every label is the same; add rows of both kinds")
+def _judged(
+    caller: Caller, judge: Checker, labels: Labels, least: int, use: str
+) -> dict[Case, Said]:
+    """What it says of the answers with F1 below 1. Too few are refused, if possible at no cost."""
+
+    def require(rows: dict[Case, bool], fix: str) -> None:
+        if len(rows) < least:
+            raise QAPipelineError(
+                f"{labels.path}: {use} takes at least {least} distinct labelled rows with F1 below "
+                f"1 on questions of its own, and there are {len(rows)}; {fix}"
+            )
+        if len({*rows.values()}) < 2:
+            raise QAPipelineError(f"{labels.path}: every label is the same; add rows of both kinds")
+
+    rows = {case: label for case, label in labels.rows if f1(case.answer, case.gold_answers) < 1}
+    require(rows, f"label more ({labels.unlabelled:,} unlabelled)")
+    said = judge_cases(caller, judge, rows)
+    if errors := [each.reason for each in said.values() if each.verdict == "error"]:
+        kept = {case: label for case, label in rows.items() if said[case].verdict != "error"}
+        require(kept, f"the judge gave no verdict on {len(errors):,} rows (the first {errors[0]})")
+    return said
 
 
 def keep_verdicts(

@@ -11,7 +11,7 @@ from qa_pipeline.answering.engine import make_record
 from qa_pipeline.cli.app import app
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.golden.catalog import load_golden_set
-from qa_pipeline.measures.squad import f1
+from qa_pipeline.measures.f1 import f1
 from qa_pipeline.readers.base import Request
 from qa_pipeline.readers.local.pretrained import Pretrained
 from qa_pipeline.release.loading import load_release

@@ -2,7 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa_pipeline.measures.squad import exact_match, f1, normalise
+from qa_pipeline.measures.f1 import exact_and_f1, f1, normalise
+
+
+def exact_match(answer, golds, unit="token"):
+    return exact_and_f1(answer, tuple(golds), unit)[0]
 
 
 def test_normalising_drops_case_punctuation_articles_and_spare_spaces():
