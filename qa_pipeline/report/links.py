@@ -13,9 +13,9 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.hosts import is_own_host
 from qa_pipeline.core.text import visible
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.report.trends import TRENDS, Trends
 from qa_pipeline.runs.archive import REPORT, Run
 
+TRENDS = "trends.html"
 URL_VARIABLE = "QA_PIPELINE_REPORTS_URL"
 DEFAULT_URL = "http://127.0.0.1:3071"
 
@@ -48,6 +48,8 @@ def trends_url() -> str:
 @contextmanager
 def serving_reports(workspace: Workspace, *, host: str, port: int) -> Iterator[int]:
     """Serve the trends and each run's report, and nothing else. Gives the bound port."""
+    from qa_pipeline.report.trends import Trends
+
     writing, (linked_name, _) = Lock(), reports_address()
 
     def read(wanted: str) -> bytes:

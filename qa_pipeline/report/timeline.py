@@ -1,56 +1,43 @@
 """What the trends are drawn from: the gates in the history, and the stored runs."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from datetime import datetime
-from itertools import pairwise
 from typing import NamedTuple
+
+import pandas as pd
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.gate.criteria import answer_of, criteria_of
 from qa_pipeline.gate.pairs import Questions
-from qa_pipeline.measures.catalog import MEASURES
-from qa_pipeline.release.history import Approval, HistoryEntry, Level, Reading, Result, unpack
+from qa_pipeline.release.history import HistoryEntry, Reading
 from qa_pipeline.report.view import label_of, name_of, same_release
 from qa_pipeline.runs.archive import Run
 from qa_pipeline.runs.decision import Role, is_live
-from qa_pipeline.runs.past.slide import OPERATING, question_keys, readings_of, scale_of
+from qa_pipeline.runs.past.slide import readings_of, scale_of
 
 # The reading that adds up the changes in the answer measure, from one release to the next. Each was
 # measured on the same questions, so the sum holds across versions of a set and of a measure.
 TOTAL = "total"
-# The latest sets of answers in which flips are looked for.
-COMPARED = 12
-
-_NUMBER = r"(\d[\d,]*(?:\.\d+)?(?:e[+-]\d+)?)"
-# The sentences in which the first history lines gave a rule's figure, and kept it nowhere else.
-_WORDED = re.compile(
-    rf"\w+: (?:(?:fell|rose) \S+ points, from \S+ to {_NUMBER}|stayed at {_NUMBER}"
-    rf"|{_NUMBER}(?:% of | ms;| per 1,000 ))"
-)
+# The latest sets of answers in which flips are looked for, and the flips that are shown.
+COMPARED, SHOWN_FLIPS = 12, 15
 
 
-@dataclass(frozen=True, kw_only=True)
-class Gate:
+class Gate(NamedTuple):
     """Releases and the golden set are named as NAME@VERSION, and an application with its build."""
 
     run_id: str
     time: datetime
     release: str
-    baseline: str | None
+    baseline: str
     golden_set: str
     verdict: str
     # The measure that decided whether answers got worse; and its `difference`, `low` and `high`.
-    answer: str | None
+    answer: str
     change: Mapping[str, float]
     readings: Mapping[str, Reading]
-    baseline_readings: Mapping[str, Reading] = field(default_factory=dict)
     run: Run | None = None
-    # What the history keeps of each question's score.
-    level: Level | None = None
     # Its part in `TOTAL`.
     step: float = 0.0
 
@@ -60,7 +47,7 @@ class Gate:
 
     @property
     def main(self) -> Reading | None:
-        return self.readings.get(self.answer or "")
+        return self.readings.get(self.answer)
 
 
 class Measurement(NamedTuple):
@@ -74,218 +61,164 @@ class Measurement(NamedTuple):
     entry: HistoryEntry | None = None
 
 
-class Answers(NamedTuple):
-    """One release's replies to a golden set: a side of a run, or the scores in the history."""
-
-    release: str
-    gate: Gate
-    scale: str
-    role: Role = "candidate"
-
-    @property
-    def is_blocked(self) -> bool:
-        run = self.gate.run if self.role == "candidate" else None
-        return bool(run and run.evidence.kind == "comparison" and self.gate.verdict == "block")
-
-    def outcomes(self) -> dict[bytes, bool]:
-        """By a question's key, whether it was answered rightly."""
-        run, level = self.gate.run, self.gate.level
-        if run is None or not run.has_scores:
-            scores = unpack(level.questions if level else "").items()
-            return {key: score > 0.5 for key, score in scores if score is not None}
-        # A run whose files have changed tells nothing, and `verify` names it.
-        with suppress(QAPipelineError):
-            evidence, side = run.evidence, Questions.of(run.scores[self.role])
-            totals = side.overall(criteria_of(evidence.policy, evidence.design), evidence.design)
-            # A request that was lost on its way says nothing about the question.
-            scored = (totals.weight > 0) & totals.sound & (side.mean(side.unreached()) == 0)
-            rows = zip(question_keys(side), totals.means.tolist(), scored, strict=True)
-            return {key: score > 0.5 for key, score, known in rows if known}
-        return {}
-
-
 class Timeline:
+    """`gates` are by run, oldest first."""
+
     def __init__(self, history: Sequence[HistoryEntry], runs: Sequence[Run]) -> None:
         # A merge in git may leave the lines out of order.
         self.history = sorted(history, key=lambda entry: entry.when)
-        self.promotions = [entry for entry in self.history if entry.action == "promote"]
-        self.promoting = {run_id for entry in self.promotions for run_id in entry.run_ids}
-        known = {gate.run_id: gate for entry in self.history[::-1] for gate in _kept_in(entry)}
-        for run in runs:
-            known[run.id] = _of_run(run, known[run.id].level if run.id in known else None)
-        self.gates = list(self._with_totals(sorted(known.values(), key=lambda gate: gate.time)))
+        self.promoting = {run_id for entry in history for run_id in entry.run_ids}
+        kept = [gate for entry in reversed(self.history) for gate in _kept_in(entry)]
+        known = {gate.run_id: gate for gate in (*kept, *map(_of_run, runs))}
+        self.gates, promoted = dict[str, Gate](), list[Gate]()
+        for gate in sorted(known.values(), key=lambda gate: gate.time):
+            self.gates[gate.run_id] = own = _with_total(gate, promoted)
+            if gate.run_id in self.promoting and TOTAL in own.readings:
+                promoted.insert(0, own)
 
     def behind(self, entry: HistoryEntry) -> list[Gate]:
-        return [gate for gate in self.gates if gate.run_id in entry.run_ids]
+        """A rollback names the gates of the promotion that it restores."""
+        found = (self.gates[run_id] for run_id in entry.run_ids & self.gates.keys())
+        return sorted(found, key=lambda gate: gate.time)
 
     def measurements(self, set_name: str) -> tuple[list[Measurement], list[Measurement]]:
         """Oldest first: what was measured of production, and of everything else."""
         production = [
             Measurement(entry.when, entry.release.label, gate, gate.readings, entry)
-            for entry in self.promotions
+            for entry in self.history
             for gate in [each for each in self.behind(entry) if each.set_name == set_name][-1:]
         ]
         others, times = [], [entry.when for entry in self.history]
-        for gate in (each for each in self.gates if each.set_name == set_name):
+        for gate in (each for each in self.gates.values() if each.set_name == set_name):
             place = bisect_right(times, gate.time)
-            serving = self.history[place - 1].release.label if place else ""
-            own = Measurement(gate.time, gate.release, gate, gate.readings)
-            is_own = gate.run is None or is_live(gate.run.evidence.candidate)
-            if serving and is_own and same_release(gate.release, serving):
+            serving = self.history[place - 1].release.label if place else "@none"
+            own, run = Measurement(gate.time, gate.release, gate, gate.readings), gate.run
+            live = {r for r, e in run.evidence.subjects.items() if is_live(e)} if run else set()
+            if "candidate" in live and same_release(gate.release, serving):
                 production.append(own)
                 continue
             if gate.run_id not in self.promoting:
                 others.append(own)
-            if serving and gate.baseline_readings and same_release(gate.baseline or "", serving):
-                production.append(Measurement(gate.time, serving, gate, gate.baseline_readings))
-        for entry in (each for each in self.history if each.action == "rollback"):
-            restored = [e for e in production if e.entry and e.release == entry.release.label]
-            if earlier := [each for each in restored if each.time < entry.when]:
-                production.append(earlier[-1]._replace(time=entry.when, entry=entry))
+            if run and "baseline" in live and same_release(gate.baseline, serving):
+                readings = readings_of(run.decision, "baseline")
+                production.append(Measurement(gate.time, serving, gate, readings))
         return sorted(production, key=lambda each: each.time), others
 
-    def answers(self, set_name: str) -> list[Answers]:
-        """The latest. Reused replies count once, and only those graded as the last were."""
-        distinct: dict[object, Answers] = {}
-        for gate in (each for each in self.gates if each.set_name == set_name):
-            if gate.run and gate.run.has_scores:
-                evidence = gate.run.evidence
-                scale = scale_of(answer_of(criteria_of(evidence.policy, evidence.design)), evidence)
-                for role, side in reversed(evidence.subjects.items()):
-                    asked = evidence.usage[role].first_reply if side.mode == "real" else None
-                    identity = side.version, side.build, asked, gate.golden_set, scale
-                    distinct.setdefault(identity, Answers(label_of(side), gate, scale, role))
-            elif gate.level:
-                distinct[gate.run_id] = Answers(gate.release, gate, gate.level.scale)
-        found = list(distinct.values())
-        return [each for each in found if each.scale == found[-1].scale][-COMPARED:]
 
-    def _with_totals(self, gates: Sequence[Gate]) -> Iterator[Gate]:
-        promoted: dict[str, list[Gate]] = {}
-        for gate in gates:
-            earlier = promoted.setdefault(gate.set_name, [])
-            before, step = _predecessor(gate, earlier[::-1])
-            if gate.main or gate.change:
-                # A sum that starts anew is on a scale of its own.
-                start = before.readings[TOTAL] if before else None
-                total = Reading(
-                    title="Change since the first release",
-                    value=(start.value if start else 0) + step,
-                    scale=start.scale if start else gate.run_id,
-                )
-                gate = replace(gate, readings={**gate.readings, TOTAL: total}, step=step)
-                earlier += [gate] * (gate.run_id in self.promoting)
-            yield gate
+def _with_total(gate: Gate, promoted: Sequence[Gate]) -> Gate:
+    """It adds to the sum of the latest promotion that it can be set against, or starts one."""
+    earlier, own = [each for each in promoted if each.set_name == gate.set_name], gate.main
+    if not (own or gate.change):
+        return gate
+    step = gate.change.get("difference", 0.0)
+    steps = [(e, step) for e in earlier if gate.change and same_release(e.release, gate.baseline)]
+    steps += [
+        (each, own.value - each.main.value)
+        for each in earlier
+        if own and each.main and (gate.golden_set, own.scale) == (each.golden_set, each.main.scale)
+    ]
+    start = Reading(title="Change since the first release", value=0, scale=gate.run_id)
+    if steps:
+        start, step = steps[0][0].readings[TOTAL], steps[0][1]
+    total = start.model_copy(update={"value": start.value + step})
+    return gate._replace(readings={**gate.readings, TOTAL: total}, step=step)
 
 
-def _predecessor(gate: Gate, promoted: Sequence[Gate]) -> tuple[Gate | None, float]:
-    """The latest promotion's gate that this one can be set against, and the change since."""
-    for other in promoted:
-        if gate.change and same_release(other.release, gate.baseline or ""):
-            return other, gate.change["difference"]
-    for other in promoted:
-        own, then = gate.main, other.main
-        if own and then and (gate.golden_set, own.scale) == (other.golden_set, then.scale):
-            return other, own.value - then.value
-    return None, gate.change.get("difference", 0.0)
-
-
-def flips(answers: Sequence[Answers]) -> dict[bytes, list[bool | None]]:
-    """By question, the outcomes of those that changed and changed back, the most often first."""
-    known, found = [each.outcomes() for each in answers], {}
-    for key in dict.fromkeys(key for outcomes in reversed(known) for key in outcomes):
-        row = [outcomes.get(key) for outcomes in known]
-        wrong = [each for each, right in zip(answers, row, strict=True) if right is False]
-        # What one blocked release broke is that release's fault, and is in its report.
-        if changes_in(row) > 1 and not (len(wrong) == 1 and wrong[0].is_blocked):
-            found[key] = row
-    return dict(sorted(found.items(), key=lambda each: -changes_in(each[1])))
-
-
-def changes_in(outcomes: Sequence[bool | None]) -> int:
-    return sum(a != b for a, b in pairwise(each for each in outcomes if each is not None))
-
-
-def _of_run(run: Run, level: Level | None) -> Gate:
-    decision, evidence = run.decision, run.evidence
-    answer, baseline = evidence.design.measures.answer, evidence.baseline
-    figures = next((rule.figures for rule in decision.ruling.rules if rule.name == answer), {})
+def _of_run(run: Run) -> Gate:
+    evidence, ruling = run.evidence, run.decision.ruling
+    answer = evidence.design.measures.answer
     return Gate(
         run_id=run.id,
         time=evidence.time,
         release=label_of(evidence.candidate),
-        baseline=label_of(baseline) if baseline else None,
+        baseline=label_of(evidence.baseline) if evidence.baseline else "",
         golden_set=evidence.golden_set.key,
-        verdict=decision.ruling.verdict,
+        verdict=ruling.verdict,
         answer=answer,
-        change=_change(figures),
-        readings=readings_of(decision, "candidate"),
-        baseline_readings=readings_of(decision, "baseline")
-        if baseline and is_live(baseline) and not evidence.promoted
-        else {},
+        change=_change(next((rule.figures for rule in ruling.rules if rule.name == answer), {})),
+        readings=readings_of(run.decision, "candidate"),
         run=run,
-        level=level,
     )
 
 
 def _kept_in(entry: HistoryEntry) -> Iterator[Gate]:
+    """A line with no readings has the scores of its deciding measures."""
     approvals = {each.run_id: each for each in entry.approvals}
-    results = {each.run_id: each for each in entry.results}
-    for run_id, either in (approvals | results).items():
-        approval, result = approvals.get(run_id), results.get(run_id)
-        # The rule of the answer measure has always stood first.
-        answer = next(iter(approval.rules), None) if approval else None
-        levels = result.levels if result else {}
-        graded = {name: level for name, level in levels.items() if level.grades_answers}
-        if result:
-            answer = result.answer_measure or next(iter(graded), answer)
-            readings = result.readings or dict(_from_figures(result))
-        else:
-            readings = dict(_from_words(approvals[run_id]))
+    for result in entry.results:
+        approval, levels = approvals.get(result.run_id), result.levels.items()
+        answer = result.answer_measure or next((n for n, e in levels if e.grades_answers), "")
+        scores = {
+            name: Reading(title=name, value=level.score, scale=level.scale)
+            for name, level in levels
+            if level.score is not None
+        }
         yield Gate(
-            run_id=run_id,
+            run_id=result.run_id,
             time=approval.time if approval else entry.when,
             release=entry.release.label,
-            baseline=approval.baseline if approval else None,
-            golden_set=either.golden_set,
-            verdict=result.verdict if result else "pass",
+            baseline=(approval.baseline if approval else None) or "",
+            golden_set=result.golden_set,
+            verdict=result.verdict,
             answer=answer,
-            change=_change(result.figures.get(answer or "", {})) if result else {},
-            readings=readings,
-            level=next((level for level in graded.values() if level.questions), None),
+            change=_change(result.figures.get(answer, {})),
+            readings=result.readings or scores,
         )
 
 
 def _change(figures: Mapping[str, float | None]) -> dict[str, float]:
     """Empty until someone has reviewed an answer, as the difference is then only mid-way."""
-    known = {
-        n: value for n in ("difference", "low", "high") if (value := figures.get(n)) is not None
-    }
+    known = {n: e for n in ("difference", "low", "high") if (e := figures.get(n)) is not None}
     is_waiting = figures.get("changed") and not figures.get("labelled")
     return {} if is_waiting or len(known) < 3 else known
 
 
-def _from_figures(result: Result) -> Iterator[tuple[str, Reading]]:
-    """A measure with no level has no known version, so it is comparable with no other gate."""
-    values = {name: level.score for name, level in result.levels.items() if level.score is not None}
-    values |= {
-        name: found["candidate"] for name, found in result.figures.items() if "candidate" in found
-    }
-    for name, value in values.items():
-        level = result.levels.get(name)
-        if title := _title(name) or (level and name):
-            scale = "" if name in OPERATING else level.scale if level else result.run_id
-            yield name, Reading(title=title, value=value, scale=scale)
+class Flips:
+    """The questions that went from right to wrong and back, or the reverse, in one set's runs.
+
+    `compared` are the latest sides that were graded as the last was; reused replies count once.
+    `worst` are the first few of `total`: the id, the text, the changes, and 1 or 0 for each side.
+    """
+
+    def __init__(self, runs: Sequence[Run]) -> None:
+        distinct: dict[tuple[object, ...], tuple[Run, Role]] = {}
+        for run in (run for run in runs if run.has_scores):
+            evidence = run.evidence
+            scale = scale_of(answer_of(criteria_of(evidence.policy, evidence.design)), evidence)
+            for role, side in reversed(evidence.subjects.items()):
+                asked = evidence.usage[role].first_reply if side.mode == "real" else None
+                identity = scale, side.version, side.build, asked, evidence.golden_set.key
+                distinct.setdefault(identity, (run, role))
+        self.compared = [each for key, each in distinct.items() if key[0] == scale][-COMPARED:]
+        table = pd.DataFrame([_right(*each) for each in self.compared], dtype=float)
+        changes, wrong = table.ffill().diff().abs().sum(), table == 0
+        # What one blocked release broke is that release's fault, and is in its report.
+        blocked = [role == "candidate" and _is_blocked(run) for run, role in self.compared]
+        flipping = changes[(changes > 1) & ~((wrong.sum() == 1) & wrong.loc[blocked].any())]
+        worst, texts = flipping.nlargest(SHOWN_FLIPS), dict[str, str]()
+        ids = [str(key).partition(" ")[2] for key in worst.index]
+        for run, _ in self.compared[-1:] if ids else ():
+            with suppress(QAPipelineError):
+                texts = {item.id: item.question for item in run.items_among(ids)}
+        self.total, self.worst = (
+            len(flipping),
+            [
+                (id_, texts.get(id_), int(times), table[key].tolist())
+                for id_, (key, times) in zip(ids, worst.items(), strict=True)
+            ],
+        )
 
 
-def _from_words(approval: Approval) -> Iterator[tuple[str, Reading]]:
-    """In those lines, gates under the same policy used the same measures."""
-    for name, sentence in approval.rules.items():
-        if (title := _title(name)) and (found := _WORDED.match(sentence)):
-            value = float(next(filter(None, found.groups())).replace(",", ""))
-            scale = "" if name in OPERATING else approval.policy_version
-            yield name, Reading(title=title, value=value, scale=scale)
+def _right(run: Run, role: Role) -> dict[str, bool]:
+    """By a question's hash and id. A run whose files have changed tells nothing."""
+    with suppress(QAPipelineError):
+        evidence, side = run.evidence, Questions.of(run.scores[role])
+        totals = side.overall(criteria_of(evidence.policy, evidence.design), evidence.design)
+        keys = (side.scores["question_key"] + " " + side.scores["item_id"]).to_numpy()[side.first]
+        # A request that was lost on its way says nothing about the question.
+        known = (totals.weight > 0) & totals.sound & (side.mean(side.unreached()) == 0)
+        return dict(zip(keys[known], (totals.means[known] > 0.5).tolist(), strict=True))
+    return {}
 
 
-def _title(name: str) -> str | None:
-    return MEASURES[name].wording.title if name in MEASURES else OPERATING.get(name)
+def _is_blocked(run: Run) -> bool:
+    return run.evidence.kind == "comparison" and run.decision.ruling.verdict == "block"

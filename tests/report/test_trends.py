@@ -13,8 +13,7 @@ from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.report.html import write_report
 from qa_pipeline.report.links import serving_reports, trends_url
 from qa_pipeline.report.timeline import Timeline
-from qa_pipeline.report.trend_charts import SIGNS
-from qa_pipeline.report.trends import Trends
+from qa_pipeline.report.trends import SIGNS, Trends
 from qa_pipeline.runs.past.clearance import Standings
 from tests.support.builds import Application, start
 from tests.support.cli import invoke
@@ -88,7 +87,7 @@ def test_each_candidate_has_its_standing_and_its_next_step(story):
         text,
     )
     assert re.search(r"BLOCKED eager .* BLOCK abstention_recall", text)
-    assert re.search(r"NEEDS A GATE untried .* has not been gated", text)
+    assert re.search(r"IN NEED OF A GATE untried .* has not been gated", text)
 
 
 @pytest.mark.parametrize("copy", ["story", "clone"])
@@ -168,10 +167,7 @@ def test_the_main_figure_is_the_one_that_the_verdict_used(tmp_path):
 
     assert (main.title, values(main, "Not in production")) == ("Right answers", [100])
     assert passed_over.known[0].y < 50
-    assert re.fullmatch(
-        r"The latest gate, of wordy on .*, ended in PASS\.",
-        Trends(workspace).summary[1],
-    )
+    assert re.search("PASS .* wordy", sections(workspace)["gates"])
 
 
 def test_lines_with_figures_but_no_readings_are_drawn_without_intervals(clone):
@@ -183,16 +179,13 @@ def test_lines_with_figures_but_no_readings_are_drawn_without_intervals(clone):
     assert not any(point.interval for point in main.known)
 
 
-@pytest.mark.parametrize(("copy", "changes"), [("story", 3), ("clone", 2)])
-def test_a_flipping_question_is_listed_but_none_that_was_mended_or_broken_once(
-    copy, changes, request
-):
-    text = sections(request.getfixturevalue(copy))["flips"]
+def test_a_flipping_question_is_listed_but_none_that_was_mended_or_broken_once(story):
+    text = sections(story)["flips"]
     assert "Who keeps light 0?</script>" in text
-    assert int(re.search(r"has-0 · changed (\d+) times", text)[1]) >= changes
+    assert int(re.search(r"has-0 · changed (\d+) times", text)[1]) >= 3
     assert "has-2" not in text
     assert "Who built" not in text
-    assert ("has-1 " in text) == (copy == "story")
+    assert "has-1 " in text
 
 
 def test_a_damaged_run_or_release_hides_nothing_else(story, tmp_path):
@@ -211,7 +204,7 @@ def test_the_history_is_enough_without_the_golden_set_or_the_release_files(clone
     shutil.rmtree(clone.golden_sets)
     for path in clone.releases.glob("*.yaml"):
         path.unlink()
-    assert "text is not in this copy" in sections(clone)["flips"]
+    assert "not checked" in sections(clone)["flips"]
     assert "83.3" in Trends(clone).summary[1]
 
 
@@ -246,7 +239,7 @@ def test_a_pass_says_whether_it_was_promoted_or_has_lapsed(story, tmp_path):
 def test_no_page_gives_a_change_in_right_answers_before_anyone_has_reviewed(tmp_path):
     before, after = unlabelled_gates(tmp_path)
     gates = Timeline([], [before, after])
-    assert [not gate.change for gate in gates.gates] == [True, False]
+    assert [not gate.change for gate in gates.gates.values()] == [True, False]
     assert "nobody had reviewed" in sections(Workspace.at(tmp_path))["gates"]
     html = write_report(before).read_text()
     assert "<b>not known</b>" in html
@@ -295,20 +288,15 @@ def test_an_empty_workspace_says_what_to_do(tmp_path):
     assert "Nothing is in production yet" in Trends(set_policy(tmp_path)).write().read_text()
 
 
-def test_a_workspace_of_the_first_version_is_drawn_from_its_runs_or_its_words(tmp_path):
+def test_a_workspace_of_the_first_version_is_drawn_from_its_runs_or_else_quoted(tmp_path):
     with zipfile.ZipFile(Path(__file__).parents[1] / "stored" / "workspace-v1.zip") as archive:
         archive.extractall(tmp_path)
     workspace = Workspace.at(tmp_path)
 
-    def second():
-        charts = charts_of(workspace).by_release()
-        points = ((chart.title, p) for chart in charts for p in chart.series["Production"])
-        return {title: round(p.y, 1) for title, p in points if p.x == 1 and p.y is not None}
-
-    from_runs = second()
+    assert len(charts_of(workspace).by_release()) >= 7
     shutil.rmtree(workspace.state)
-    assert len(second()) == 7
-    assert second().items() <= from_runs.items()
+    history, text = Standings(workspace).history, sections(workspace)["history"]
+    assert all(each.rules["f1"] in text for entry in history for each in entry.approvals)
 
 
 def test_the_served_page_is_up_to_date_and_its_links_open(story, clone):
