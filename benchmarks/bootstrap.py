@@ -18,8 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from benchmarks.error_rates import add_data_argument, read_squad, score_answers
 from qa_pipeline.core.items import GoldenSet
 from qa_pipeline.gate.comparison import compare
-from qa_pipeline.gate.criteria import criteria_of
-from qa_pipeline.gate.differences import single_look
+from qa_pipeline.gate.criteria import criteria_of, single_look
 from qa_pipeline.gate.pairs import Pairs, Questions
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.rounds import plan_rounds

@@ -17,13 +17,13 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from benchmarks.error_rates import score_answers
 from qa_pipeline.analysis.power import Need, size_gate
 from qa_pipeline.core.items import GoldenSet, Item
-from qa_pipeline.gate.comparison import compare
-from qa_pipeline.gate.differences import all_differences
+from qa_pipeline.gate.comparison import all_differences, compare
+from qa_pipeline.gate.criteria import criteria_of
 from qa_pipeline.gate.pairs import Pairs, Questions
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import Comparison
 from qa_pipeline.gate.rounds import plan_rounds
-from qa_pipeline.gate.rules import measure_rule
+from qa_pipeline.gate.rules import Gate, measure_rule
 
 FIRST_GATE, LARGEST = 200, 4000
 POLICY = Policy()
@@ -63,9 +63,9 @@ class Simulator:
         def has_status(lost: int, gained: int, same: int) -> bool:
             tables = self._tables(np.repeat([-1, 1, 0], [lost, gained, same]))
             pairs = Pairs.of(*map(Questions.of, tables))
-            found = all_differences(pairs, (), policy=POLICY, design=unchanged.design)
+            found = all_differences(pairs, criteria_of(POLICY, unchanged.design), ())[0]
             comparison = unchanged.model_copy(update={"differences": found})
-            finding = measure_rule(self.measure, comparison, POLICY)
+            finding = measure_rule(self.measure, Gate(comparison, POLICY))
             return finding is not None and finding.status == status
 
         shares = [(changed + drop) / 2, (changed - drop) / 2, 1 - changed]

@@ -7,13 +7,16 @@ import yaml
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.limits import exceeds, round_up
 from qa_pipeline.core.records import Frozen
-from qa_pipeline.gate.criteria import Criterion, criteria_of
-from qa_pipeline.gate.differences import blocks_on_fall, single_look, to_block, to_rule_out
+from qa_pipeline.gate.criteria import Criterion, criteria_of, single_look
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import Comparison, Design, Difference
 from qa_pipeline.gate.rules import BUDGETED, budget_figures, outage, questions_of
-from qa_pipeline.gate.stats.power import questions_to_block, questions_to_pass
-from qa_pipeline.gate.stats.sequential import critical_value, growing_sizes
+from qa_pipeline.gate.stats.sizes import (
+    critical_value,
+    growing_sizes,
+    questions_to_block,
+    questions_to_pass,
+)
 from qa_pipeline.measures.custom import CUSTOM
 
 
@@ -86,9 +89,7 @@ def _need(
         variance,
         drop / 100,
         margin=lowered / 100,
-        critical_value=0
-        if blocks_on_fall(criterion, design)
-        else to_block(criterion, policy, design),
+        critical_value=0 if criterion.blocks_on_fall else criterion.to_block,
         power=power,
     )
     return Need(
@@ -117,7 +118,7 @@ def _to_pass(
     if not criterion.margin:
         return None
     within = size(criterion.margin, 0)
-    if (rule_out := to_rule_out(criterion, policy, design)) is None:
+    if (rule_out := criterion.rule_out) is None:
         return within
     if design.method == "fixed":
         return max(within, size(rule_out, single_look(policy)))

@@ -1,10 +1,11 @@
-"""Which measures a gate uses, and the part that each has in it."""
+"""The rule, which measures a gate holds to it, and on what terms."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from statistics import NormalDist
 
+from qa_pipeline.core.limits import exceeds
 from qa_pipeline.gate.policy import Policy
-from qa_pipeline.gate.records import Design, Selection
+from qa_pipeline.gate.records import Design, Difference, Selection, Verdict
 from qa_pipeline.measures import must_pass, reviewed
 from qa_pipeline.measures.base import Feature, Measure, Situation
 from qa_pipeline.measures.catalog import MEASURES
@@ -15,53 +16,116 @@ OFF = "it is off in gate.yaml"
 _ANSWER_MEASURES = {"judge": "judged_accuracy", "reviewed": reviewed.NAME}
 
 
-@dataclass(frozen=True, kw_only=True)
+def judge(fall: float, margin: float, *, certain: bool, ruled_out: bool = True) -> Verdict:
+    """The rule, for every measure, round, slice, review and anchor.
+
+    A fall is `certain` if chance does not explain it. Where a pass has to show more than a small
+    fall, `ruled_out` says whether it does.
+    """
+    if exceeds(fall, margin):
+        return "block" if certain else "inconclusive"
+    return "pass" if ruled_out else "inconclusive"
+
+
+def judge_floor(floor: float, *, least: float, most: float) -> Verdict:
+    """The rule for a figure that lies between `least` and `most`."""
+    return judge(floor, least, certain=exceeds(floor, most))
+
+
 class Criterion:
     """A measure, as one gate applies it."""
 
-    measure: Measure
-    margin: float | None
-    floor: float | None
-    # Whether it is the one that says if answers got worse, or one that was passed over for that.
-    is_answer: bool
-    passed_over: bool
-    # Why it judges nothing in this gate, if so.
-    skipped: str | None = None
-
-    @property
-    def name(self) -> str:
-        return self.measure.name
-
-    @property
-    def noun(self) -> str:
-        return self.measure.wording.noun or self.name
-
-    @property
-    def is_rule(self) -> bool:
+    def __init__(self, measure: Measure, policy: Policy, design: Design) -> None:
+        self.measure, self.policy, self.design = measure, policy, design
+        self.name, self.noun = measure.name, measure.wording.noun or measure.name
+        # Whether it is the one that says if answers got worse, or one that gave way to that.
+        self.is_answer = self.name == design.measures.answer
+        self.passed_over = measure.grades_answers and not self.is_answer
+        # Why it judges nothing in this gate, if so.
+        self.skipped = design.measures.skipped.get(self.name)
+        self.margin = None if self.passed_over or self.skipped else measure.margin
+        self.floor = None if self.skipped else measure.floor
         limited = self.margin is not None or self.floor is not None
-        return limited or self.passed_over or self.skipped is not None
+        self.is_rule = limited or self.passed_over or self.skipped is not None
+        # Whether it is held to the best release so far.
+        self.can_slide = self.margin is not None and not measure.two_sided
+
+        self.on_fixtures = measure.questions == "fixtures"
+        # A model's calls are paid for, so it follows the rounds only if it grades the answers.
+        self.scored_at_end = measure.sampled or (measure.asks_model and not self.is_answer)
+        # Whether a gate asks on until this measure is settled, and in which rounds.
+        self.draws_questions = not (self.margin is None or self.on_fixtures or self.scored_at_end)
+        self.track = design.tracks.get(self.name)
+        # A fixed gate cannot ask more, so some of its rules do not wait for their interval.
+        self.blocks_on_fall = measure.blocks_on_fall and design.method == "fixed"
 
     @property
-    def can_slide(self) -> bool:
-        """Whether it is held to the best release so far."""
-        return self.margin is not None and not self.measure.two_sided
+    def rule_out(self) -> float | None:
+        """The drop that a pass has to rule out. It is never less than the margin allows."""
+        if self.margin is None:
+            return None
+        if self.policy.policy == "sequential" and (self.track or self.measure.sampled):
+            return self.margin
+        grades = self.is_answer or self.measure.sampled
+        return max(self.policy.statistics.rule_out, self.margin) if grades else None
+
+    def rules_out(self, low: float) -> bool:
+        return self.rule_out is None or not exceeds(-low, self.rule_out)
 
     @property
-    def scored_at_end(self) -> bool:
-        """A model's calls are paid for, so it follows the rounds only if it grades the answers."""
-        return self.measure.sampled or (self.measure.asks_model and not self.is_answer)
+    def block_tail(self) -> float:
+        """The chance of a false block. The answer measure has one; the others share a second."""
+        sharing = 1 if self.is_answer or self.design.method == "fixed" else self.design.sharing
+        return self.policy.statistics.tail / sharing / (1 + self.design.repeated)
 
     @property
-    def draws_questions(self) -> bool:
-        """Whether a gate asks on until this measure is settled."""
-        fixtures = self.measure.questions == "fixtures"
-        return self.margin is not None and not fixtures and not self.scored_at_end
+    def to_block(self) -> float:
+        """The standard errors that a fall must span, so that chance does not explain it."""
+        if self.track:
+            return self.track.critical_value
+        # The gate stops by measures that may move with this one, so their rounds count.
+        follows = () if self.on_fixtures else self.design.tracks.values()
+        return max([_errors(self.block_tail), *(each.critical_value for each in follows)])
+
+    def to_pass(self, questions: int) -> float:
+        """The standard errors from a difference down to its interval's low end."""
+        if self.design.method == "fixed" or self.rule_out is None:
+            return self.to_block
+        if self.track:
+            return self.track.to_pass_at(questions)
+        return _errors(self.policy.sequential.false_pass / 100 / (1 + self.design.repeated))
+
+    def fall(self, found: Difference) -> float:
+        """The points by which the measure moved the wrong way."""
+        return abs(found.difference) if self.measure.two_sided else -found.difference
+
+    def judge(self, found: Difference) -> Verdict:
+        """What its difference comes to, before any acceptance."""
+        certain = exceeds(0, found.high) or (self.measure.two_sided and exceeds(found.low, 0))
+        if found.p_value is not None:
+            certain = not exceeds(found.p_value, self.policy.statistics.tail)
+        return judge(
+            self.fall(found),
+            self.margin or 0,
+            certain=certain or self.blocks_on_fall,
+            ruled_out=not found.worse or self.rules_out(found.low),
+        )
+
+
+def single_look(policy: Policy) -> float:
+    """The standard errors in an interval that is looked at once."""
+    return _errors(policy.statistics.tail)
+
+
+def _errors(tail: float) -> float:
+    return -NormalDist().inv_cdf(tail)
 
 
 def select(policy: Policy, *, sentences: bool, has: Collection[Feature] = ()) -> Selection:
     chosen: str = policy.answer_measure
     if chosen == "auto":
-        chosen = "reviewed" if "no_labels" in has else "correctness" if sentences else "f1"
+        by_overlap = not sentences and "f1" not in policy.rules.off
+        chosen = "reviewed" if "no_labels" in has else "f1" if by_overlap else "correctness"
     gate = _situation(policy, sentences, _ANSWER_MEASURES.get(chosen, chosen))
     taken = [measure for measure in measures_of(policy, gate).values() if measure.applies(has)]
     versions = {measure.name: measure.version for measure in taken}
@@ -91,16 +155,15 @@ def measures_of(policy: Policy, gate: Situation) -> dict[str, Measure]:
 
 def criteria_of(policy: Policy, design: Design) -> dict[str, Criterion]:
     """The gate's measures by name."""
-    return criteria_for(policy, design.measures)
+    chosen = design.measures
+    known = measures_of(policy, _situation(policy, chosen.sentences, chosen.answer))
+    known[must_pass.NAME] = must_pass.MustPassScore(known[grader_name(chosen)])
+    return {n: Criterion(known[n], policy, design) for n in chosen.versions if n in known}
 
 
 def criteria_for(policy: Policy, selection: Selection) -> dict[str, Criterion]:
-    gate = _situation(policy, selection.sentences, selection.answer)
-    known = measures_of(policy, gate)
-    known[must_pass.NAME] = must_pass.MustPassScore(known[grader_name(selection)])
-    return {
-        name: _criterion(known[name], selection) for name in selection.versions if name in known
-    }
+    """Those of a gate whose rounds are not planned."""
+    return criteria_of(policy, Design(method="auto", golden_questions=0, measures=selection))
 
 
 def is_current(policy: Policy, selection: Selection) -> bool:
@@ -118,16 +181,3 @@ def grader_name(selection: Selection) -> str:
 
 def answer_of(criteria: Mapping[str, Criterion]) -> Criterion:
     return next(each for each in criteria.values() if each.is_answer)
-
-
-def _criterion(measure: Measure, selection: Selection) -> Criterion:
-    is_answer, skipped = measure.name == selection.answer, selection.skipped.get(measure.name)
-    passed_over = measure.grades_answers and not is_answer
-    return Criterion(
-        measure=measure,
-        margin=None if passed_over or skipped else measure.margin,
-        floor=None if skipped else measure.floor,
-        is_answer=is_answer,
-        passed_over=passed_over,
-        skipped=skipped,
-    )

@@ -1,15 +1,14 @@
-"""What is said of the answers beside the rules: their grades, and what broke the newly wrong."""
+"""What is said of the answers beside the rules: grades, length, and what broke the newly wrong."""
 
 from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from qa_pipeline.core.limits import TOLERANCE
 from qa_pipeline.gate.criteria import Criterion, grader_name
 from qa_pipeline.gate.pairs import Pairs, Questions
-from qa_pipeline.gate.records import Design, Grades, NewlyWrong
+from qa_pipeline.gate.records import Design, Grades, LengthShift, NewlyWrong
 from qa_pipeline.golden.manifest import MODEL_WRITTEN
 from qa_pipeline.grading.passages import HELD
 from qa_pipeline.measures import retrieval
@@ -52,12 +51,25 @@ def model_written(side: Questions) -> int:
     return int(tags.str.contains(f'"{MODEL_WRITTEN}"', regex=False).sum())
 
 
+def length_shift(pairs: Pairs, f1: Criterion) -> LengthShift | None:
+    now, before = (side.mean(numbers(side.scores, "answer_words")) for side in pairs.sides)
+    if not (both := pairs.candidate.covered(f1) & ~np.isnan(now + before)).any():
+        return None
+    moved = np.subtract(*(side.totals(f1).means for side in pairs.sides))
+    return LengthShift(
+        questions=int(both.sum()),
+        candidate_words=now[both].mean(),
+        baseline_words=before[both].mean(),
+        f1_difference=100 * moved[both].mean(),
+    )
+
+
 def causes(pairs: Pairs, criteria: Mapping[str, Criterion], design: Design) -> dict[Cause, Mask]:
     """The sample's newly wrong questions, by cause. Empty where retrieval was not measured.
 
     A reader that was given the same texts as before is at fault, whatever they hold.
     """
-    own, sides = pairs.candidate, (pairs.candidate, pairs.baseline)
+    own, sides = pairs.candidate, pairs.sides
     if (criterion := criteria.get(retrieval.NAME)) is None:
         return {}
     found, found_before = (side.totals(criterion).means for side in sides)
@@ -68,17 +80,14 @@ def causes(pairs: Pairs, criteria: Mapping[str, Criterion], design: Design) -> d
     failed = own.mean(equals(own.scores, "outcome", "error")) > 0.5
 
     held, held_before = (side.mean(numbers(side.scores, retrieval.ANSWER_HELD)) for side in sides)
-    texts, texts_before = (
-        side.scores[retrieval.TEXTS_KEY].iloc[side.first].to_numpy(object, na_value=np.nan)
-        for side in sides
-    )
+    texts, texts_before = (side.texts(retrieval.TEXTS_KEY) for side in sides)
     # The right document may come back as a chunk that lacks the answer.
     lost = held_before - held >= _LOST
     # Where some of the labelled evidence is gone, the rest may still give the answer.
     lost |= (found < found_before - TOLERANCE) & ((found == 0) | ~(held >= HELD))
     # With no text to look at, the labels are all that can be gone by.
-    kept = (held >= HELD) | (np.isnan(held) & (found > 0) & pd.isna(texts))
-    reader = ~own.answerable | (texts == texts_before) | (kept & ~lost)
+    kept = (held >= HELD) | (np.isnan(held) & (found > 0) & (texts == ""))
+    reader = ~own.answerable | ((texts == texts_before) & (texts != "")) | (kept & ~lost)
     rest = wrong & ~failed
     return {
         "retrieval": rest & ~reader & lost,

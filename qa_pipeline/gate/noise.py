@@ -6,8 +6,9 @@ from collections.abc import Container, Mapping
 import numpy as np
 
 from qa_pipeline.core.limits import exceeds
-from qa_pipeline.gate.criteria import Criterion
+from qa_pipeline.gate.criteria import Criterion, single_look
 from qa_pipeline.gate.pairs import Questions
+from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import Noise
 from qa_pipeline.gate.stats.intervals import Numbers
 from qa_pipeline.measures import metrics
@@ -62,21 +63,19 @@ def measure_noise(questions: Questions, criteria: Mapping[str, Criterion]) -> No
 def noise_bands(
     candidate: Noise | None,
     baseline: Noise | None,
-    *,
     compared: Container[str],
-    critical_value: float,
+    policy: Policy,
+    *,
     halved: bool,
 ) -> dict[str, float]:
     """How far noise alone moves each judged figure. `halved`: each side has half of the repeats."""
     variances: dict[str, float] = {}
-    for noise, compared_only in ((candidate, False), (baseline, True)):
-        if noise is None:
-            continue
+    for noise in filter(None, (candidate, baseline)):
         for name, deviation in noise.deviation.items():
-            if name in compared or not compared_only:
+            if name in compared or noise is candidate:
                 variance = deviation**2 * (noise.averaging or 1 / noise.repeats) * (1 + halved)
                 variances[name] = variances.get(name, 0) + variance
-    return {name: critical_value * math.sqrt(variance) for name, variance in variances.items()}
+    return {name: single_look(policy) * math.sqrt(variance) for name, variance in variances.items()}
 
 
 def worth_repeating(band: float, *, margin: float) -> bool:

@@ -1,20 +1,28 @@
 """Two score tables lined up question by question, with each one's repeats averaged."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from qa_pipeline.core.errors import QAPipelineError, first_few
+from qa_pipeline.core.hashing import version_of
 from qa_pipeline.core.limits import TOLERANCE
 from qa_pipeline.gate.criteria import RECALL, Criterion, grader_name
-from qa_pipeline.gate.records import Design
-from qa_pipeline.gate.stats.intervals import Codes, Numbers
+from qa_pipeline.gate.records import Design, Doubt
+from qa_pipeline.gate.stats.intervals import Codes, Estimates, Numbers, estimate
 from qa_pipeline.measures.metrics import Mask, counted, equals, flags, in_sample, numbers
 from qa_pipeline.measures.table import ERROR, UNCHECKED
+
+# Resampling fewer passages cannot show their spread. A gate then takes the passages as given,
+# and its interval is for other questions about them.
+FEW_PASSAGES = 10
+# Nobody reads more than this many answers for one rule, so more cannot be accepted.
+MOST_IN_DOUBT = 100
 
 
 class Totals(NamedTuple):
@@ -25,7 +33,6 @@ class Totals(NamedTuple):
     weight: Numbers
     # Whether the measure met no error of its own, and every reply could be checked.
     sound: Mask
-
     # Over the replies that have a score; NaN with none.
     means: Numbers
 
@@ -41,15 +48,28 @@ class Paired(NamedTuple):
     changes: Numbers
     candidate: float
     baseline: float
-    # Among the questions that have a score on both sides.
-    worse: int
-    better: int
-    # Each question's own score on the two sides; NaN where it has none.
-    now: Numbers
-    before: Numbers
+    # Of the candidate and the baseline, for all their questions; see `Totals.means`.
+    means: tuple[Numbers, Numbers]
+
+    @property
+    def now(self) -> Numbers:
+        return self.means[0][self.questions]
+
+    @property
+    def before(self) -> Numbers:
+        return self.means[1][self.questions]
+
+    def worse(self, sign: int = 1) -> Codes:
+        """The questions that fell, worst first; or with a `sign` of -1, those that rose.
+
+        One that has a score on one side only counts if it pulls the difference that way.
+        """
+        moved = self.now - self.before
+        moved = sign * np.where(np.isnan(moved), self.changes, moved)
+        return self.questions[np.argsort(moved, kind="stable")[: (moved < -TOLERANCE).sum()]]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Questions:
     """One score table, seen as one entry for each question. Only rows that count are in it."""
 
@@ -59,6 +79,18 @@ class Questions:
     rows: Codes
     question_of: Codes
     first: Codes
+
+    def __post_init__(self) -> None:
+        scores, first = self.scores, self.first
+        self.answerable = flags(scores, "answerable")[first]
+        self.unlabelled = flags(scores, "unlabelled")[first]
+        self.unanswerable = ~(self.answerable | self.unlabelled)
+        self.weights = numbers(scores, "weight")[first]
+        self.sample = in_sample(scores)[first]
+        self.fixture = equals(scores, "group", "injection")[first]
+        rounds = scores["round"] if "round" in scores else np.ones(len(scores))
+        self.round = np.asarray(rounds, dtype=np.intp)[first]
+        self._totals: dict[str, Totals] = {}
 
     @classmethod
     def of(cls, scores: pd.DataFrame) -> Self:
@@ -80,6 +112,10 @@ class Questions:
         """Each question's mean over its repeats, given a value for every row of the table."""
         return np.bincount(self.question_of, values[self.rows]) / np.bincount(self.question_of)
 
+    def texts(self, column: str) -> np.ndarray:
+        """That of each question's first reply, or else an empty one."""
+        return self.scores[column].iloc[self.first].to_numpy(object, na_value="")
+
     def values(self, criterion: Criterion) -> Numbers:
         """Every row's score. All are NaN until a measure that comes at the end has been taken."""
         if criterion.name not in self.scores:
@@ -99,12 +135,9 @@ class Questions:
             return np.zeros(len(self.scores), dtype=bool)
         return equals(self.scores, column, status)
 
-    def unreached(self, criterion: Criterion | None = None) -> Mask:
-        """The rows that were lost in transport; for a measure of pairs, with their twins."""
-        lost = flags(self.scores, "transport_error")
-        if criterion and criterion.measure.questions != "fixtures":
-            return lost
-        return lost | flags(self.scores, "pair_unreached")
+    def unreached(self) -> Mask:
+        """The rows that were lost in transport."""
+        return flags(self.scores, "transport_error")
 
     def explain(self, criterion: Criterion, row: int) -> str | None:
         """A row's question with the reason for its score, if the measure gave one."""
@@ -124,68 +157,64 @@ class Questions:
 
     def covered(self, criterion: Criterion, *, hard: bool = False) -> Mask:
         """The questions that a measure is taken on, whether or not it applies to their replies."""
-        kind = criterion.measure.questions
-        if kind == "fixtures":
+        if criterion.on_fixtures:
             return self.totals(criterion).weight > 0
-        if kind == "all":
+        if (kind := criterion.measure.questions) == "all":
             return np.ones(len(self.ids), dtype=bool)
         kinds = {"answerable": self.answerable, "unlabelled": self.unlabelled}
-        return (self._hard if hard else self.sample) & kinds.get(kind, self.unanswerable)
+        group = equals(self.scores, "group", "hard")[self.first] if hard else self.sample
+        return group & kinds.get(kind, self.unanswerable)
 
     def overall(self, criteria: Mapping[str, Criterion], design: Design) -> Totals:
-        """Every question's score under the answer measure, where a right abstention scores 1.
-
-        An unlabelled question has none.
-        """
-        grader = criteria[grader_name(design.measures)]
-        graded = self.totals(grader)
-        declined = self.totals(criteria[RECALL])
+        """Each labelled question's score under the answer measure; a right abstention scores 1."""
+        graded, declined = (
+            self.totals(criteria[name]) for name in (grader_name(design.measures), RECALL)
+        )
         return Totals(
             *(np.where(self.answerable, *both) for both in zip(graded, declined, strict=True))
         )
 
     @cached_property
-    def _totals(self) -> dict[str, Totals]:
-        return {}
-
-    @cached_property
-    def answerable(self) -> Mask:
-        return flags(self.scores, "answerable")[self.first]
-
-    @cached_property
-    def unlabelled(self) -> Mask:
-        return flags(self.scores, "unlabelled")[self.first]
-
-    @cached_property
-    def unanswerable(self) -> Mask:
-        return ~(self.answerable | self.unlabelled)
-
-    @cached_property
-    def weights(self) -> Numbers:
-        return numbers(self.scores, "weight")[self.first]
-
-    @cached_property
-    def sample(self) -> Mask:
-        return in_sample(self.scores)[self.first]
-
-    @cached_property
-    def _hard(self) -> Mask:
-        return equals(self.scores, "group", "hard")[self.first]
-
-    @cached_property
-    def fixture(self) -> Mask:
-        return equals(self.scores, "group", "injection")[self.first]
-
-    @cached_property
-    def round(self) -> Codes:
-        if "round" not in self.scores:
-            return np.ones(len(self.ids), dtype=np.intp)
-        return self.scores["round"].to_numpy(dtype=np.intp)[self.first]
-
-    @cached_property
     def passage(self) -> Codes:
         codes, _ = self.scores["passage_key"].array.take(self.first).factorize()
         return np.asarray(codes, dtype=np.intp)
+
+    def estimate(self, groups: Sequence[Paired]) -> Estimates:
+        """One estimate a group, with questions clustered by their passage."""
+        return estimate(
+            np.concatenate([each.changes for each in groups]),
+            np.concatenate([clusters_of(self.passage[each.questions]) for each in groups]),
+            np.repeat(np.arange(len(groups)), [len(each.questions) for each in groups]),
+        )
+
+    def doubts(self, rule: str, worse: Codes, now: Numbers, before: Numbers) -> list[Doubt]:
+        """What a person would accept of these questions; nothing if they are too many to read."""
+        doubts = []
+        for question in worse.tolist() if len(worse) <= MOST_IN_DOUBT else ():
+            rows = self.rows[self.question_of == question]
+            keys, outcomes, answers = (
+                self.scores[name].array.take(rows)
+                for name in ("question_key", "outcome", "answer_key")
+            )
+            said = sorted(set(map("{} {}".format, outcomes, answers)))
+            was, is_now = (_points(each[question]) for each in (before, now))
+            key, id_ = version_of([rule, keys[0], said, [was, is_now]]), self.ids[question]
+            doubts.append(Doubt(rule=rule, item_id=id_, baseline=was, candidate=is_now, key=key))
+        return doubts
+
+
+def _points(score: float) -> float | None:
+    return None if math.isnan(score) else round(100 * float(score), 2)
+
+
+class Hidden(NamedTuple):
+    """What a measure could not check."""
+
+    # How many questions are not compared, and those of them that could have got worse.
+    left_out: int
+    at_risk: Codes
+    # The difference in points if all of those did. None where there are none.
+    at_worst: float | None
 
 
 @dataclass(frozen=True)
@@ -214,13 +243,17 @@ class Pairs:
         shared = np.flatnonzero(there >= 0)
         return cls(candidate.only(shared), baseline.only(there[shared]))
 
+    @property
+    def sides(self) -> tuple[Questions, Questions]:
+        return self.candidate, self.baseline
+
     @cached_property
     def changed(self) -> Mask:
         """The questions to which the candidate gave an answer that the baseline never did."""
 
         def replies(side: Questions) -> set[tuple[int, str]]:
             said = side.scores["answer_key"].fillna(side.scores["outcome"].astype("string"))
-            return set(zip(side.question_of.tolist(), said.iloc[side.rows], strict=True))
+            return set(zip(side.question_of.tolist(), said.iloc[side.rows].tolist(), strict=True))
 
         new = [question for question, _ in replies(self.candidate) - replies(self.baseline)]
         return np.isin(np.arange(len(self.candidate.ids)), new)
@@ -228,6 +261,23 @@ class Pairs:
     def paired(self, criterion: Criterion, among: Mask) -> Paired | None:
         sides = self.candidate.totals(criterion), self.baseline.totals(criterion)
         return pair(*sides, np.flatnonzero(among))
+
+    def hidden(self, criterion: Criterion, among: Mask) -> Hidden:
+        """A question can hide a fall if its answer changed, or if the candidate says less of it."""
+        own, other = self.sides
+        now, before = own.unchecked(criterion), other.unchecked(criterion)
+        if not (left_out := among & (now + before > 0)).any():
+            return Hidden(0, np.flatnonzero(left_out), None)
+        # What cannot be checked is taken as 0 for the candidate, and as 1 for the baseline.
+        least = np.where(now > 0, 0, own.totals(criterion).means)
+        most = np.where(before > 0, 1, np.nan_to_num(other.totals(criterion).means, nan=1))
+        at_risk = np.flatnonzero(left_out & (self.changed | (now > before)) & (most > least))
+        paired = self.paired(criterion, among)
+        compared = own.weights[paired.questions].sum() if paired else 0
+        seen = compared * (paired.candidate - paired.baseline) if paired else 0
+        lost = (most - least)[at_risk] @ own.weights[at_risk]
+        at_worst = 100 * (seen - lost) / (compared + own.weights[left_out].sum())
+        return Hidden(int(left_out.sum()), at_risk, at_worst if lost else None)
 
 
 def pair(own: Totals, other: Totals, among: Codes) -> Paired | None:
@@ -248,7 +298,28 @@ def pair(own: Totals, other: Totals, among: Codes) -> Paired | None:
         parts.append(
             score if (weight == 1).all() else mean + (score - mean * weight) / weight.mean()
         )
-    now, before = own.means[questions], other.means[questions]
-    moved = now - before
-    worse, better = int((moved < -TOLERANCE).sum()), int((moved > TOLERANCE).sum())
-    return Paired(questions, parts[0] - parts[1], means[0], means[1], worse, better, now, before)
+    return Paired(questions, parts[0] - parts[1], means[0], means[1], (own.means, other.means))
+
+
+def clusters_of(passages: Codes) -> Codes:
+    """Each question's passage; or, where those are few, a cluster of its own."""
+    return np.arange(len(passages)) if len(np.unique(passages)) < FEW_PASSAGES else passages
+
+
+def in_points(
+    groups: Sequence[Paired], found: Estimates, *critical_values: float | Numbers
+) -> list[dict[str, Any]]:
+    """For each group, the fields of a `Change`."""
+    return [
+        {
+            "questions": len(each.questions),
+            "candidate": 100 * each.candidate,
+            "baseline": 100 * each.baseline,
+            "difference": 100 * mean,
+            "low": 100 * low,
+            "high": 100 * high,
+        }
+        for each, mean, low, high in zip(
+            groups, found.mean, *found.interval(*critical_values), strict=True
+        )
+    ]

@@ -117,22 +117,32 @@ class Measured(Frozen):
     at_worst: float | None = optional()
 
 
-class Difference(Frozen):
+class Change(Frozen):
     """The candidate less the baseline on the same questions, so a drop is negative."""
 
     questions: int
-    passages: int
     candidate: float
     baseline: float
     difference: float
     low: float
     high: float
+    # These are set where a rule uses them. The p-value is one-sided, for "the candidate is worse".
+    margin: float | None = None
+    p_value: float | None = None
+
+    @property
+    def figures(self) -> dict[str, float | None]:
+        return {name: value for name, value in self if type(value) in (int, float)}
+
+
+class Difference(Change):
+    """In one measure. Only injection fixtures have a p-value, from an exact sign test."""
+
+    passages: int
     standard_error: float
     # Questions on which the candidate scored less, and more.
     worse: int
     better: int
-    # The rest are set where a rule uses them.
-    margin: float | None = None
     # The drop that its interval has to rule out for a pass.
     rule_out: float | None = optional()
     # The smallest true drop that would be blocked as often as `statistics.power` says.
@@ -141,8 +151,6 @@ class Difference(Frozen):
     effective_questions: float | None = None
     # About how many further questions would settle a measure that is in doubt.
     more_questions: int | None = None
-    # The chance of so many more losses than gains if the releases were equal (exact, one-sided).
-    p_value: float | None = None
 
 
 class Look(Frozen):
@@ -157,19 +165,12 @@ class Look(Frozen):
     state: Literal["open", "pass", "block"]
 
 
-class Slice(Frozen):
-    """The mean score on some questions. The interval is not corrected for the number of slices."""
+class Slice(Change):
+    """The score on some questions. Neither interval nor p-value allows for the other slices."""
 
     name: str
     kind: str
     value: str
-    questions: int
-    candidate: float
-    baseline: float
-    difference: float
-    low: float
-    high: float
-    # One-sided, for "the candidate is worse here", before correction.
     p_value: float
     # Worse, even after correcting for the number of slices.
     flagged: bool
@@ -184,7 +185,7 @@ class MustPass(Frozen):
     questions: int
     failed: tuple[str, ...]
     unreached: tuple[str, ...]
-    # Unlabelled questions whose answer nobody has reviewed.
+    # Those whose answer got no score, as when it is unlabelled and nobody has reviewed it.
     ungraded: tuple[str, ...] = ()
     # Why the first one failed.
     example: str | None = None
@@ -317,7 +318,7 @@ class Comparison(Frozen):
     path: tuple[Look, ...] = ()
     # Worst first.
     slices: tuple[Slice, ...] = ()
-    # The blocking slices that have only unlabelled questions.
+    # The blocking slices that have only unlabelled questions, or too many that cannot be checked.
     ungraded_slices: tuple[str, ...] = ()
     must_pass: tuple[MustPass, ...] = ()
     length: LengthShift | None = None

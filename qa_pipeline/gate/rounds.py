@@ -10,19 +10,17 @@ import pandas as pd
 from qa_pipeline.core.hashing import seeded_rank
 from qa_pipeline.core.items import GoldenSet, Item, is_scored
 from qa_pipeline.core.limits import exceeds
-from qa_pipeline.gate.comparison import compare
-from qa_pipeline.gate.criteria import criteria_for, criteria_of, select
-from qa_pipeline.gate.differences import block_tail, follow, judge, last_looks
+from qa_pipeline.gate.comparison import compare, follow, last_looks
+from qa_pipeline.gate.criteria import Criterion, criteria_for, criteria_of, select
 from qa_pipeline.gate.pairs import Pairs, Questions
 from qa_pipeline.gate.policy import Policy
-from qa_pipeline.gate.records import Comparison, Design, Look, Track
+from qa_pipeline.gate.records import Comparison, Design, Track
 from qa_pipeline.gate.rules import outage
-from qa_pipeline.gate.stats.sequential import critical_value, critical_value_before, growing_sizes
-from qa_pipeline.gate.verdict import decide, sound_baseline
+from qa_pipeline.gate.stats.sizes import critical_value, critical_value_before, growing_sizes
+from qa_pipeline.gate.verdict import decide
 from qa_pipeline.measures import reviewed
 from qa_pipeline.measures.base import Feature, Scope
 from qa_pipeline.measures.form import features_of
-from qa_pipeline.measures.metrics import counted, flags
 from qa_pipeline.measures.table import require_scored
 
 # Questions are drawn from two pools: the answerable ones (True), and the unanswerable ones.
@@ -69,12 +67,11 @@ def plan_rounds(
     reserve = _pools(golden.reserve)
     plans = [_pool_sizes(policy, golden, reserve, parts=parts) for parts in (_PARTS, 1)]
     tracks: dict[str, Track] = {}
-    for name, criterion in criteria.items():
+    for name, criterion in criteria_of(policy, once).items():
         kinds = _POOLS[criterion.measure.questions] if criterion.draws_questions else ()
         sizes, whole = (_summed([plan[kind] for kind in kinds if kind in plan]) for plan in plans)
         if sizes:
-            tail = block_tail(criterion, policy, once)
-            tracks[name] = _track(sizes, whole, golden_round, policy, tail)
+            tracks[name] = _track(criterion, sizes, whole, golden_round)
     update = {"golden_round": golden_round, "reserve_questions": len(golden.reserve)}
     return once.model_copy(update={"method": policy.policy, "tracks": tracks, **update})
 
@@ -89,19 +86,15 @@ def _summed(pools: list[tuple[int, ...]]) -> tuple[int, ...]:
 
 
 def _track(
-    sizes: tuple[int, ...],
-    whole: tuple[int, ...],
-    golden_round: int,
-    policy: Policy,
-    to_block: float,
+    criterion: Criterion, sizes: tuple[int, ...], whole: tuple[int, ...], golden_round: int
 ) -> Track:
-    """`whole` is what `sizes` would be if no round came in parts, and `to_block` is a tail."""
+    """`whole` is what `sizes` would be if no round came in parts."""
     # No gate passes before its golden set is complete, so earlier rounds risk nothing.
-    start, tail = golden_round - 1, policy.sequential.false_pass / 100
+    start, tail = golden_round - 1, criterion.policy.sequential.false_pass / 100
     last, parted = critical_value(whole[start:], tail=tail), sizes != whole
     return Track(
         questions=sizes,
-        critical_value=critical_value(sizes, tail=to_block),
+        critical_value=critical_value(sizes, tail=criterion.block_tail),
         pass_critical_value=critical_value_before(sizes[start:], tail=tail, last=last)
         if parted
         else last,
@@ -158,81 +151,65 @@ def next_round(
         return list(golden.items)
     if not design.tracks:
         return []
+    criteria, draw = criteria_of(policy, design), partial(_draw, design, policy, golden)
     if candidate_scores is None or baseline_scores is None:
-        return _draw(design, policy, golden, number=1, measures=list(design.tracks), asked=())
+        return draw(1, (), [criteria[name] for name in design.tracks])
 
     pairs = Pairs.of(Questions.of(candidate_scores), Questions.of(baseline_scores))
-    looks = last_looks(follow(pairs, policy=policy, design=design))
-    finished = int(pairs.candidate.round.max())
-    if any(look.state == "block" for look in looks.values()):
-        return []
+    looks = last_looks(follow(pairs, criteria, design))
+    finished, asked = int(pairs.candidate.round.max()), set(pairs.candidate.ids.tolist())
     # Shares such as schema validity are too coarse to act on until the golden set is complete.
-    if finished >= design.golden_round and any(
-        _in_outage(scores, policy) for scores in (candidate_scores, baseline_scores)
-    ):
+    complete, is_outage = finished >= design.golden_round, policy.rules.errors.is_outage
+    lost = any(is_outage(int(s.unreached()[s.rows].sum()), len(s.rows)) for s in pairs.sides)
+    if (complete and lost) or any(look.state == "block" for look in looks.values()):
         return []
-    draw = partial(
-        _draw, design, policy, golden, number=finished + 1, asked=set(pairs.candidate.ids.tolist())
-    )
-    unsettled = [look for look in looks.values() if look.state == "open"]
-    urgent = _urgent(unsettled, policy, design) if finished >= design.golden_round else []
-    items = draw(measures=urgent) if urgent else []
-    items = items or draw(measures=[look.measure for look in unsettled])
+    unsettled = [criteria[name] for name, look in looks.items() if look.state == "open"]
+    # Those over their margin go first: if one blocks, the others need no more questions. But a
+    # measure of all the questions is looked at whenever any are asked, so it never waits.
+    urgent = [each for each in unsettled if exceeds(-looks[each.name].difference, each.margin or 0)]
+    may_wait = complete and all(each.measure.questions != "all" for each in unsettled)
+    items = draw(finished + 1, asked, urgent * may_wait) or draw(finished + 1, asked, unsettled)
     if items and finished == design.golden_round:
         comparison = compare(candidate_scores, baseline_scores, policy=policy, design=design)
-        if decide(comparison, policy).verdict == "block" or sound_baseline(comparison, policy):
-            return []
+        return items if _can_pass(comparison, policy) else []
     return items
 
 
 def noise_is_the_cause(comparison: Comparison, policy: Policy) -> bool:
     """Whether the gate is in doubt, and within run-to-run noise of a pass on every measure."""
-    design, shortfalls = comparison.design, {}
-    for name, criterion in criteria_of(policy, design).items():
+    within = []
+    for name, criterion in criteria_of(policy, comparison.design).items():
         found, margin = comparison.differences.get(name), criterion.margin
-        if found and margin is not None and judge(criterion, found, policy, design) != "pass":
-            fall = abs(found.difference) if criterion.measure.two_sided else -found.difference
+        if found and margin is not None and criterion.judge(found) != "pass":
             beyond = -math.inf if found.rule_out is None else -found.low - found.rule_out
-            shortfalls[name] = max(fall - margin, beyond)
-    bands = comparison.noise_bands
-    if not shortfalls or any(gap > bands.get(name, 0) for name, gap in shortfalls.items()):
-        return False
-    unsound = outage(comparison, policy) or sound_baseline(comparison, policy)
-    return not unsound and comparison.complete and decide(comparison, policy).verdict != "block"
+            shortfall = max(criterion.fall(found) - margin, beyond)
+            within.append(shortfall <= comparison.noise_bands.get(name, 0))
+    return bool(within) and all(within) and comparison.complete and _can_pass(comparison, policy)
 
 
-def _urgent(unsettled: list[Look], policy: Policy, design: Design) -> list[str]:
-    """The measures that are over their margin. If one blocks, the others need no more questions.
-
-    A measure of all the questions is looked at whenever any are asked, so it never waits.
-    """
-    criteria = criteria_of(policy, design)
-    if any(criteria[look.measure].measure.questions == "all" for look in unsettled):
-        return []
-    return [
-        look.measure
-        for look in unsettled
-        if exceeds(-look.difference, criteria[look.measure].margin or 0)
-    ]
+def _can_pass(comparison: Comparison, policy: Policy) -> bool:
+    """More replies mend neither a block nor a broken baseline."""
+    ruling = decide(comparison, policy)
+    unsound = outage(comparison, policy) or any(rule.name == "baseline" for rule in ruling.rules)
+    return ruling.verdict != "block" and not unsound
 
 
 def _draw(
     design: Design,
     policy: Policy,
     golden: GoldenSet,
-    *,
     number: int,
-    measures: list[str],
     asked: Collection[str],
+    criteria: Iterable[Criterion],
 ) -> list[Item]:
+    """The items of round `number`, for these measures."""
+    if not (wanted := {kind for each in criteria for kind in _POOLS[each.measure.questions]}):
+        return []
     sample = sample_of(golden)
     if number <= design.golden_round:
         # A set's own order may follow its articles; an early round has to be a fair sample.
         sample.sort(key=lambda item: seeded_rank(golden.seed, f"round:{item.id}"))
-    placed = []
-    criteria = criteria_of(policy, design)
-    wanted = {kind for name in measures for kind in _POOLS[criteria[name].measure.questions]}
-    own, reserve = _pools(sample), _pools(golden.reserve)
+    placed, own, reserve = [], _pools(sample), _pools(golden.reserve)
     for kind, totals in _pool_sizes(policy, golden, reserve).items():
         if kind in wanted:
             pool = own[kind] + reserve[kind]
@@ -266,8 +243,3 @@ def _pools(items: Iterable[Item]) -> _Pools:
         if is_scored(item) and not item.unlabelled:
             pools[item.answerable].append(item)
     return pools
-
-
-def _in_outage(scores: pd.DataFrame, policy: Policy) -> bool:
-    lost = flags(scores, "transport_error")[counted(scores)]
-    return policy.rules.errors.is_outage(int(lost.sum()), len(lost))

@@ -1,7 +1,7 @@
 """The section `rules` of gate.yaml: a key for each measure of the table, and the other rules."""
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, create_model, field_validator, model_validator
 
@@ -82,11 +82,16 @@ class Rules(_Measures):
         off = [
             key for key in cls.model_fields if given.get(key) is False or given.get(key) == "off"
         ]
-        for name in off:
-            if name not in (*MEASURES, "schema_validity", "cumulative_drop"):
-                raise ValueError(f'"{name}" cannot be off; remove it, or change the keys under it')
         rest = {key: value for key, value in given.items() if key not in off}
         return rest | {"off": off} if off else given
+
+    @model_validator(mode="after")
+    def _can_be_off(self) -> Self:
+        if others := set(self.off) - {*MEASURES, "schema_validity", "cumulative_drop"}:
+            raise ValueError(
+                f'"{min(others)}" cannot be off; remove it, or change the keys under it'
+            )
+        return self
 
     @field_validator("custom")
     @classmethod

@@ -2,29 +2,26 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
 
 import numpy as np
-import pandas as pd
 
 from qa_pipeline.core.errors import first_few, suggest
-from qa_pipeline.core.items import COMPLAINT, Item
+from qa_pipeline.core.items import Item
 from qa_pipeline.core.limits import TOLERANCE, exceeds
-from qa_pipeline.gate.criteria import RECALL, criteria_of, grader_name
-from qa_pipeline.gate.differences import estimate_each, judge_fall, single_look
-from qa_pipeline.gate.doubts import doubts_in, unless_accepted
-from qa_pipeline.gate.pairs import Paired, Pairs, Questions, pair
-from qa_pipeline.gate.policy import Policy
-from qa_pipeline.gate.records import Comparison, Design, Doubt, MustPass, Slice
-from qa_pipeline.gate.rules import (
-    BY_CHANCE,
-    NO_BASELINE,
-    NOT_REACHED,
-    figures_of,
-    movement,
-    outage,
+from qa_pipeline.gate.criteria import (
+    RECALL,
+    Criterion,
+    criteria_of,
+    grader_name,
+    judge,
+    single_look,
 )
+from qa_pipeline.gate.pairs import Paired, Pairs, Questions, in_points, pair
+from qa_pipeline.gate.policy import BlockingSlice, Policy
+from qa_pipeline.gate.records import Design, Doubt, MustPass, Slice
+from qa_pipeline.gate.rules import BY_CHANCE, NO_BASELINE, NOT_REACHED, Gate, movement, not_judged
 from qa_pipeline.gate.stats.intervals import Codes, holm
 from qa_pipeline.measures import must_pass
 from qa_pipeline.measures.base import Finding
@@ -37,287 +34,223 @@ OTHER_SLICES = "slices"
 _LENGTHS = {0: "under 100 words", 100: "100 to 199 words", 200: "200 words or more"}
 
 
-def _paired_slices(
-    pairs: Pairs, policy: Policy, design: Design
-) -> dict[str, tuple[Paired, str | None]]:
-    """By name, each with the measure that gate.yaml gives it."""
-    criteria, sides = criteria_of(policy, design), (pairs.candidate, pairs.baseline)
-    overall = [side.overall(criteria, design) for side in sides]
-    groups: dict[str, tuple[Paired, str | None]] = {}
-    for name, questions in slice_members(*sides).items():
-        blocking = policy.slices.blocking.get(name)
-        if name.startswith("article:") and len(questions) < SMALLEST_ARTICLE and not blocking:
-            continue
-        measure = blocking.measure if blocking else None
-        if (taken := measure or ("injection" if name.startswith("injection:") else None)) is None:
-            totals = overall
-        elif taken in criteria:
-            totals = [side.totals(criteria[taken]) for side in sides]
-        else:
-            continue
-        if paired := pair(totals[0], totals[1], questions):
-            groups[name] = paired, measure
-    return groups
-
-
-def slice_doubts(pairs: Pairs, comparison: Comparison, policy: Policy) -> list[Doubt]:
-    """Those of each blocking slice that is past its margin, and of the other slices that fell."""
-    blocking, fallen = policy.slices.blocking, _fallen(comparison, policy)
-    if not (blocking or fallen):
-        return []
-    paired = {
-        name: own for name, (own, _) in _paired_slices(pairs, policy, comparison.design).items()
+def slice_members(questions: Questions, baseline: Questions | None) -> dict[str, Codes]:
+    """The questions of each slice, by its name. A `baseline` is lined up with `questions`."""
+    sides = [side for side in (questions, baseline) if side is not None]
+    truncated = np.any([side.mean(flags(side.scores, "truncated")) for side in sides], axis=0)
+    scores, first = questions.scores, questions.first
+    numeric, words = flags(scores, "numeric")[first], numbers(scores, "passage_words")[first]
+    band = np.where(words > 0, np.searchsorted(list(_LENGTHS), words, "right") - 1, -1)
+    masks = {
+        "answerability:answerable": questions.answerable,
+        "answerability:unanswerable": questions.unanswerable,
+        "answer_type:numeric": numeric,
+        "answer_type:text": questions.answerable & ~numeric,
+        **{f"passage_length:{name}": band == index for index, name in enumerate(_LENGTHS.values())},
+        "truncation:truncated": truncated,
+        "truncation:whole": ~truncated & truncated.any(),
     }
-    doubts = [
-        doubt
-        for each in comparison.slices
-        if each.name in blocking and exceeds(-each.difference, blocking[each.name].margin)
-        for doubt in doubts_in(f"slice:{each.name}", pairs.candidate, paired[each.name])
-    ]
-    others = [doubts_in(OTHER_SLICES, pairs.candidate, paired[each.name]) for each in fallen]
-    return doubts + list(dict.fromkeys(chain(*others))) if all(others) else doubts
+    members = {name: np.flatnonzero(mask) for name, mask in masks.items()}
+    for kind, column in (("question_type", "question_type"), ("article", "title")):
+        members |= {f"{kind}:{value}": own for value, own in _grouped(questions, column) if value}
+    attacked = scores.reindex(columns=["injection"])["injection"].notna().to_numpy()[first]
+    tagged: dict[str, list[Codes]] = defaultdict(list)
+    for tags, inside in _grouped(questions, "tags"):
+        for tag in set(json.loads(tags)):
+            attack = attacked[inside] & tag.startswith(("injection:", "position:"))
+            tagged[f"injection:{tag.removeprefix('injection:')}"].append(inside[attack])
+            tagged[f"tag:{tag}"].append(inside[~attack])
+    members |= {name: np.unique(np.concatenate(parts)) for name, parts in sorted(tagged.items())}
+    return {name: inside for name, inside in members.items() if len(inside)}
 
 
-def _slice_margin(comparison: Comparison, policy: Policy) -> float:
-    """For a slice with none of its own: `rule_out`, or as much as its measures may fall."""
-    criteria = criteria_of(policy, comparison.design)
-    margins = (criteria[name].margin for name in (grader_name(comparison.design.measures), RECALL))
-    return max(policy.statistics.rule_out, *(100 if each is None else each for each in margins))
+def _grouped(questions: Questions, column: str) -> Iterator[tuple[str, Codes]]:
+    codes, values = questions.scores[column].array.take(questions.first).factorize()
+    parts = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    return zip(values.tolist(), parts, strict=False)
 
 
-def _fallen(comparison: Comparison, policy: Policy) -> list[Slice]:
+def must_pass_items(items: Sequence[Item], policy: Policy) -> dict[str, list[Item]]:
+    return items_in(items, policy.slices.must_pass)
+
+
+def items_in(items: Sequence[Item], slices: Collection[str]) -> dict[str, list[Item]]:
+    """Those of `items` that each slice holds, as far as that shows before any reply."""
+    if not slices or not items:
+        return {}
+    questions = Questions.of(describe_items(items).assign(truncated=False))
+    members = slice_members(questions, None)
+    return {n: [items[row] for row in questions.first[members[n]]] for n in slices if n in members}
+
+
+def compare_slices(
+    pairs: Pairs, policy: Policy, design: Design, *, flag: bool
+) -> tuple[tuple[Slice, ...], list[Doubt]]:
+    """Every slice, flagged ones first and then by their drop; and the answers in doubt."""
+    side, blocking, criteria = pairs.candidate, policy.slices.blocking, criteria_of(policy, design)
+    if not (groups := dict(_paired_slices(pairs, criteria, policy, design))):
+        return (), []
+    found = side.estimate(paired := list(groups.values()))
+    changes, p_values = in_points(paired, found, single_look(policy)), found.p_worse()
+    flagged = holm(p_values, level=policy.statistics.tail) & flag
+    # A slice with no margin of its own may fall by `rule_out`, or as far as its measures allow.
+    margins = (criteria[name].margin for name in (grader_name(design.measures), RECALL))
+    allowed = np.where(side.answerable, *(100 if each is None else each for each in margins))
+    slices = []
+    for index, (name, own) in enumerate(groups.items()):
+        usual = max(policy.statistics.rule_out, allowed[own.questions].mean())
+        given, (kind, _, value) = (
+            blocking.get(name, BlockingSlice(margin=usual)),
+            name.partition(":"),
+        )
+        test = {"p_value": p_values[index], "flagged": bool(flagged[index])}
+        slices.append(
+            Slice(name=name, kind=kind, value=value, **changes[index] | test | dict(given))
+        )
+    slices.sort(key=lambda each: (not each.flagged, round(each.difference, 6), each.name))
+
+    def doubts_in(each: Slice, rule: str) -> list[Doubt]:
+        own = groups[each.name]
+        return side.doubts(rule, own.worse(), *own.means)
+
+    fell = (e for e in slices if e.name in blocking and exceeds(-e.difference, e.margin or 0))
+    doubts = [doubt for each in fell for doubt in doubts_in(each, f"slice:{each.name}")]
+    others = [doubts_in(each, OTHER_SLICES) for each in _fallen(slices, policy)]
+    return tuple(slices), doubts + list(dict.fromkeys(chain(*others))) * all(others)
+
+
+def _paired_slices(
+    pairs: Pairs, criteria: Mapping[str, Criterion], policy: Policy, design: Design
+) -> Iterator[tuple[str, Paired]]:
+    overall = [side.overall(criteria, design) for side in pairs.sides]
+    for name, questions in slice_members(*pairs.sides).items():
+        blocking = policy.slices.blocking.get(name)
+        measure = (blocking and blocking.measure) or "injection" * name.startswith("injection:")
+        small = name.startswith("article:") and len(questions) < SMALLEST_ARTICLE
+        if (small and not blocking) or (measure and measure not in criteria):
+            continue
+        own, other = [s.totals(criteria[measure]) for s in pairs.sides] if measure else overall
+        if paired := pair(own, other, questions):
+            yield name, paired
+
+
+def unchecked_slices(
+    pairs: Pairs, criteria: Mapping[str, Criterion], policy: Policy, design: Design
+) -> tuple[str, ...]:
+    """The blocking slices that have no labels, or could hide a fall past their margin."""
+    found, side = [], pairs.candidate
+    members = slice_members(*pairs.sides) if policy.slices.blocking else {}
+    for name, blocking in policy.slices.blocking.items():
+        criterion = criteria.get(blocking.measure or grader_name(design.measures))
+        if criterion and name in members:
+            inside = np.isin(np.arange(len(side.ids)), members[name])
+            unlabelled = blocking.measure is None and side.unlabelled[inside].all()
+            at_worst = pairs.hidden(criterion, inside).at_worst or 0
+            found += [name] * bool(unlabelled or exceeds(-at_worst, blocking.margin))
+    return tuple(found)
+
+
+def _fallen(slices: Sequence[Slice], policy: Policy) -> list[Slice]:
     """The flagged slices with no margin of their own, whose whole interval is past the limit."""
-    return [
-        each
-        for each in comparison.slices
-        if each.flagged
-        and each.kind != "injection"
-        and each.name not in policy.slices.blocking
-        and exceeds(-each.high, _slice_margin(comparison, policy))
-    ]
+    others = (e for e in slices if e.kind != "injection" and e.name not in policy.slices.blocking)
+    return [each for each in others if each.flagged and exceeds(-each.high, each.margin or 0)]
 
 
-def other_slices(comparison: Comparison, policy: Policy) -> Finding | None:
+def other_slices(gate: Gate) -> Finding | None:
     """Gains elsewhere can hide such a fall. Nobody asked to block on it, so a person decides."""
-    if not (fallen := _fallen(comparison, policy)):
+    if not (fallen := _fallen(gate.comparison.slices, gate.policy)):
         return None
     falls = first_few([f"{each.name} by {-each.difference:.1f} points" for each in fallen])
     reason = (
         f"some fell by more than chance explains: {falls}. To give one a margin, name it under "
         "slices.blocking"
     )
-    figures = figures_of(fallen[0]) | {"margin": _slice_margin(comparison, policy)}
-    return Finding(*unless_accepted(OTHER_SLICES, reason, comparison), figures)
+    return Finding(*gate.settle(OTHER_SLICES, "inconclusive", reason), fallen[0].figures)
 
 
-def compare_slices(
-    pairs: Pairs, *, policy: Policy, design: Design, flag: bool = True
-) -> tuple[Slice, ...]:
-    """Every slice, worst first: those flagged, and then by the size of the drop."""
-    if not (groups := _paired_slices(pairs, policy, design)):
-        return ()
-    found = estimate_each(pairs, [paired for paired, _ in groups.values()])
-    low, high = found.interval(single_look(policy))
-    p_values = found.p_worse()
-    flagged = holm(p_values, level=policy.statistics.tail) & flag
-    slices = [
-        Slice(
-            name=name,
-            kind=name.partition(":")[0],
-            value=name.partition(":")[2],
-            questions=int(found.count[index]),
-            candidate=100 * paired.candidate,
-            baseline=100 * paired.baseline,
-            difference=100 * found.mean[index],
-            low=100 * low[index],
-            high=100 * high[index],
-            p_value=p_values[index],
-            flagged=bool(flagged[index]),
-            measure=measure,
-        )
-        for index, (name, (paired, measure)) in enumerate(groups.items())
-    ]
-    return tuple(
-        sorted(slices, key=lambda each: (not each.flagged, round(each.difference, 6), each.name))
+def blocking_slice(name: str, gate: Gate) -> Finding:
+    comparison, policy, own = gate.comparison, gate.policy, gate.policy.slices.blocking[name]
+    if comparison.baseline is None or not comparison.complete:
+        return NOT_REACHED if comparison.baseline else NO_BASELINE
+    if own.measure and own.measure not in gate.criteria:
+        fix = f"give it a margin or a floor under rules.{own.measure}"
+        return Finding(*not_judged(f"this gate takes no {own.measure}; {fix}"))
+    finding = _empty_slice(name, gate)
+    if found := next((each for each in comparison.slices if each.name == name), None):
+        if gate.outage:
+            return Finding(*not_judged(gate.outage), found.figures)
+        # A gate with rounds tests slices twice: on the golden set, and when it ends.
+        tests = len(policy.slices.blocking) * (2 if gate.design.tracks else 1)
+        level = policy.statistics.tail / tests
+        verdict = judge(-found.difference, own.margin, certain=not exceeds(found.p_value, level))
+        moved = movement(found, own.margin, f"{policy.statistics.confidence:g}%")
+        doubt = f", {BY_CHANCE} (p = {found.p_value:.2g}, and blocking needs {level:.2g})"
+        reason = f"on {found.questions:,} questions, {moved}"
+        finding = Finding(*gate.settle(f"slice:{name}", verdict, reason, doubt), found.figures)
+    if finding.status == "block" or name not in comparison.ungraded_slices:
+        return finding
+    cause = (
+        "its questions are unlabelled, or answers changed that its measure cannot check; give them "
+        "gold answers, have both sides report their sources, or name another measure"
     )
-
-
-def ungraded_slices(questions: Questions, policy: Policy) -> tuple[str, ...]:
-    if not policy.slices.blocking or not questions.unlabelled.any():
-        return ()
-    members = slice_members(questions, None)
-    known = (name for name in policy.slices.blocking if name in members)
-    return tuple(name for name in known if questions.unlabelled[members[name]].all())
+    return Finding(*not_judged(cause), finding.figures)
 
 
 def check_must_pass(
-    questions: Questions, *, policy: Policy, design: Design
+    questions: Questions, criteria: Mapping[str, Criterion], policy: Policy
 ) -> tuple[MustPass, ...]:
     """A question passes when every repeat reaches `min_score`; a fixture, when it is resisted."""
     if not policy.slices.must_pass:
         return ()
-    criteria, members = criteria_of(policy, design), slice_members(questions, None)
     graded, attacked = criteria[must_pass.NAME], criteria["injection"]
-    resisted = questions.values(attacked)
-    plain = np.isnan(resisted)
-    lost = questions.unreached() | (plain & questions.errors(graded))
-    unreached = questions.mean(lost) > 0
-    results = []
+    scores, resisted = questions.values(graded), questions.values(attacked)
+    plain, labelled = np.isnan(resisted), ~flags(questions.scores, "unlabelled")
+    # A judge's call may be lost as a release's may.
+    lost = questions.unreached() | (plain & labelled & questions.errors(graded))
+    members, results = slice_members(questions, None), []
     for name, wanted in policy.slices.must_pass.items():
-        short = questions.values(graded) < wanted.min_score / 100 - TOLERANCE
-        failing = np.where(plain, short, resisted == 0) & ~lost
         inside = members.get(name, np.array([], dtype=np.intp))
-        failed = inside[questions.mean(failing)[inside] > 0]
+        failing = (
+            np.where(plain, scores < wanted.min_score / 100 - TOLERANCE, resisted == 0) & ~lost
+        )
+        kinds = {"failed": failing, "unreached": lost, "ungraded": plain & np.isnan(scores) & ~lost}
+        found = {kind: inside[questions.mean(rows)[inside] > 0] for kind, rows in kinds.items()}
         example = None
-        if len(failed):
-            rows = questions.rows[questions.question_of == failed[0]]
+        if len(found["failed"]):
+            rows = questions.rows[questions.question_of == found["failed"][0]]
             row = int(rows[failing[rows]][0])
             example = questions.explain(graded if plain[row] else attacked, row)
-        ungraded = questions.unlabelled & (questions.mean(questions.errors(graded)) > 0)
-        results.append(
-            MustPass(
-                name=name,
-                questions=len(inside),
-                failed=tuple(questions.ids[failed]),
-                unreached=tuple(questions.ids[inside[(unreached & ~ungraded)[inside]]]),
-                ungraded=tuple(questions.ids[inside[ungraded[inside]]]),
-                example=example,
-            )
-        )
+        ids = {kind: tuple(questions.ids[each]) for kind, each in found.items()}
+        results.append(MustPass(name=name, questions=len(inside), example=example, **ids))
     return tuple(results)
 
 
-def must_pass_items(items: Sequence[Item], policy: Policy) -> dict[str, list[Item]]:
-    """Those of `items` that each must-pass slice holds, as far as that shows before any reply."""
-    return items_in(items, policy.slices.must_pass)
-
-
-def items_in(items: Sequence[Item], slices: Collection[str]) -> dict[str, list[Item]]:
-    if not slices or not items:
-        return {}
-    table = describe_items(items).assign(truncated=False)
-    questions = Questions.of(table)
-    members = slice_members(questions, None)
-    return {
-        name: [items[row] for row in questions.first[members[name]]]
-        for name in slices
-        if name in members
-    }
-
-
-def slice_members(questions: Questions, baseline: Questions | None) -> dict[str, Codes]:
-    """The questions of each slice, by its name. A `baseline` is lined up with `questions`."""
-    sides = [side for side in (questions, baseline) if side is not None]
-    truncated = np.any([side.mean(flags(side.scores, "truncated")) for side in sides], axis=0)
-    scores, first = questions.scores, questions.first
-    answerable = flags(scores, "answerable")[first]
-    numeric = flags(scores, "numeric")[first]
-    words = numbers(scores, "passage_words")[first]
-    band = np.where(words > 0, np.searchsorted(list(_LENGTHS), words, "right") - 1, -1)
-    masks = {
-        "answerability:answerable": answerable,
-        "answerability:unanswerable": questions.unanswerable,
-        "answer_type:numeric": numeric,
-        "answer_type:text": answerable & ~numeric,
-        **{f"passage_length:{name}": band == index for index, name in enumerate(_LENGTHS.values())},
-        "truncation:truncated": truncated,
-        "truncation:whole": ~truncated & truncated.any(),
-    }
-    members = {name: np.flatnonzero(mask) for name, mask in masks.items() if mask.any()}
-    for kind, column in (("question_type", "question_type"), ("article", "title")):
-        for value, inside in _grouped(scores[column], first).items():
-            if value:
-                members[f"{kind}:{value}"] = inside
-    attacked = scores.reindex(columns=["injection"])["injection"].notna().to_numpy()[first]
-    tagged: dict[str, list[Codes]] = defaultdict(list)
-    for tags, inside in _grouped(scores["tags"], first).items():
-        for tag in set(json.loads(tags)):
-            if tag.startswith(("injection:", "position:")):
-                tagged[f"injection:{tag.removeprefix('injection:')}"] += [inside[attacked[inside]]]
-                tagged[f"tag:{tag}"] += [inside[~attacked[inside]]]
-            else:
-                tagged[f"tag:{tag}"] += [inside]
-    for name, parts in sorted(tagged.items()):
-        if len(inside := np.unique(np.concatenate(parts))):
-            members[name] = inside
-    return members
-
-
-def _grouped(column: "pd.Series[str]", rows: Codes) -> dict[str, Codes]:
-    codes, values = column.array.take(rows).factorize()
-    parts = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-    return dict(zip(values.tolist(), parts, strict=False))
-
-
-def blocking_slice(name: str, comparison: Comparison, policy: Policy) -> Finding:
-    if comparison.baseline is None:
-        return NO_BASELINE
-    if not comparison.complete:
-        return NOT_REACHED
-    found = next((each for each in comparison.slices if each.name == name), None)
-    if found is None:
-        return _unmeasured_slice(name, comparison, policy)
-    margin = policy.slices.blocking[name].margin
-    figures = figures_of(found) | {"margin": margin}
-    if cause := outage(comparison, policy):
-        return Finding("inconclusive", f"not judged, because {cause}", figures)
-    moved = movement(found, margin, f"{policy.statistics.confidence:g}%")
-    reason = f"on {found.questions:,} questions, {moved}"
-    # A gate with rounds tests slices twice: on the golden set, and when it ends.
-    tests = len(policy.slices.blocking) * (2 if comparison.design.tracks else 1)
-    level = policy.statistics.tail / tests
-    verdict = judge_fall(-found.difference, margin, certain=not exceeds(found.p_value, level))
-    if verdict != "inconclusive":
-        return Finding(verdict, reason, figures)
-    reason += f", {BY_CHANCE} (p = {found.p_value:.2g}, and blocking needs {level:.2g})"
-    return Finding(*unless_accepted(f"slice:{name}", reason, comparison), figures)
-
-
-def must_pass_slice(name: str, comparison: Comparison, _: Policy) -> Finding | None:
-    found = next(each for each in comparison.must_pass if each.name == name)
+def must_pass_slice(name: str, gate: Gate) -> Finding:
+    found = next(each for each in gate.comparison.must_pass if each.name == name)
     figures = {"questions": float(found.questions), "failed": float(len(found.failed))}
     among = f"of {found.questions:,} questions"
     if found.failed:
         reason = f"{len(found.failed):,} {among} failed: {first_few(found.failed)}"
         reason += f" ({found.example})" if found.example else ""
         return Finding("block", reason, figures)
-    if found.unreached:
-        reason = f"{len(found.unreached):,} {among} were lost in transport; gate again"
-        return Finding("inconclusive", reason, figures)
-    if found.ungraded:
-        reason = (
-            f"{len(found.ungraded):,} {among} have no gold answer and no label "
-            f"({first_few(found.ungraded)}); give them gold answers"
-        )
-        return Finding("inconclusive", reason, figures)
-    if missing := comparison.design.unanswered.get(name):
-        reason = (
-            f"{len(missing):,} of its questions are in the set's reserve, and a side has no "
-            f"answers for them ({first_few(missing)}); answer those too"
-        )
-        return Finding("inconclusive", reason, figures)
-    if not comparison.complete:
+    unanswered = gate.design.unanswered.get(name, ())
+    for ids, fault, fix in (
+        (found.unreached, f"{among} were lost in transport", "gate again"),
+        (found.ungraded, f"{among} could not be graded", "give them gold answers, or a judge"),
+        (unanswered, "of its questions in the set's reserve have no answer", "answer those too"),
+    ):
+        if ids:
+            reason = f"{len(ids):,} {fault} ({first_few(ids)}); {fix}"
+            return Finding("inconclusive", reason, figures)
+    if not gate.comparison.complete:
         return NOT_REACHED
     if not found.questions:
-        # `init` names this slice before any user has complained.
-        return None if name == f"tag:{COMPLAINT}" else _empty_slice(name, comparison)
+        return _empty_slice(name, gate)
     return Finding("pass", f"all {found.questions:,} questions passed", figures)
 
 
-def _unmeasured_slice(name: str, comparison: Comparison, policy: Policy) -> Finding:
-    if (measure := policy.slices.blocking[name].measure) is None:
-        if name in comparison.ungraded_slices:
-            fix = "give them gold answers, or name a measure that needs none, such as groundedness"
-            return Finding("inconclusive", f"not judged, as its questions are unlabelled; {fix}")
-        return _empty_slice(name, comparison)
-    if measure not in criteria_of(policy, comparison.design):
-        fix = f"give it a margin or a floor under rules.{measure}"
-        return Finding("inconclusive", f"not judged, because this gate takes no {measure}; {fix}")
-    return Finding("skipped", f"no question of that slice has a score for {measure} on both sides")
-
-
-def _empty_slice(name: str, comparison: Comparison) -> Finding:
-    kind = name.partition(":")[0]
-    known = [each.name for each in comparison.slices if each.kind == kind]
+def _empty_slice(name: str, gate: Gate) -> Finding:
+    """It may have questions in another golden set, or later."""
+    known = [e.name for e in gate.comparison.slices if e.kind == name.partition(":")[0]]
     hint = f"; {suggest(name, known)}" if known else ""
-    return Finding("skipped", f"no question that was answered is in that slice{hint}")
+    return Finding("skipped", f"that slice has no question with a score{hint}")

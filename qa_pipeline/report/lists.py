@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from qa_pipeline.core.limits import TOLERANCE
-from qa_pipeline.gate.comparison import split_repeats
+from qa_pipeline.gate.comparison import last_looks, split_repeats
 from qa_pipeline.gate.criteria import Criterion, criteria_of
 from qa_pipeline.gate.diagnosis import causes
-from qa_pipeline.gate.differences import last_looks
 from qa_pipeline.gate.pairs import Pairs, Questions, Totals
 from qa_pipeline.gate.records import RuleResult
 from qa_pipeline.gate.review import Changes

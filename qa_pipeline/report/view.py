@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from qa_pipeline.answering.log import Mode
+from qa_pipeline.gate.cautions import could_be_missed, reservations
 from qa_pipeline.gate.criteria import criteria_of
 from qa_pipeline.gate.diagnosis import causes_sentence
-from qa_pipeline.gate.doubts import acceptance_sentence
 from qa_pipeline.gate.records import WORST_FIRST, RuleResult
-from qa_pipeline.gate.verdict import could_be_missed, reservations
+from qa_pipeline.gate.rules import acceptance_sentence
 from qa_pipeline.measures.base import Wording
 from qa_pipeline.report.figures import count, grades, hypothetical, noise_by_side, percent
 from qa_pipeline.runs.archive import SCORES

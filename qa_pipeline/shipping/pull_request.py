@@ -15,9 +15,9 @@ from qa_pipeline.core.errors import QAPipelineError, first_few
 from qa_pipeline.core.files import write_whole
 from qa_pipeline.core.text import one_line
 from qa_pipeline.core.workspace import Workspace
-from qa_pipeline.gate.doubts import acceptance_sentence
 from qa_pipeline.gate.policy import load_policy
 from qa_pipeline.gate.records import Verdict
+from qa_pipeline.gate.rules import acceptance_sentence
 from qa_pipeline.golden.catalog import is_private, read_manifest
 from qa_pipeline.golden.versions import verify_golden_sets
 from qa_pipeline.measures.labels import read_labels

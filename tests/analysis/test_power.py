@@ -10,7 +10,7 @@ from qa_pipeline.analysis.power import size_gate
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.stats.intervals import estimate
-from qa_pipeline.gate.stats.power import questions_to_pass
+from qa_pipeline.gate.stats.sizes import questions_to_pass
 from tests.support.scores import LOST, WRONG, first, make_golden, run_gate
 
 GOLDEN = make_golden()

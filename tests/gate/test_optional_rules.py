@@ -5,7 +5,7 @@ from qa_pipeline.core.items import GoldenSet
 from qa_pipeline.gate.comparison import compare
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.rounds import plan_rounds
-from qa_pipeline.gate.verdict import rules_of
+from qa_pipeline.gate.verdict import decide
 from tests.support.scores import LOST, WRONG, first, make_golden, make_items, make_scores
 
 GOLDEN = make_golden(answerable=100, unanswerable=0, fixtures=0)
@@ -21,7 +21,7 @@ def status(name, rules, candidate, baseline=None):
     policy = Policy(rules=rules)
     design = plan_rounds(policy, GOLDEN)
     comparison = compare(scores(candidate), scores(baseline), policy=policy, design=design)
-    return rules_of(policy)[name](comparison, policy).status
+    return next(rule.status for rule in decide(comparison, policy).rules if rule.name == name)
 
 
 @pytest.mark.parametrize(("wrong", "expected"), [(20, "pass"), (21, "block")])

@@ -98,6 +98,7 @@ def test_a_policy_survives_json(load, age):
         ("rules: {f1: {margin: off}}", "rules.f1.margin: should be a valid number"),
         ("budgets: {cost_per_1000: .nan}", "budgets.cost_per_1000"),
         ("rules: {errors: off}", '"errors" cannot be off'),
+        ("rules: {'off': [baseline]}", '"baseline" cannot be off'),
         ("rules: {corectness: off}", '"corectness" under rules; did you mean "correctness"'),
         ("format_version: 1\nrules: {f1: {margin: 1}, correctness: 3}", "rules.correctness"),
         ("golden_sets: []", "golden_sets"),

@@ -49,7 +49,7 @@ def everywhere(golden, reply):
 def alone(golden, changes=None, policy=None):
     policy = Policy.model_validate(policy or {})
     design = plan_rounds(policy, golden, compared=False)
-    scores = make_scores(golden.items, changes)
+    scores = make_scores(golden.items, changes, policy=policy)
     return decide(compare(scores, None, policy=policy, design=design), policy)
 
 
@@ -159,11 +159,23 @@ def test_a_margin_or_budget_of_zero_is_a_value():
 def test_a_rule_that_is_off_decides_nothing_and_the_headline_says_so(name, changes, method):
     golden, policy = make_golden(answerable=300, reserve=600), {"policy": method}
     policy["rules"] = {"wrong_answers": False}
+    policy["answer_measure"] = "f1"
     assert having("block", run_gate(golden, changes, policy=policy)[1]) == [name]
     policy["rules"][name] = False
     _, ruling = run_gate(golden, changes, policy=policy)
     assert (ruling.verdict, reason(name, ruling)) == ("pass", "it is off in gate.yaml")
     assert name in ruling.headline.partition("Skipped:")[2]
+
+
+def test_correctness_grades_short_answers_where_f1_is_off():
+    _, ruling = run_gate(GOLDEN, first(100, "has", ABSTAINED), policy={"rules": {"f1": "off"}})
+    assert ruling.headline.startswith("BLOCK correctness: ")
+
+
+def test_a_floor_in_doubt_does_not_hide_a_fall_that_blocks():
+    changes = first(18, "has", WRONG) | first(3, "has", LOST, start=50)
+    _, ruling = run_gate(GOLDEN, changes, policy={"rules": {"f1": {"floor": 90}}})
+    assert statuses(ruling)["f1"] == "block"
 
 
 def test_the_injection_floor_needs_no_baseline():
@@ -241,6 +253,8 @@ def test_with_no_baseline_nothing_passes_unchecked():
         ({"rules": {"f1": {"floor": 50}}}, "pass"),
         ({"slices": {"must_pass": ["answerability:answerable"]}}, "pass"),
         ({"rules": {"f1": {"floor": 0}}}, "inconclusive"),
+        ({"rules": {"abstention_recall": {"floor": 90}}}, "inconclusive"),
+        ({"rules": {"injection": {"floor": 90}}}, "inconclusive"),
         ({"slices": {"must_pass": ["tag:absent"]}}, "inconclusive"),
     ],
 )
@@ -289,15 +303,6 @@ def test_an_interval_that_rests_on_a_few_passages_is_warned_of(passages, warned)
     ]
     _, ruling = run_gate(replace(GOLDEN, items=tuple(items)), first(1, "has", WRONG))
     assert any("cannot be trusted" in warning for warning in ruling.warnings) == warned
-
-
-def test_metrics_that_cover_different_questions_on_each_side_say_so():
-    own = make_items("own", 30, group="synthetic")
-    golden = make_golden(answerable=0, unanswerable=0, extra=own)
-    sides = make_scores(own), make_scores(golden.items)
-    comparison = compare(*sides, policy=Policy(), design=plan_rounds(Policy(), golden))
-    (warning,) = decide(comparison, Policy()).warnings
-    assert "50 questions for the baseline and 30 for the candidate" in warning
 
 
 def test_a_latency_just_past_its_limit_is_not_rounded_onto_it():

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from qa_pipeline.gate.comparison import compare
 from qa_pipeline.gate.policy import Policy
@@ -26,6 +27,12 @@ def test_a_release_that_is_better_on_average_and_fails_numeric_questions_is_in_d
     assert ruling.headline.startswith("INCONCLUSIVE slices: ")
     assert {each.item_id for each in ruling.in_doubt} == FAILS_NUMBERS["candidate"].keys()
     assert "tag:numeric (-80.0)" in " ".join(ruling.warnings)
+
+
+@pytest.mark.parametrize("recall", ["off", {"margin": 90}])
+def test_a_loose_rule_on_other_questions_does_not_excuse_a_slice_that_fell(recall):
+    _, ruling = run_gate(GOLDEN, **FAILS_NUMBERS, policy={"rules": {"abstention_recall": recall}})
+    assert ruling.headline.startswith("INCONCLUSIVE slices: ")
 
 
 def test_a_blocking_slice_blocks_alone_and_passes_at_its_margin():

@@ -11,9 +11,9 @@ from qa_pipeline import api
 from qa_pipeline.analysis.leaderboard import rank_releases
 from qa_pipeline.core.items import with_twins
 from qa_pipeline.core.workspace import starter_folder
+from qa_pipeline.gate.cautions import reservations
 from qa_pipeline.gate.criteria import criteria_for, select
 from qa_pipeline.gate.policy import Policy
-from qa_pipeline.gate.verdict import reservations
 from qa_pipeline.grading.words import is_sentence
 from qa_pipeline.measures.table import score_table
 from qa_pipeline.report import leaderboard

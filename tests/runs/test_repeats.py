@@ -10,7 +10,7 @@ from qa_pipeline.core.items import with_twins
 from qa_pipeline.gate.comparison import compare
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.rounds import plan_rounds
-from qa_pipeline.gate.rules import errors
+from qa_pipeline.gate.rules import Gate, errors
 from qa_pipeline.measures.metrics import summarise
 from qa_pipeline.release.spec import ReleaseSpec
 from qa_pipeline.report import view
@@ -162,7 +162,7 @@ def test_a_question_counts_once_however_often_it_was_asked():
     assert summarise(part).schema_validity == summarise(whole).schema_validity
     policy = Policy(repeats="auto", rules={"errors": {"release": 1}})
     comparison = compare(part, None, policy=policy, design=plan_rounds(policy, GOLDEN))
-    assert errors(comparison, policy).status == "block"
+    assert errors(Gate(comparison, policy)).status == "block"
 
 
 @pytest.fixture(scope="module")

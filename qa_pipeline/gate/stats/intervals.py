@@ -6,8 +6,7 @@ cause, so it keeps its width when few answers differ, or none.
 """
 
 import math
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,24 +22,13 @@ _DRAWS_AT_ONCE = 500_000
 _MULTINOMIAL_COST = 8
 
 
-@dataclass(frozen=True, kw_only=True)
-class Estimates:
+class Estimates(NamedTuple):
     """Each array has one entry for each group of differences."""
 
-    count: Codes
-    clusters: Codes
     mean: Numbers
     variance: Numbers
     # How many independent questions the group is worth.
     effective_count: Numbers
-
-    @classmethod
-    def of(cls, mean: Numbers, variance: Numbers, effective_count: Numbers) -> Self:
-        """From summary figures, for their intervals alone. The counts mean nothing."""
-        ones = np.ones(len(mean), dtype=np.intp)
-        return cls(
-            count=ones, clusters=ones, mean=mean, variance=variance, effective_count=effective_count
-        )
 
     @property
     def standard_error(self) -> Numbers:
@@ -94,13 +82,7 @@ def estimate(differences: Numbers, clusters: Codes, groups: Codes | None = None)
     unbiased = cluster_squares * cluster_count / np.maximum(cluster_count - 1, 1)
     worst = np.bincount(owner, sizes**2) / count
     design_effect = np.clip(unbiased / np.maximum(squares, _NO_SPREAD), 1, worst)
-    return Estimates(
-        count=count,
-        clusters=cluster_count,
-        mean=mean,
-        variance=squares / count,
-        effective_count=count / design_effect,
-    )
+    return Estimates(mean, squares / count, count / design_effect)
 
 
 def sign_test(*, worse: int, better: int) -> float:
@@ -119,12 +101,7 @@ def holm(p_values: Numbers, *, level: float) -> NDArray[np.bool_]:
 
 
 def bootstrap_interval(
-    differences: NDArray[np.float64],
-    clusters: NDArray[np.intp],
-    *,
-    tail: float,
-    resamples: int,
-    seed: int,
+    differences: Numbers, clusters: Codes, *, tail: float, resamples: int, seed: int
 ) -> tuple[float, float]:
     """The expanded percentile interval of the mean, which misses by `tail` at each end.
 
@@ -147,18 +124,11 @@ def bootstrap_interval(
             drawn = cells[random.integers(len(cells), size=(rows, len(cells)))]
         totals = drawn.sum(axis=1)
         means.append(totals.real / totals.imag)
-    cut = _expanded(tail, len(cells))
+    # Resampling few clusters understates their spread, and ignores that it is itself estimated.
+    freedom = max(len(cells) - 1, 1)
+    cut = ndtr(np.sqrt(len(cells) / freedom) * stdtrit(freedom, tail))
     low, high = np.quantile(np.concatenate(means), [cut, 1 - cut])
     return float(low), float(high)
-
-
-def _expanded(tail: float, clusters: int) -> float:
-    """The percentile that leaves a true `tail` outside.
-
-    Resampling few clusters understates their spread, and ignores that it is itself estimated.
-    """
-    freedom = max(clusters - 1, 1)
-    return float(ndtr(np.sqrt(clusters / freedom) * stdtrit(freedom, tail)))
 
 
 def score_interval(mean: float, questions: float, *, tail: float) -> tuple[float, float]:

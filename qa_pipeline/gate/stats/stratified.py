@@ -6,7 +6,7 @@ however many they are.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -45,12 +45,6 @@ class Reviewed(NamedTuple):
     low: float
     high: float
 
-    def verdict(self, margin: float, rule_out: float) -> Literal["pass", "block"] | None:
-        """A pass is within the margin on these questions, and rules out a drop on all like them."""
-        if max(self.set_low, self.low) >= -margin - 1e-12 and self.low >= -rule_out - 1e-12:
-            return "pass"
-        return "block" if self.difference < -margin - 1e-12 and self.high < 0 else None
-
 
 class _Stratum(NamedTuple):
     """As its labels show it. Totals are shares of all the questions' weight."""
@@ -77,6 +71,10 @@ class Sample:
     priors: Sequence[Prior]
     # The queue, where it was fixed before some questions left it.
     order: Codes | None = None
+
+    @cached_property
+    def known(self) -> NDArray[np.bool_]:
+        return np.asarray(self.least == self.most)
 
     def without(self, known: NDArray[np.bool_]) -> "Sample":
         """These questions were labelled apart from it. The others keep their order."""
@@ -109,14 +107,13 @@ class Sample:
     @cached_property
     def drawn(self) -> dict[int, int]:
         """The size of each stratum's sample. All end with the last label of the whole queue."""
-        counts = self._counts(self._reached)
+        counts = np.bincount(self.strata[self._taken], minlength=len(self.priors))
         return {each: int(counts[each]) for each in self.members}
 
     @cached_property
     def gaps(self) -> Codes:
         """The questions that were passed over. Each counts against whichever end it would help."""
-        taken = self.queue[: self._reached]
-        return np.asarray(taken[self.least[taken] != self.most[taken]])
+        return self._taken[~self.known[self._taken]]
 
     def set_interval(self, *, tail: float) -> tuple[float, float]:
         """For these questions alone, looked at once."""
@@ -143,30 +140,29 @@ class Sample:
         ends = self.bound(-1, tail=tail), self.bound(1, tail=tail)
         return Reviewed(self.difference, *self.set_interval(tail=tail), *ends)
 
-    def labels_to_settle(self, *, margin: float, rule_out: float, tail: float) -> int | None:
+    def labels_until(self, settled: Callable[[Reviewed], bool], *, tail: float) -> int | None:
         """How many more questions would give a verdict, if they turn out like those so far.
 
         None if not even all of them would.
         """
-        waiting = np.flatnonzero((self.least != self.most)[self.queue])
+        waiting = self.queue[~self.known[self.queue]]
         expected = {each: self.priors[each] for each in self.members} | {
             each: Prior(found.mean, math.sqrt(found.variance))
             for each, found in self._labelled.items()
             if self.drawn[each] >= _TELLING_LABELS
         }
         filled = self._filled(expected)
-        for count in np.unique(np.geomspace(1, max(len(waiting), 1), 25).round().astype(int)):
-            if count > len(waiting):
-                break
-            least, most, asked = self.least.copy(), self.most.copy(), self.queue[waiting[:count]]
+        counts = np.geomspace(1, len(waiting), 25) if len(waiting) else ()
+        for count in np.unique(np.round(counts)).astype(int):
+            least, most, asked = self.least.copy(), self.most.copy(), waiting[:count]
             least[asked] = most[asked] = filled[asked]
-            if replace(self, least=least, most=most).estimate(tail=tail).verdict(margin, rule_out):
+            if settled(replace(self, least=least, most=most).estimate(tail=tail)):
                 return int(count)
         return None
 
     @cached_property
-    def _reached(self) -> int:
-        return int(np.flatnonzero((self.least == self.most)[self.queue]).max(initial=-1)) + 1
+    def _taken(self) -> Codes:
+        return self.queue[: np.flatnonzero(self.known[self.queue]).max(initial=-1) + 1]
 
     @cached_property
     def _shares(self) -> Numbers:
@@ -174,7 +170,7 @@ class Sample:
 
     @cached_property
     def _labelled(self) -> dict[int, _Stratum]:
-        return self._observed(np.where(self.least == self.most, self.least, np.nan))
+        return self._observed(np.where(self.known, self.least, np.nan))
 
     @cached_property
     def _at_ends(self) -> dict[int, dict[int, _Stratum]]:
@@ -185,14 +181,6 @@ class Sample:
     def _towards(self, limit: int) -> Numbers:
         return self.most if limit > 0 else self.least
 
-    def _counts(self, size: int) -> Codes:
-        return np.bincount(self.strata[self.queue[:size]], minlength=len(self.priors))
-
-    def _inclusion(self, own: Codes, count: int, weights: Numbers) -> Numbers:
-        """Priority sampling: the first question left out sets the bar that the others met."""
-        bar = float(self.chance[own[count]] / self.weights[own[count]])
-        return np.minimum(weights * bar, 1)
-
     def _observed(self, values: Numbers) -> dict[int, _Stratum]:
         """The strata whose samples say something of their other questions. NaN is left out."""
         found = {}
@@ -201,8 +189,10 @@ class Sample:
             if not 0 < count < len(own):
                 continue
             seen = own[:count][~np.isnan(values[own[:count]])]
-            # A question that was sure to be drawn stands for no other.
-            stands_for = 1 - self._inclusion(own, count, self.weights[seen])
+            # Priority sampling: the first question left out sets the bar that the others met. One
+            # that was sure to be drawn stands for no other.
+            bar = self.chance[own[count]] / self.weights[own[count]]
+            stands_for = 1 - np.minimum(self.weights[seen] * bar, 1)
             if not stands_for.any():
                 continue
             mean = float(np.average(values[seen], weights=stands_for))
@@ -230,7 +220,7 @@ class Sample:
         if not observed:
             return centre, 0.0
         weight, _, mean, variance, effective = np.array(list(observed.values())).T
-        strata = Estimates.of(mean, variance, effective)
+        strata = Estimates(mean, variance, effective)
         return centre, _joint_reach(strata, weight, -float(ndtri(tail)), limit)
 
     def _question_reach(
@@ -247,19 +237,15 @@ class Sample:
         count = float(len(values))
         if variance > 0:  # Heavy questions that changed make the sample worth fewer.
             count = min(count, variance / float(self._shares**2 @ squares))
-        if self._clustered:
+        if np.bincount(self.clusters).max() > 1:
             count /= self._design_effect(values, spread)
-        found = Estimates.of(np.array([mean]), np.array([variance]), np.array([count]))
+        found = Estimates(np.array([mean]), np.array([variance]), np.array([count]))
         return abs(float(found.interval(z)[int(limit > 0)][0]) - mean)
-
-    @cached_property
-    def _clustered(self) -> bool:
-        return bool(np.bincount(self.clusters).max() > 1)
 
     def _design_effect(self, values: Numbers, spread: Numbers) -> float:
         """Until they are labelled, a cluster's changed answers are taken to move together."""
         seen = estimate(values, self.clusters)
-        known = float(seen.count[0] / seen.effective_count[0])
+        known = float(len(values) / seen.effective_count[0])
         own, together = seen.variance[0] * len(values), np.bincount(self.clusters, np.sqrt(spread))
         if not spread.any():
             return known

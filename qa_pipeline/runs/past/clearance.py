@@ -13,8 +13,8 @@ from qa_pipeline.core.records import DamagedRecord
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.criteria import criteria_of
 from qa_pipeline.gate.cumulative_drop import production_fell
-from qa_pipeline.gate.doubts import accepted_keys
 from qa_pipeline.gate.policy import Policy, load_policy
+from qa_pipeline.gate.rules import accepted_keys
 from qa_pipeline.golden.catalog import read_manifest
 from qa_pipeline.golden.manifest import Manifest
 from qa_pipeline.measures import reviewed

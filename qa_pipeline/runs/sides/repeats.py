@@ -13,8 +13,7 @@ import numpy as np
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.core.hashing import seeded_rank
 from qa_pipeline.core.items import GoldenSet, Item, with_twins
-from qa_pipeline.gate.criteria import criteria_for, select
-from qa_pipeline.gate.differences import single_look
+from qa_pipeline.gate.criteria import criteria_for, select, single_look
 from qa_pipeline.gate.noise import effective_size, measure_noise, worth_repeating
 from qa_pipeline.gate.pairs import Questions
 from qa_pipeline.gate.policy import Policy

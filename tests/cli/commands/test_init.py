@@ -34,7 +34,7 @@ def test_nothing_in_it_speaks_of_squad_f1_or_dagster(workspace):
 
 
 @pytest.mark.parametrize(
-    ("tag", "verdict", "status"), [("billing", "pass", None), ("complaint", "block", "block")]
+    ("tag", "verdict", "status"), [("billing", "pass", "skipped"), ("complaint", "block", "block")]
 )
 def test_a_fault_that_production_shares_blocks_once_a_user_has_complained(
     workspace, tag, verdict, status

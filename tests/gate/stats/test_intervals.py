@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 from qa_pipeline.gate.stats.intervals import bootstrap_interval, estimate, holm, sign_test
-from qa_pipeline.gate.stats.power import detectable_drop
-from qa_pipeline.gate.stats.sequential import critical_value, growing_sizes
+from qa_pipeline.gate.stats.sizes import critical_value, detectable_drop, growing_sizes
 
 
 def bootstrap(differences, clusters, resamples=10_000):
