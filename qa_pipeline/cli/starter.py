@@ -11,9 +11,9 @@ from qa_pipeline.core.files import write_whole
 from qa_pipeline.core.records import now
 from qa_pipeline.core.workspace import Workspace, starter_folder
 from qa_pipeline.launch.instance import TEMPLATES
-from qa_pipeline.release.deployments import CURRENT
 from qa_pipeline.release.history import HistoryEntry, append_history
 from qa_pipeline.release.loading import load_release
+from qa_pipeline.release.references import CURRENT
 from qa_pipeline.release.spec import ReleaseSpec
 
 # The golden set that the gate.yaml of an application's workspace lists.

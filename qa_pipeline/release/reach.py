@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import product
+from itertools import product, starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,31 +47,34 @@ def reached(
 
     `files_in` lists the files at a path that may be in a version.
     """
-    found, tried, waiting = set(own), set[Path](), list(own)
+    found, tried, waiting = set(own), set[str](), list(own)
 
-    def take(named: _Named, folders: Sequence[Path]) -> None:
-        places = [folder / name for folder in folders for name in named.paths]
-        modules = product(folders, ("", "src"), named.modules, ("", ".py"))
-        places += [folder / inside / f"{name}{suffix}" for folder, inside, name, suffix in modules]
-        for place in {Path(os.path.normpath(each)) for each in places} - tried:
-            tried.add(place)
+    def take(named: _Named, start: Path) -> None:
+        modules = product(("", "src/"), named.modules, ("", ".py"))
+        names = [*named.paths, *map("".join, modules)]
+        folders = map(str, {*_folders(root, top), *_folders(start, top)})
+        # As texts, since a large package names tens of thousands of places.
+        places = map(os.path.normpath, starmap(os.path.join, product(folders, names)))
+        # In order, since what one place adds decides whether another counts as a module.
+        for text in sorted(set(places) - tried):
+            tried.add(text)
+            if not (os.path.exists(text) and (place := Path(text)).is_relative_to(top)):  # noqa: PTH110
+                continue
             # "." and ".." are where a path starts, and not what is read.
-            around = any(start.is_relative_to(place) for start in (root, *own[:1]))
-            if not around and place.is_relative_to(top) and os.path.exists(place):  # noqa: PTH110
-                files = set(files_in(place)) - found
-                if place.name in named.modules and not any(f.suffix == ".py" for f in files):
-                    tried.remove(place)  # A folder of data that shares a library's name.
-                    continue
+            if any(each.is_relative_to(place) for each in (root, *own[:1])):
+                continue
+            files = sorted(set(files_in(place)) - found)
+            if place.name in named.modules and not any(each.suffix == ".py" for each in files):
+                tried.remove(text)  # A folder of data that shares a library's name.
+            else:
                 found.update(files)
                 waiting.extend(files)
 
     texts = ((name, text) for name, text in leaves(parameters) if isinstance(text, str))
     paths = (_as_paths(text, is_path=bool(_ABOUT_PATHS.search(name))) for name, text in texts)
-    take(_Named(frozenset().union(*paths)), _folders(root, top))
+    take(_Named(frozenset().union(*paths)), root)
     while waiting:
-        path = waiting.pop()
-        if (named := _named_by(path)).paths or named.modules:
-            take(named, [*_folders(root, top), *_folders(path.parent, top)])
+        take(_named_by(path := waiting.pop()), path.parent)
     return found - set(own)
 
 
@@ -81,6 +84,7 @@ def lock_files(starts: Iterable[Path], top: Path) -> set[Path]:
     return {path for each in folders for path in each.iterdir() if _LOCK_FILE.fullmatch(path.name)}
 
 
+@lru_cache(maxsize=4096)
 def _folders(start: Path, top: Path) -> list[Path]:
     return [folder for folder in (start, *start.parents) if folder.is_relative_to(top)]
 

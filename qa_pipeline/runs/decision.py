@@ -13,7 +13,7 @@ from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.records import Acceptance, Anchor, Comparison, Design, RuleResult, Ruling
 from qa_pipeline.measures.judges.spec import Task
 from qa_pipeline.measures.judges.validation import CheckerUsed
-from qa_pipeline.release.deployments import at_url
+from qa_pipeline.release.references import at_url
 from qa_pipeline.release.spec import Release, ReleaseSpec
 
 EARLIER_TRY = "earlier_try"

@@ -25,10 +25,9 @@ from qa_pipeline.golden.sources.predictions import PredictionOptions
 from qa_pipeline.measures import reviewed
 from qa_pipeline.measures.form import Form, gate_form
 from qa_pipeline.readers.base import DEFAULT_RUNTIME, Runtime
-from qa_pipeline.release.deployments import at_url
 from qa_pipeline.release.history import HistoryEntry
 from qa_pipeline.release.loading import SUFFIXES, find_release
-from qa_pipeline.release.references import PRODUCTION, resolve_release
+from qa_pipeline.release.references import PRODUCTION, at_url, resolve_release
 from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.decision import Kind, Role, is_live
 from qa_pipeline.runs.refresh import Refresh

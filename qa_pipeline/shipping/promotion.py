@@ -19,8 +19,8 @@ from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.measures.table import question_key
 from qa_pipeline.release import history as past
 from qa_pipeline.release.code import commit_of
-from qa_pipeline.release.deployments import at_url
 from qa_pipeline.release.history import Approval, HistoryEntry
+from qa_pipeline.release.references import at_url
 from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.archive import DECISION, Run, verify_run
 from qa_pipeline.runs.decision import Decision

@@ -21,10 +21,9 @@ from qa_pipeline.gate.rules import acceptance_sentence
 from qa_pipeline.golden.catalog import is_private, read_manifest
 from qa_pipeline.golden.versions import verify_golden_sets
 from qa_pipeline.measures.labels import read_labels
-from qa_pipeline.release.deployments import CURRENT, deployments
 from qa_pipeline.release.history import HistoryEntry, fork, read_history, standing_promotions
 from qa_pipeline.release.loading import ReleaseFile, list_releases
-from qa_pipeline.release.references import PRODUCTION
+from qa_pipeline.release.references import CURRENT, PRODUCTION, deployments
 from qa_pipeline.release.spec import ReleaseSpec
 from qa_pipeline.runs.acceptance import read_acceptances
 from qa_pipeline.runs.archive import Run

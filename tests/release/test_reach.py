@@ -1,6 +1,12 @@
 """By default a function's version covers the files of the repository that it reads."""
 
+import os
 import py_compile
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -8,6 +14,7 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.release.code import commit_of, find_code
 from qa_pipeline.shipping.pull_request import Change
+from tests.support.docs import ROOT
 from tests.support.gates import run_gate, small_workspace, write_release
 from tests.support.readers import ask_all, request
 from tests.support.user_code import commit_all, git, python_spec, reader_of, returning, write
@@ -141,3 +148,25 @@ def test_a_module_that_it_loads_by_a_computed_path_is_held_to_the_version_too(ro
     py_compile.compile(str(root / "words.py"))
     with pytest.raises(QAPipelineError, match=r"words\.py, which its version does not cover"):
         said(root)
+
+
+@pytest.mark.parametrize("address", ["{}", "file:{}", "file:{}?mode=ro"])
+def test_a_committed_database_is_held_to_the_version_like_any_file(root, address):
+    with closing(sqlite3.connect(root / "facts.db")) as database:
+        database.execute("create table facts as select 'nine'")
+    connect = f"sqlite3.connect({address.format('facts.db')[::-1]!r}[::-1], uri=True)"
+    source = returning(f"{connect}.execute('select * from facts').fetchone()[0]")
+    write(root, {"myapp/qa.py": f"import sqlite3\n{source}"})
+    commit_all(root)
+    with pytest.raises(QAPipelineError, match=r"reads facts\.db, which its version does not"):
+        said(root)
+    assert said(root, python_spec(root, files=["myapp", "facts.db"])) == "nine"
+
+
+def test_the_version_is_the_same_in_every_process(root):
+    files = {"myapp/qa.py": "import tools\nSCRIPT = 'tools/a.py'", "tools/a.py": "", "tools/b": "b"}
+    write(root, files)
+    program = "import sys, pathlib; from tests.support.user_code import python_spec as spec\n"
+    program += "print(spec(pathlib.Path(sys.argv[1])).revision)"
+    run = partial(subprocess.check_output, [sys.executable, "-c", program, root], cwd=ROOT)
+    assert len({run(env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "123456"}) == 1

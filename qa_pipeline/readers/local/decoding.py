@@ -20,10 +20,7 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.readers.local.batching import Finished, Row, TokenBatcher
-from qa_pipeline.readers.local.devices import (
-    Device,
-    token_budget,
-)
+from qa_pipeline.readers.local.devices import Device, token_budget
 from qa_pipeline.release.blocks import Parameters
 
 # Scores that are sampled at once. On a processor they should stay in its caches.

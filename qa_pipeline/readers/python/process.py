@@ -235,6 +235,6 @@ def _files_of(code: Code, workspace: Workspace) -> Message:
         },
         "package": code.stamps,
         "outside": code.outside,
-        "committed": dict.fromkeys(committed & code.outside.keys()),
+        "committed": dict.fromkeys(committed),
         "in_no_version": list(map(str, in_no_version(code))),
     }

@@ -29,6 +29,7 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from types import CodeType
 from typing import Any, NoReturn
+from urllib.parse import quote, unquote, urlsplit
 
 EXIT_SECONDS = 2.0
 # As in a shell, the exit code after a signal is its number plus this.
@@ -125,8 +126,11 @@ class Guard:
             self._opening(arguments[0], writes=bool(arguments[2] & (os.O_WRONLY | os.O_RDWR)))
         elif event == "os.rename":
             self._opening(arguments[1], writes=True)
-        elif event == "sqlite3.connect" and str(arguments[0]) not in ("", ":memory:"):
-            self._opening(arguments[0], writes=None)
+        elif event == "sqlite3.connect" and (name := os.fsdecode(arguments[0])):
+            uri = urlsplit(name if name.startswith("file:") else quote(os.fsencode(name)))
+            only_reads = "mode=ro" in uri.query or "immutable=1" in uri.query
+            if (file := unquote(uri.path)) not in ("", ":memory:"):
+                self._opening(file, writes=False if only_reads else None)
 
     def _opening(self, given: Any, *, writes: bool | None) -> None:
         """`writes` is None for a database, which may be read or written."""
@@ -144,9 +148,10 @@ class Guard:
             return
         if place in self._settings["package"] or not self._free.isdisjoint((path, *path.parents)):
             return
-        if writes and place in self._settings["committed"] and self._settings["strict"]:
+        committed = self._settings["strict"] and place in self._settings["committed"]
+        if writes and committed:
             self._channel.fail(f"writes {name}, which is committed; have git forget and ignore it")
-        if writes is not False:
+        if writes is not False and not committed:
             self._free.add(path)
             self._channel.send(wrote=place)
         elif not path.is_file() or not path.stat().st_size:

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Collection
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -162,18 +163,13 @@ class _OpenAI(openai.AsyncOpenAI):
 
 def _without_empty_replies(messages: list[dict[str, str]]) -> list[dict[str, str]]:
     """Mistral rejects an empty assistant message, and many templates two user messages in a row."""
-    kept: list[dict[str, str]] = []
-    dropped = False
-    for message in messages:
-        if message["role"] == "assistant" and not message["content"].strip():
-            dropped = True
-            continue
-        if dropped and kept and kept[-1]["role"] == message["role"]:
-            kept[-1]["content"] += f"\n\n{message['content']}"
-        else:
-            kept.append(message)
-        dropped = False
-    return kept
+    kept = [each for each in messages if each["role"] != "assistant" or each["content"].strip()]
+    if kept == messages:
+        return messages
+    return [
+        {"role": role, "content": "\n\n".join(each["content"] for each in run)}
+        for role, run in groupby(kept, key=lambda each: each["role"])
+    ]
 
 
 def _settings(spec: ReleaseSpec) -> dict[str, Any]:

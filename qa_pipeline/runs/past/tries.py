@@ -21,7 +21,7 @@ from qa_pipeline.measures import reviewed
 from qa_pipeline.measures.catalog import MEASURES
 from qa_pipeline.measures.wrong_answers import WrongAnswers
 from qa_pipeline.release.blocks import Price
-from qa_pipeline.release.deployments import application_of
+from qa_pipeline.release.references import application_of
 from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.decision import EARLIER_TRY, Decision, Evidence, is_live
 

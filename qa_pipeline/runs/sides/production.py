@@ -24,7 +24,6 @@ from qa_pipeline.gate.rules import outage
 from qa_pipeline.gate.verdict import is_broken
 from qa_pipeline.measures.retrieval import ANSWER_HELD, TEXTS_KEY
 from qa_pipeline.measures.table import SCORED
-from qa_pipeline.release.deployments import deployments, live_deployments, same_request
 from qa_pipeline.release.history import (
     HistoryEntry,
     as_stored,
@@ -35,6 +34,7 @@ from qa_pipeline.release.history import (
     unpack,
     write_adoption,
 )
+from qa_pipeline.release.references import deployments, live_deployments, same_request
 from qa_pipeline.release.spec import Release
 from qa_pipeline.runs.archive import PAST_RUN, Run, list_runs
 from qa_pipeline.runs.decision import Evidence, Promoted, Role, Subject, is_live
