@@ -58,7 +58,7 @@ class Worker:
         self._ids = itertools.count()
         self._pending: dict[int, asyncio.Future[Message]] = {}
         self._problem: str | None = None
-        self._ending = asyncio.create_task(self._listen())
+        self._ending: asyncio.Future[Any] = asyncio.create_task(self._listen())
 
     @classmethod
     async def start(
