@@ -28,6 +28,7 @@ COLUMNS = {
     "error_kind": "str",
     "error_code": "str",
     "feedback": "float64",
+    "own_id": "str",  # a hash of the id that the team's table gives it
     "complaint": "bool",
     "rank": "int64",  # its place in a seeded shuffle
     "scored": "bool",
@@ -36,7 +37,7 @@ COLUMNS = {
 }
 _DEFAULTS: dict[str, Any] = {"release_version": NO_VERSION, "count": 1}
 _DEFAULTS |= dict.fromkeys(("complaint", "scored"), False)
-_DEFAULTS |= dict.fromkeys(("release", "error_kind", "error_code", "file"), "")
+_DEFAULTS |= dict.fromkeys(("release", "error_kind", "error_code", "own_id", "file"), "")
 _DEFAULTS |= dict.fromkeys(("retries", "rank", "offset"), 0)
 
 

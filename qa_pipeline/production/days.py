@@ -7,17 +7,16 @@ sampled. Only that text falls under retention.
 import glob
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache, cached_property, partial
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any, TypeVar
 
 import pandas as pd
 from filelock import FileLock
 
-from qa_pipeline.core.files import replacing, stamp, write_whole
+from qa_pipeline.core.files import Stamp, replacing, stamp, write_whole
 from qa_pipeline.core.hashing import seeded_rank, text_digest, version_of
 from qa_pipeline.core.items import Item
 from qa_pipeline.core.records import DamagedRecord, Stored
@@ -37,6 +36,8 @@ from qa_pipeline.review.rows import Row
 SAMPLE, SAMPLE_OF_EACH = 1000, 200
 # A rate's usual level is that of so many days.
 LEVEL_DAYS = 14
+# The outcome of a row that only gives feedback on a request.
+_RATING = "rating"
 _TRAFFIC: set[Feature] = {"unlabelled", "no_labels", "no_passage", "retrieves", "cites", "sources"}
 
 _Record = TypeVar("_Record", bound=Stored)
@@ -73,12 +74,10 @@ class Traffic:
     """The requests of `monitoring.source`, or else of the service's log, as of its making."""
 
     def __init__(self, workspace: Workspace, policy: Policy | None = None) -> None:
-        policy, self.folders = (
-            policy or load_policy(workspace.policy_file),
-            log.ServiceFolders(workspace),
-        )
-        self.workspace, self.policy, self.source = workspace, policy, policy.monitoring.source
-        self.measures, self._root = traffic_measures(policy), self.folders.root
+        self.workspace, self.folders = workspace, log.ServiceFolders(workspace)
+        self.policy = policy = policy or load_policy(workspace.policy_file)
+        self.source, self.measures = policy.monitoring.source, traffic_measures(policy)
+        self._root = self.folders.root
         if self.source:
             read_as = f"{self.source}\n{policy.monitoring.span}"
             self._root = self._root / "sources" / text_digest(read_as)[:12]
@@ -93,8 +92,8 @@ class Traffic:
 
     def table(self, day: date) -> pd.DataFrame:
         """One row a request, in order of time, with those that the service turned away."""
-        path = self._root / "days" / f"{day}.parquet"
-        return typed(pd.read_parquet(path) if path.exists() else pd.DataFrame())
+        table = self._with_ratings(day)
+        return table[table["outcome"] != _RATING]
 
     def sampled(self, day: date) -> dict[str, Row]:
         """The requests of a day whose text is kept, by id."""
@@ -119,43 +118,44 @@ class Traffic:
             found.append(f"no file matches {self.source}; correct monitoring.source in gate.yaml")
         return found
 
-    def _paths(self) -> list[Path]:
-        """Oldest first, so that a later export corrects an earlier one."""
+    def _stamps(self) -> list[tuple[str, Stamp]]:
+        """Of each file, oldest first, so that a later export corrects an earlier one."""
         root, pattern = self.workspace.root, str(Path(self.source or "").expanduser())
         if not self.source:
             root, pattern = self._root, "requests/*/*.json*"
         elif (root / pattern).is_dir():
             pattern = f"{glob.escape(pattern)}/**"
         names = {pattern, *glob.glob(pattern, root_dir=root, recursive=True)}  # noqa: PTH207
-        paths = (root / name for name in names if (root / name).is_file())
-        return sorted(paths, key=lambda path: (path.stat().st_mtime, path))
+        paths = (str(root / name) for name in names if (root / name).is_file())
+        stamps = ((path, found) for path in paths if (found := stamp(path)))
+        return sorted(stamps, key=lambda each: (each[1][2], each[0]))
 
     def _refresh(self) -> dict[str, Progress]:
         before = (_stored(_Files, self._root / "files.json") or _Files()).files
         files, starts, days = dict[str, Progress](), {}, set[date]()
-        with TemporaryFile() as rows, TemporaryFile() as texts:
-            spools, span = (Spool(rows), Spool(texts)), self.policy.monitoring.span or ""
-            for path in self._paths():
-                files[name] = old = before.get(name := str(path), Progress())
-                if old.stamp == (current := stamp(name)):
+        roots = {root for file in before.values() for root in file.roots}
+        with closing(Spool()) as rows, closing(Spool()) as texts:
+            for name, current in self._stamps():
+                files[name] = old = before.get(name) or Progress()
+                if old.stamp == current:
                     continue
                 if name.endswith(log.REFUSALS) and not self.source:
                     files[name] = Progress(stamp=current)
-                    days.update(filter(None, [log.day_of(path.parent)]))
+                    days.update(filter(None, [log.day_of(Path(name).parent)]))
                     continue
-                roots = {root for file in (before | files).values() for root in file.roots}
-                reading = Reading(path, old, is_log=not self.source, span=span, roots=roots)
-                first = min(_spooled(reading, name, *spools), default=None)
-                files[name] = reading.progress
+                file = text_digest(name)[:8]
+                reading = Reading(Path(name), old, self.policy.monitoring, roots)
+                first = min(_spooled(reading, file, rows, texts), default=None)
+                files[name], roots = reading.progress, roots | reading.progress.roots
                 if first and self.source:
-                    starts[name] = reading.start, first
+                    starts[file] = reading.start, first
                     days |= {day for day in old.days if day >= first.date() and not reading.start}
             # The recent days are scored again when a measure has changed.
             recent = (day for day in self._stored_days()[-LEVEL_DAYS - 1 :] if self._is_stale(day))
-            days |= {*spools[0].places, *(day for day in recent if self._sample_path(day).exists())}
+            days |= {*rows.places, *(day for day in recent if self._sample_path(day).exists())}
             has_stars = any(file.has_stars for file in files.values())
             for day in sorted(days):
-                self._update(day, *spools, starts, has_stars)
+                self._update(day, rows, texts, starts, has_stars)
         if files != before:
             write_whole(self._root / "files.json", _Files(files=files).model_dump_json())
         return files
@@ -166,20 +166,24 @@ class Traffic:
     def _update(
         self, day: date, rows: Spool, texts: Spool, starts: _Starts, has_stars: bool
     ) -> None:
-        table, kept = self.table(day), self._kept(day)
+        table, kept = self._with_ratings(day), self._kept(day)
         if kept and kept.metrics.total.requests and table.empty and day not in rows.places:
             return  # An earlier version kept these figures, and their log is gone.
         table = table[list(COLUMNS)].assign(scored=False) if self._is_stale(day) else table
         # What is read again takes the place of what stood there. Rows that have rolled off stay.
-        for name, (start, first) in starts.items():
+        for file in starts.keys() & table["file"].unique():
+            start, first = starts[file]
             again = table["offset"] >= start if start else table["time"] >= first
-            table = table[~(again & (table["file"] == text_digest(name)[:8]))]
+            table = table[~(again & (table["file"] == file))]
         new = _numbered(typed(pd.DataFrame(map(rows.at, rows.places[day]))), table)
         away = typed(pd.DataFrame(() if self.source else _turned_away(self.folders.day(day), day)))
         table = pd.concat([table[~table["file"].isin(away["file"])], new, away], ignore_index=True)
         # A team's export may add feedback later. The service's log only loses its text.
         table = table.drop_duplicates("request_id", keep="last" if self.source else "first")
         table = table.sort_values("time", kind="stable", ignore_index=True)
+        ratings, table = table[(is_rating := table["outcome"] == _RATING)], table[~is_rating]
+        later = table["own_id"].map(ratings.groupby("own_id")["feedback"].last())
+        table["feedback"] = later.astype("float64").fillna(table["feedback"])
         # Feedback of 0 or less, or of one or two stars where the source has any of more than one.
         table["complaint"] = table["feedback"] <= 2 * (has_stars or table["feedback"].max() > 1)
 
@@ -199,7 +203,7 @@ class Traffic:
         if lines and self.policy.service.store_text:
             write_whole(self._sample_path(day), "".join(lines))
         with replacing(self._root / "days" / f"{day}.parquet") as file:
-            table.to_parquet(file)
+            pd.concat([table, ratings], ignore_index=True).to_parquet(file)
         kept = _Kept(metrics=summarise(day, table), measures=tuple(self.measures))
         write_whole(self._root / "metrics" / f"{day}.json", kept.model_dump_json())
 
@@ -247,6 +251,10 @@ class Traffic:
                 rows[id_] = Row(item, record, private=True)
         return rows
 
+    def _with_ratings(self, day: date) -> pd.DataFrame:
+        path = self._root / "days" / f"{day}.parquet"
+        return typed(pd.read_parquet(path) if path.exists() else pd.DataFrame())
+
     def _sample_path(self, day: date) -> Path:
         return self._root / "samples" / f"{day}.jsonl"
 
@@ -268,15 +276,16 @@ def _stored(kind: type[_Record], path: Path) -> _Record | None:
     return None
 
 
-def _spooled(reading: Reading, name: str, rows: Spool, texts: Spool) -> Iterator[datetime]:
+def _spooled(reading: Reading, file: str, rows: Spool, texts: Spool) -> Iterator[datetime]:
     """Put each request under its day, as its row and its text, and yield its time."""
-    place = {"file": text_digest(name)[:8], "offset": reading.start}
+    place = {"file": file, "offset": reading.start}
     for served in reading:
         record, at = served.record, served.record.time.astimezone(UTC)
         row = {key: value for key, value in vars(record).items() if key in COLUMNS}
         kind, code = (record.failure.kind, record.failure.code) if record.failure else ("", "")
-        row |= {"error_kind": kind, "error_code": code}
-        rows.add(at.date(), row | place | {"time": at, "feedback": served.feedback})
+        row |= {"error_kind": kind, "error_code": code, "time": at.isoformat()}
+        row |= {"outcome": _RATING} if served.is_rating else {}
+        rows.add(at.date(), row | place | {"feedback": served.feedback, "own_id": served.own_id})
         texts.add(at.date(), served.model_dump_json())
         yield at
 

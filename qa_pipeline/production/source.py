@@ -11,7 +11,7 @@ import pickle
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
@@ -31,6 +31,7 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.files import MAX_FILE_BYTES, Stamp, decode_text, stamp
 from qa_pipeline.core.hashing import text_digest
 from qa_pipeline.core.records import DamagedRecord, Frozen, now
+from qa_pipeline.gate.policy import MonitoringSettings
 from qa_pipeline.golden.sources.cells import asked_in
 from qa_pipeline.golden.sources.columns import PREDICTION_COLUMNS, prediction_columns
 from qa_pipeline.golden.sources.formats import open_table
@@ -60,6 +61,9 @@ class Served(Frozen):
     record: RequestRecord
     passage: str | None = None
     feedback: float | None = None
+    own_id: str = ""
+    # It is no request, but only feedback on the one with that id.
+    is_rating: bool = False
 
     def sampled_as(self, id_: str) -> Self:
         """Reading an answer for a decline takes time, so only a sample of a team's own are read."""
@@ -98,28 +102,30 @@ class Spool:
     All are added before any is read.
     """
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
+    def __init__(self) -> None:
+        self._file, self._end = TemporaryFile(buffering=2**16), 0  # noqa: SIM115 (see `close`)
         self.places: dict[Any, array[int]] = defaultdict(lambda: array("q"))
+        self.close = self._file.close
 
     def add(self, key: object, value: object) -> None:
-        self.places[key].append(self._file.tell())
-        pickle.dump(value, self._file)
+        self.places[key].append(self._end)
+        data = pickle.dumps(value)
+        self._end += self._file.write(len(data).to_bytes(8) + data)
 
     def at(self, place: int) -> Any:
         self._file.seek(place)
-        return pickle.load(self._file)
+        return pickle.loads(self._file.read(int.from_bytes(self._file.read(8))))
 
 
 class Reading:
     """The requests that are new in a file. `progress` is complete once they have all been taken."""
 
     def __init__(
-        self, path: Path, before: Progress, *, is_log: bool, span: str, roots: set[str]
+        self, path: Path, before: Progress, settings: MonitoringSettings, roots: set[str]
     ) -> None:
         """`roots` are those that the source's files have shown so far."""
-        self._path, self._is_log, self._span, self._roots = path, is_log, span, roots
-        self._problems = Problems(str(path))
+        self._path, self._problems, self._roots = path, Problems(str(path)), roots
+        self._is_log, self._span = not settings.source, settings.span or ""
         current = stamp(str(path))
         grew = before.stamp and current and current[1] > before.stamp[1]
         goes_on = grew and before.mark and before.mark == self._mark(before.offset)
@@ -230,8 +236,7 @@ class Reading:
 
     def _own(self, file: IO[bytes]) -> Iterator[Served]:
         export: TraceFormat | None = None
-        with TemporaryFile() as scratch:
-            traces = Spool(scratch)
+        with closing(Spool()) as traces:
             records: Records | None
             for records in filter(None, map(self._records, self._batches(file))):
                 export = export or next((f for f in TRACE_FORMATS if f.recognises(records)), None)
@@ -315,7 +320,9 @@ def _served(row: Row, given: Prediction, latest: datetime, is_trace: bool) -> Se
         raise ValueError("has no past `timestamp`, such as 2026-03-02T09:30:00Z")
     question, history = asked_in(row.cells.get("question"), row.get("history"))
     passage = row.text("passage", NULLS)
-    if not question and given.error is None:
+    is_rating = not question and all(row.get(key) is None for key in row.cells.keys() - _COLUMNS)
+    is_rating &= None not in (row.get("id"), row.get("feedback"))
+    if not (question or is_rating) and given.error is None:
         raise ValueError("has no `question`")
     if isinstance(row.cells.get("answer"), list | dict):
         raise ValueError("has an `answer` that is not text")
@@ -348,7 +355,10 @@ def _served(row: Row, given: Prediction, latest: datetime, is_trace: bool) -> Se
         latency_ms=given.latency_ms,
         time=time,
     )
-    return Served(record=record, passage=passage, feedback=_rating(row.get("feedback")))
+    feedback, own_id = _rating(row.get("feedback")), text_digest(row.text("id"))[:20]
+    return Served(
+        record=record, passage=passage, feedback=feedback, own_id=own_id, is_rating=is_rating
+    )
 
 
 def _rating(cell: Any) -> float | None:

@@ -268,8 +268,8 @@ def rows_in_doubt(run: Run) -> Iterator[tuple[str, Row]]:
     if run.decision.comparison.repeatability:
         now, before = ([each for each in now if each.repeat % 2 == odd] for odd in (0, 1))
     for item in run.items_among(doubts):
-        rules = ", ".join(dict.fromkeys(doubt.rule for doubt in doubts[item.id]))
-        note = f"{roles['candidate'].name} does worse here, by these rules: {rules}."
+        rules = ", ".join(dict.fromkeys(doubt.rule for doubt in doubts[item.id])).replace("_", " ")
+        note = f"Release {roles['candidate'].name} does worse here, on: {rules}."
         new, old = (
             {Answer.of(item, each).shown: each for each in side if each.item_id == item.id}
             for side in (now, before)

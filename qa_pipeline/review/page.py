@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
 from pydantic import AfterValidator, BaseModel, Field
 
 from qa_pipeline.core.errors import QAPipelineError
@@ -17,11 +18,6 @@ from qa_pipeline.core.text import one_line
 from qa_pipeline.review.live import AcceptanceReview, LiveReview, Verdict
 
 HOST = "127.0.0.1"
-_FILES = {
-    "/": ("review.html", "text/html"),
-    "/review.css": ("review.css", "text/css"),
-    "/review.js": ("review.js", "text/javascript"),
-}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
@@ -89,13 +85,6 @@ def create_app(review: LiveReview, *, token: str, reviewer: str) -> FastAPI:
     def failed(_: Request, error: QAPipelineError) -> Response:
         return JSONResponse({"error": str(error)}, 409)
 
-    def file(request: Request) -> Response:
-        name, kind = _FILES[request.url.path]
-        return FileResponse(Path(__file__).with_name("templates") / name, media_type=kind)
-
-    for path in _FILES:
-        app.get(path)(file)
-
     @app.post("/api/progress")
     def progress(asked: _Tab) -> dict[str, Any]:
         review.claim(asked.tab)
@@ -123,6 +112,7 @@ def create_app(review: LiveReview, *, token: str, reviewer: str) -> FastAPI:
     def leave(asked: _Tab) -> None:
         review.claim(asked.tab, ())
 
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("templates"), html=True))
     return app
 
 
@@ -133,6 +123,7 @@ def _refusal(request: Request, token: str) -> str | None:
     if request.headers.get("origin") not in (None, f"http://{host}"):
         return "Another page may not use this one."
     given = request.headers.get("authorization", "").encode()
-    if request.url.path in _FILES or secrets.compare_digest(given, f"Bearer {token}".encode()):
+    # Only the page's own files can be fetched, and they hold nothing of a review.
+    if request.method == "GET" or secrets.compare_digest(given, f"Bearer {token}".encode()):
         return None
     return "This link is incomplete or out of date. Open the one that the command printed."

@@ -2,12 +2,14 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -55,23 +57,37 @@ def register(app: typer.Typer) -> None:
     app.add_typer(group, name="review")
 
 
-def open_page(
-    context: typer.Context,
-    candidate: options.Candidate,
+def _gate_options(
     baseline: options.Baseline = None,
     url: options.Url = None,
-    golden_set: options.GoldenSetName = None,
-    accept: Annotated[
-        bool, typer.Option("--accept", help="Show the answers in doubt, for a person to accept.")
-    ] = False,
-    port: Port = 0,
-    reviewer: Suggested = "",
     policy: options.Method = None,
     measure: options.Measure = None,
     repeats: options.Repeats = None,
     fixture: options.Fixture = False,
     column: options.PredictionColumn = None,
     encoding: options.Encoding = None,
+) -> None:
+    """Those of `gate` that say which gate a review is for."""
+
+
+def _with_gate_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The command finds them in its context."""
+    own, shared = signature(command).parameters, signature(_gate_options).parameters
+    run: Any = wraps(command)(lambda **given: command(**{name: given[name] for name in own}))
+    run.__signature__ = Signature([*own.values(), *shared.values()])
+    return cast(Callable[..., None], run)
+
+
+@_with_gate_options
+def open_page(
+    context: typer.Context,
+    candidate: options.Candidate,
+    golden_set: options.GoldenSetName = None,
+    accept: Annotated[
+        bool, typer.Option("--accept", help="Show the answers in doubt, for a person to accept.")
+    ] = False,
+    port: Port = 0,
+    reviewer: Suggested = "",
     as_json: options.Json = False,
 ) -> None:
     """Review changed answers in a browser, until Ctrl-C. Each label is saved at once."""
@@ -85,6 +101,7 @@ def open_page(
         _serve(context, ChangesReview(workspace, queue), review=queue.id)
 
 
+@_with_gate_options
 def accept(
     context: typer.Context,
     candidate: options.Candidate,
@@ -92,20 +109,12 @@ def accept(
         str | None,
         typer.Option(metavar="TEXT", help="Why they may ship. Without it, they are only shown."),
     ] = None,
-    baseline: options.Baseline = None,
     golden_set: options.EachGoldenSet = None,
     reviewer: Reviewer = "",
     decision: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="A decision bundle from CI, whose answers are meant."),
     ] = None,
-    url: options.Url = None,
-    policy: options.Method = None,
-    measure: options.Measure = None,
-    repeats: options.Repeats = None,
-    fixture: options.Fixture = False,
-    column: options.PredictionColumn = None,
-    encoding: options.Encoding = None,
     as_json: options.Json = False,
 ) -> None:
     """Show the answers that leave a gate in doubt, accept them, and gate again.
@@ -161,23 +170,16 @@ def production(
     _serve(context, ProductionReview(traffic.workspace, rows, file), file=file)
 
 
+@_with_gate_options
 def sample(
     context: typer.Context,
     candidate: options.Candidate,
-    baseline: options.Baseline = None,
-    url: options.Url = None,
     golden_set: options.GoldenSetName = None,
     size: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help="How many rows; by default what a verdict may take."),
     ] = None,
     output: Sheet = Path("review.csv"),
-    policy: options.Method = None,
-    measure: options.Measure = None,
-    repeats: options.Repeats = None,
-    fixture: options.Fixture = False,
-    column: options.PredictionColumn = None,
-    encoding: options.Encoding = None,
     as_json: options.Json = False,
 ) -> None:
     """Write a sheet of changed answers that have no label yet.
@@ -206,10 +208,9 @@ def sample(
     say(f"{found.changed:,} answers changed, and {found.labelled:,} of those have labels.")
     if enough or not rows:
         say(f"No more labels are needed. Run: {command}")
-    say(
-        f"Wrote {len(rows):,} rows. From the top down, put yes or no under a_correct and b_correct."
-    )
-    say(f"Then run: qa-pipeline review import {shlex.quote(str(output))}")
+    if rows:
+        say(f"Wrote {len(rows):,} rows. From the top, put yes or no under a_correct and b_correct.")
+        say(f"Then run: qa-pipeline review import {shlex.quote(str(output))}")
 
 
 def import_labels(

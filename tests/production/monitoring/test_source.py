@@ -309,6 +309,22 @@ def test_feedback_that_is_logged_later_under_the_same_id_adds_no_request(workspa
         assert (total(workspace), total(workspace, "complaints")) == (1, complaints)
 
 
+@pytest.mark.parametrize("name", ["app.jsonl", "feedback.jsonl"])
+def test_a_row_with_only_feedback_rates_its_request_and_is_no_failure(workspace, name):
+    noon = (NOW - timedelta(1)).replace(hour=12)
+    rows = [row | {"id": n} for n, row in enumerate(requests(3, timestamp=noon.isoformat()))]
+    later = {"timestamp": (noon + timedelta(hours=1)).isoformat(), "feedback": "down"}
+    log(workspace, [later | {"id": 0}], name)
+    assert total(workspace) == 0
+    log(workspace, rows)
+    assert total(workspace, "complaints") == 1
+    log(workspace, [later | {"id": 2}, later | {"id": 1, "error": "timed out"}], name)
+    assert [total(workspace, each) for each in ("requests", "complaints", "failed")] == [4, 3, 1]
+    drawn = draw_sample(read(workspace), noon.date())
+    complaints = {row.item.question for row in drawn.rows if "complaint" in row.item.tags}
+    assert complaints == {rows[0]["question"], rows[2]["question"]}
+
+
 def test_the_sample_is_seeded_and_complaints_do_not_tilt_it(workspace, tmp_path):
     noon = (NOW - timedelta(1)).replace(hour=12).isoformat()
     rows = requests(6000, timestamp=noon) + requests(2000, ago=2, timestamp=noon, **DECLINE)
