@@ -10,9 +10,8 @@ import os
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 import yaml
@@ -23,7 +22,7 @@ from qa_pipeline.answering.parsing import abstains
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.files import write_whole
 from qa_pipeline.core.hashing import seeded_rank
-from qa_pipeline.core.items import F1Unit, GoldenSet, Item
+from qa_pipeline.core.items import F1Unit, GoldenSet, Item, is_scored
 from qa_pipeline.core.limits import TOLERANCE
 from qa_pipeline.core.records import Frozen, Versioned
 from qa_pipeline.core.workspace import Workspace, checked_name, is_name
@@ -36,15 +35,16 @@ from qa_pipeline.golden.sources.predictions import (
 from qa_pipeline.measures.f1 import WRONG_BELOW_F1, f1
 from qa_pipeline.measures.metrics import Mask, Numbers
 from qa_pipeline.measures.table import require_labelled
-from qa_pipeline.readers.base import Attempt, Request
+from qa_pipeline.readers.base import Request
 from qa_pipeline.release.loading import find_release, list_releases, load_release, name_for
 from qa_pipeline.release.references import resolve_for
-from qa_pipeline.release.spec import ReleaseSpec
 from qa_pipeline.runs.decision import GoldenSetUsed
 from qa_pipeline.runs.sides.references import is_predictions_file
 
 CONFIDENCE_STEPS = tuple(step / 20 for step in range(20))
-CURVE_STEPS = 40
+CURVE_STEPS = 10
+# The standard errors in a 95% interval.
+_ERRORS = 1.96
 
 
 class Thresholds(Frozen):
@@ -54,8 +54,7 @@ class Thresholds(Frozen):
     confidence_threshold: float | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Guess:
+class Guess(NamedTuple):
     """The answer that a reader would give if it never abstained, and its scores."""
 
     item: Item
@@ -65,9 +64,14 @@ class Guess:
     failed: bool = False
 
 
-class Figures(Frozen):
-    """`cost` is per question, in units of one "not found" on an answerable question."""
+class Point(Frozen):
+    """What some thresholds give on some questions.
 
+    `cost` is per question, in units of one "not found" on an answerable question.
+    """
+
+    thresholds: Thresholds
+    questions: int
     f1: float
     has_answer_f1: float | None
     no_answer_f1: float | None
@@ -76,47 +80,17 @@ class Figures(Frozen):
     cost: float | None
 
 
-class Point(Frozen):
-    """A step of a sweep, measured on every question."""
-
-    thresholds: Thresholds
-    figures: Figures
-
-
-class Choice(Frozen):
-    """Thresholds, with their figures on the passages that chose them and on the others."""
-
-    thresholds: Thresholds
-    tuning: Figures
-    held_out: Figures
-
-
-class Split(Frozen):
-    passages: int
-    questions: int
-    answerable: int
-
-
-class Gain(Frozen):
-    """The F1-best point's F1 less the current one's on held-out questions; a 95% interval."""
-
-    points: float
-    low: float
-    high: float
-
-
 class Sweep(Frozen):
-    """Each curve moves one threshold and keeps the other at its current value."""
+    """`tuning` and `held_out` have `current`, `best_f1`, and with a cost `cheapest`.
 
-    tuning: Split
-    held_out: Split
-    wrong_answer_cost: float | None
-    current: Choice
-    best_f1: Choice
-    f1_gain: Gain
-    cheapest: Choice | None
-    null_curve: tuple[Point, ...]
-    confidence_curve: tuple[Point, ...]
+    Each curve moves one threshold, on all the questions, and keeps the other at its current value.
+    """
+
+    tuning: dict[str, Point]
+    held_out: dict[str, Point]
+    curves: dict[str, list[Point]]
+    # The held-out F1 of `best_f1` less that of `current`: `points`, and a 95% interval.
+    f1_gain: dict[str, float]
 
 
 def sweep(
@@ -132,7 +106,6 @@ def sweep(
         raise QAPipelineError("the cost of a wrong answer must be 0 or more, such as 10")
     if len({guess.null_score for guess in guesses} - {None}) < 2:
         return None
-    table = _Table(guesses, unit, wrong_answer_cost)
     # Questions on one passage resemble each other, so a split by question would flatter.
     texts = sorted({guess.item.passage for guess in guesses}, key=lambda p: seeded_rank(seed, p))
     if len(texts) < 2:
@@ -142,42 +115,27 @@ def sweep(
         )
     places = {text: place for place, text in enumerate(texts)}
     passages = np.array([places[guess.item.passage] for guess in guesses])
-    tuning = passages < len(texts) // 2
-
-    def split(among: Mask) -> Split:
-        answerable = table.answerable[among].sum()
-        return Split(passages=len({*passages[among]}), questions=among.sum(), answerable=answerable)
-
-    def choice(thresholds: Thresholds) -> Choice:
-        return Choice(
-            thresholds=thresholds,
-            tuning=table.figures(thresholds, tuning),
-            held_out=table.figures(thresholds, ~tuning),
-        )
-
-    def curve(name: str, values: Sequence[float]) -> tuple[Point, ...]:
-        steps = (current.model_copy(update={name: value}) for value in values)
-        everything = np.ones_like(tuning)
-        return tuple(Point(thresholds=at, figures=table.figures(at, everything)) for at in steps)
-
-    cheapest = None
+    table, tuning = _Table(guesses, unit, wrong_answer_cost), passages < len(texts) // 2
+    best = table.best((table.answered_f1 - table.abstained_f1) * tuning, current)
+    chosen = {"current": current, "best_f1": best}
     if wrong_answer_cost is not None:
         saving = table.answerable - wrong_answer_cost * table.wrong
-        cheapest = choice(table.best(saving * tuning, current))
-    best = table.best((table.answered_f1 - table.abstained_f1) * tuning, current)
+        chosen["cheapest"] = table.best(saving * tuning, current)
     gains = (table.scores(best) - table.scores(current))[~tuning]
     # Few answers change between two thresholds, which makes a bootstrap's interval too narrow.
-    low, high = estimate(gains / 100, passages[~tuning]).interval(NormalDist().inv_cdf(0.975))
+    low, high = estimate(gains / 100, passages[~tuning]).interval(_ERRORS)
+    steps = {"null_threshold": table.null_steps()}
+    if table.has_confidence:
+        steps["confidence_threshold"] = list(CONFIDENCE_STEPS[::2])
+    every = np.ones_like(tuning)
     return Sweep(
-        tuning=split(tuning),
-        held_out=split(~tuning),
-        wrong_answer_cost=wrong_answer_cost,
-        current=choice(current),
-        best_f1=choice(best),
-        f1_gain=Gain(points=gains.mean(), low=100 * low[0], high=100 * high[0]),
-        cheapest=cheapest,
-        null_curve=curve("null_threshold", table.null_steps()),
-        confidence_curve=curve("confidence_threshold", CONFIDENCE_STEPS * table.has_confidence),
+        tuning={name: table.point(each, tuning) for name, each in chosen.items()},
+        held_out={name: table.point(each, ~tuning) for name, each in chosen.items()},
+        curves={
+            name: [table.point(current.model_copy(update={name: each}), every) for each in values]
+            for name, values in steps.items()
+        },
+        f1_gain={"points": gains.mean(), "low": 100 * low[0], "high": 100 * high[0]},
     )
 
 
@@ -210,12 +168,14 @@ class _Table:
     def scores(self, at: Thresholds) -> Numbers:
         return 100 * np.where(self.answers(at), self.answered_f1, self.abstained_f1)
 
-    def figures(self, at: Thresholds, among: Mask) -> Figures:
+    def point(self, at: Thresholds, among: Mask) -> Point:
         answers, scores = self.answers(at), self.scores(at)
         wrong = (answers & self.wrong | self.failed)[among].mean()
         missed = (~answers & self.answerable & ~self.failed)[among].mean()
         has_ans, no_ans = scores[among & self.answerable], scores[among & ~self.answerable]
-        return Figures(
+        return Point(
+            thresholds=at,
+            questions=among.sum(),
             f1=scores[among].mean(),
             has_answer_f1=has_ans.mean() if has_ans.size else None,
             no_answer_f1=no_ans.mean() if no_ans.size else None,
@@ -267,20 +227,6 @@ class Calibration(Frozen):
     warnings: tuple[str, ...]
 
 
-def guess_of(item: Item, attempt: Attempt) -> Guess:
-    """What an extractive reader's last attempt says about `item`, whatever its thresholds were."""
-    if not attempt.spans:
-        return Guess(item=item, answer=None, failed=attempt.failure is not None)
-    best = attempt.spans[0]
-    return Guess(
-        item=item, answer=best.text, null_score=attempt.null_score, confidence=best.confidence
-    )
-
-
-def thresholds_of(spec: ReleaseSpec) -> Thresholds:
-    return Thresholds(**spec.parameters.model_dump(include=set(Thresholds.model_fields)))
-
-
 def calibrate(
     workspace: Workspace,
     reference: str,
@@ -292,6 +238,8 @@ def calibrate(
 ) -> Calibration:
     """Sweep over a predictions file, or the first repeat of a release's stored replies."""
     warnings, imported = require_labelled(golden), is_predictions_file(reference)
+    if null_odds and not imported:
+        raise QAPipelineError("--null-odds goes with a predictions file, not a release; drop it")
     if imported:
         source, guesses = _predicted(path := Path(reference), golden, null_odds, options)
         current = Thresholds()
@@ -303,7 +251,8 @@ def calibrate(
             )
     else:
         release = resolve_for(workspace, reference, golden)
-        source, current, guesses = release.versioned, thresholds_of(release.spec), []
+        source, guesses = release.versioned, []
+        current = Thresholds.model_validate(release.spec.parameters, from_attributes=True)
         reason = f"{release.name} gives no null scores that differ; extractive readers do"
         if release.spec.reader_type.scores_spans:
             guesses = _stored(Collector(workspace, release), reference, golden, warnings)
@@ -325,12 +274,13 @@ def _stored(
     collector: Collector, reference: str, golden: GoldenSet, warnings: list[str]
 ) -> list[Guess]:
     """No model is loaded. A gap in the set is added to `warnings`."""
-    core = _scored(golden.items)
-    guesses = {
-        item.id: guess_of(item, reply.last)
-        for item in (*core, *_scored(golden.reserve))
-        if (reply := collector.stored(Request.of(item)))
-    }
+    core, guesses = _scored(golden.items), {}
+    for item in (*core, *_scored(golden.reserve)):
+        if (reply := collector.stored(Request.of(item))) and (last := reply.last).spans:
+            best = last.spans[0]
+            guesses[item.id] = Guess(item, best.text, last.null_score, best.confidence)
+        elif reply:
+            guesses[item.id] = Guess(item, None, failed=reply.last.failure is not None)
     options = f"--golden-set {golden.name} --repeats 1"
     remedy = f"run `qa-pipeline leaderboard {shlex.quote(reference)} {options}`"
     if not guesses:
@@ -357,7 +307,7 @@ def _predicted(
     for item in items:
         given = predictions[item.id].answer
         answer = None if given and abstains(given, item.passage) else given
-        guesses.append(Guess(item=item, answer=answer, null_score=null_scores.get(item.id)))
+        guesses.append(Guess(item, answer, null_scores.get(item.id)))
     return Versioned(name=name_for(path), version=run.version), guesses
 
 
@@ -365,22 +315,20 @@ def write_release(
     workspace: Workspace, name: str, *, parent: str, calibration: Calibration
 ) -> Path:
     """Save the cheapest thresholds, or without a cost the F1-best, as a variant of `parent`."""
+    if calibration.mode == "imported":
+        raise QAPipelineError("--write extends a release, and a predictions file is none; drop it")
     if (found := calibration.sweep) is None:
         raise QAPipelineError(f"there are no thresholds to write, as {calibration.not_available}")
     path = workspace.releases / f"{checked_name(name, kind='release')}.yaml"
     if any(name in (file.name, file.path.stem) for file in list_releases(workspace)):
         raise QAPipelineError(f'there is already a release "{name}"; choose another name')
     extends = _file_of(workspace, parent, calibration.release.key)
-    goal = "the best F1"
-    if found.cheapest:
-        goal = f"the lowest cost at {found.wrong_answer_cost:g} a wrong answer"
-    beside = extends.parent == path.parent and is_name(extends.stem)
+    goal, point = [*found.tuning.items()][-1]
+    relative = Path(os.path.relpath(extends, path.parent)).as_posix()
     content = {
-        "extends": extends.stem
-        if beside
-        else Path(os.path.relpath(extends, path.parent)).as_posix(),
-        "description": f"Abstention calibrated for {goal}, on {calibration.golden_set.key}",
-        "parameters": (found.cheapest or found.best_f1).thresholds.model_dump(exclude_none=True),
+        "extends": extends.stem if relative == extends.name and is_name(extends.stem) else relative,
+        "description": f"Abstention calibrated ({goal}) on {calibration.golden_set.key}",
+        "parameters": point.thresholds.model_dump(exclude_none=True),
     }
     write_whole(path, yaml.safe_dump(content, sort_keys=False, width=200))
     return path
@@ -397,4 +345,4 @@ def _file_of(workspace: Workspace, reference: str, key: str) -> Path:
 
 def _scored(items: Sequence[Item]) -> list[Item]:
     # Injection fixtures are attacks, not a sample of the questions that the thresholds will meet.
-    return [item for item in items if item.group != "injection" and not item.unlabelled]
+    return [e for e in items if is_scored(e) and e.group != "injection" and not e.unlabelled]

@@ -1,43 +1,32 @@
 """Several releases on one golden set, ranked only as far as its questions can tell them apart."""
 
 import itertools
-import json
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import cache, partial
-from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from qa_pipeline.analysis.calibrate import Guess, Point, Thresholds, guess_of, sweep, thresholds_of
 from qa_pipeline.answering.collect import Progress, no_progress
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.answering.spend import SpendCap
 from qa_pipeline.core.errors import QAPipelineError, first_few
-from qa_pipeline.core.items import GoldenSet, Item
+from qa_pipeline.core.items import GoldenSet
 from qa_pipeline.core.limits import exceeds, share
 from qa_pipeline.core.records import Frozen, Stored, now
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.cautions import too_few_passages
 from qa_pipeline.gate.comparison import compare
-from qa_pipeline.gate.criteria import criteria_for, grader_name, select
+from qa_pipeline.gate.criteria import criteria_for, select
 from qa_pipeline.gate.pairs import Questions
 from qa_pipeline.gate.policy import Policy, RepeatCount
 from qa_pipeline.gate.records import Selection
 from qa_pipeline.gate.rounds import plan_rounds
-from qa_pipeline.gate.stats.intervals import (
-    Numbers,
-    bootstrap_interval,
-    estimate,
-    holm,
-    score_interval,
-)
+from qa_pipeline.gate.stats.intervals import bootstrap_interval, estimate, holm, score_interval
 from qa_pipeline.gate.verdict import decide
 from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.golden.manifest import MODEL_WRITTEN
@@ -45,15 +34,9 @@ from qa_pipeline.golden.sources.predictions import PredictionOptions
 from qa_pipeline.measures.form import gate_form
 from qa_pipeline.measures.metrics import Metrics, counted, equals, numbers, summarise
 from qa_pipeline.measures.table import require_labelled, require_scored, score_table
-from qa_pipeline.release.loading import model_folder
-from qa_pipeline.release.spec import ReleaseSpec
 from qa_pipeline.runs.decision import GoldenSetUsed, Subject
 from qa_pipeline.runs.plan import policy_for
-from qa_pipeline.runs.sides.kinds import Side
 from qa_pipeline.runs.sides.references import open_side
-
-RankedBy = Literal["f1", "correctness"]
-_LONGEST_HEADER = 100_000_000
 
 
 class Score(Frozen):
@@ -76,22 +59,13 @@ class Entry(Frozen):
     f1: Score
     # As with F1, declining is the right answer to an unanswerable question.
     correctness: Score
-    has_answer_correctness: float | None
+    # By the measure that ranks.
+    has_answer: float | None
     abstained: float
     metrics: Metrics
-    parameters: int | None
     # One request at a time: the inverse of the timed requests' mean latency.
     questions_per_second: float | None
     devices: tuple[str, ...]
-    last_reply: datetime
-    # The figures at other null thresholds, for an entry that has null scores.
-    sweep: tuple[Point, ...]
-
-    def score(self, measure: RankedBy) -> Score:
-        return self.f1 if measure == "f1" else self.correctness
-
-    def has_answer(self, measure: RankedBy) -> float | None:
-        return self.metrics.sample.has_answer_f1 if measure == "f1" else self.has_answer_correctness
 
 
 class Leaderboard(Stored):
@@ -99,7 +73,8 @@ class Leaderboard(Stored):
     golden_set: GoldenSetUsed
     model_written: int
     confidence: float
-    ranked_by: RankedBy
+    # The name of an entry's score.
+    ranked_by: str
     # Best first.
     entries: tuple[Entry, ...]
     warnings: tuple[str, ...]
@@ -107,7 +82,7 @@ class Leaderboard(Stored):
 
 class _Measured(NamedTuple):
     entry: Entry
-    # By id, each question's scores and the number of its passage.
+    # By id, each question's `score` under the measure that ranks, and the number of its `passage`.
     scores: pd.DataFrame
     records: Sequence[RequestRecord]
 
@@ -137,27 +112,32 @@ def rank_releases(
         [(release, side.unasked(items)) for side in sides if (release := side.subject.release)]
     )
 
-    measured = []
-    for name, side in zip(names, sides, strict=True):
-        measured.append(_measure(name, side, items, golden, policy, workspace))
+    replies = []
+    for side in sides:
+        replies.append(list(side.records(items, run_id=None)))
         warnings += side.finish()
-    wordy = [e.entry.name for e in measured if gate_form(items, items, [e.records]).sentences]
-    grader = grader_name(select(policy, sentences=bool(wordy)))
-    ranked_by: RankedBy = "f1" if grader == "f1" else "correctness"
-    labelled = replace(golden, items=tuple(item for item in golden.items if not item.unlabelled))
-    entries = _ranked(measured, ranked_by, labelled, policy)
-    if few := too_few_passages(measured[0].scores["passage"].nunique()):
-        warnings.append(few)
+    forms = zip(names, (gate_form(items, items, [each]) for each in replies), strict=True)
+    wordy = [name for name, form in forms if form.sentences]
     if policy.answer_measure in ("judge", "reviewed"):
         warnings.append(
             f"This ranks by correctness, but gates decide by answer_measure: "
             f"{policy.answer_measure}; compare the best with `qa-pipeline gate`."
         )
-    if wordy and ranked_by == "f1":
+        policy = policy.model_copy(update={"answer_measure": "correctness"})
+    ranked_by = select(policy, sentences=bool(wordy)).answer
+    if wordy and ranked_by != "correctness":
         warnings.append(
-            f"The answers of {first_few(wordy)} are sentences, which F1 ranks by their length more "
-            "than their truth; set answer_measure: auto in gate.yaml."
+            f"The answers of {first_few(wordy)} are sentences, which {ranked_by} ranks by their "
+            "length more than their truth; set answer_measure: auto in gate.yaml."
         )
+    labelled = replace(golden, items=tuple(item for item in golden.items if not item.unlabelled))
+    measured = [
+        _measure(name, side.subject, records, labelled, policy, ranked_by)
+        for name, side, records in zip(names, sides, replies, strict=True)
+    ]
+    entries = _ranked(measured, labelled, policy)
+    if few := too_few_passages(measured[0].scores["passage"].nunique()):
+        warnings.append(few)
     return Leaderboard(
         time=now(),
         golden_set=GoldenSetUsed.of(golden),
@@ -165,7 +145,7 @@ def rank_releases(
         confidence=policy.statistics.confidence,
         ranked_by=ranked_by,
         entries=entries,
-        warnings=(*warnings, *_cautions(entries, policy)),
+        warnings=(*warnings, *_cautions(measured, policy)),
     )
 
 
@@ -183,25 +163,27 @@ def _names(subjects: Sequence[Subject]) -> list[str]:
 
 def _measure(
     name: str,
-    side: Side,
-    items: Sequence[Item],
+    subject: Subject,
+    records: Sequence[RequestRecord],
     golden: GoldenSet,
     policy: Policy,
-    workspace: Workspace,
+    ranked_by: str,
 ) -> _Measured:
-    records = list(side.records(items, run_id=None))
-    grader = criteria_for(policy, select(policy, sentences=True))["correctness"]
-    scores = score_table([grader.measure], items, records, f1_unit=golden.f1_unit)
-    questions = Questions.of(scores)
-    sample = questions.sample
-    passages = questions.passage[sample]
-    exact, f1, graded = (
-        questions.mean(numbers(scores, column))[sample] for column in ("exact", "f1", grader.name)
-    )
-    answerable = questions.answerable[sample]
-    right = np.where(answerable, graded, f1)
+    grader = criteria_for(policy, select(policy, sentences=True))["correctness"].measure
+    table = score_table([grader], golden.asked, records, f1_unit=golden.f1_unit)
+    questions, declined = Questions.of(table), equals(table, "outcome", "abstained")
+    table[grader.name] = table[grader.name].where(table["answerable"], declined.astype(float))
+    scores = pd.DataFrame(
+        {each: questions.mean(numbers(table, each)) for each in ("exact", "f1", grader.name)}
+        | {"passage": questions.passage, "answerable": questions.answerable}
+        | {"declined": questions.mean(declined)},
+        questions.ids,
+    )[questions.sample]
+    # What the grader cannot read must not raise an entry's rank.
+    scores = scores.assign(unchecked=scores[ranked_by].isna()).fillna(0)
 
-    def score(values: Numbers) -> Score:
+    def score(column: str) -> Score:
+        values, passages = scores[column].to_numpy(), scores["passage"].to_numpy()
         settings = policy.statistics
         low, high = bootstrap_interval(
             values, passages, tail=settings.tail, resamples=settings.resamples, seed=settings.seed
@@ -210,82 +192,26 @@ def _measure(
             low, high = score_interval(float(values.mean()), len(values), tail=settings.tail)
         return Score(value=100 * values.mean(), low=100 * low, high=100 * high)
 
-    replied = counted(scores) & ~equals(scores, "outcome", "error")
-    latencies = scores["latency_ms"][replied].dropna()
+    latencies = table["latency_ms"][counted(table) & ~equals(table, "outcome", "error")]
+    has_answer = scores[ranked_by][scores["answerable"]]
     entry = Entry(
         name=name,
-        release=side.subject,
-        exact=score(exact),
-        f1=score(f1),
-        correctness=score(right),
-        has_answer_correctness=100 * right[answerable].mean() if answerable.any() else None,
-        abstained=100 * questions.mean(equals(scores, "outcome", "abstained"))[sample].mean(),
-        metrics=summarise(scores),
-        parameters=parameter_count(side.subject.spec, workspace.root),
+        release=subject,
+        exact=score("exact"),
+        f1=score("f1"),
+        correctness=score(grader.name),
+        has_answer=100 * has_answer.mean() if len(has_answer) else None,
+        abstained=100 * scores["declined"].mean(),
+        metrics=summarise(table),
         questions_per_second=1000 / latencies.mean() if latencies.sum() else None,
         devices=tuple(dict.fromkeys(each.device for each in records if each.device)),
-        last_reply=max(each.time for each in records),
-        sweep=_sweep(side.subject, golden, records, set(questions.ids[sample])),
     )
-    columns = {"f1": f1, "correctness": right, "passage": passages}
-    return _Measured(entry, pd.DataFrame(columns, questions.ids[sample]), records)
+    return _Measured(entry, scores.assign(score=scores[ranked_by]), records)
 
 
-def parameter_count(spec: ReleaseSpec | None, root: Path) -> int | None:
-    """Of a local model whose weights are on this machine. Nothing is loaded or downloaded."""
-    if spec is None or not spec.local:
-        return None
-    from huggingface_hub import try_to_load_from_cache
-
-    count = 0
-    with suppress(QAPipelineError, OSError, ValueError):
-        if (folder := model_folder(spec, root)) is None:
-            config = try_to_load_from_cache(str(spec.model), "config.json", revision=spec.revision)
-            folder = Path(config).parent if isinstance(config, str) else None
-        for path in folder.glob("model*.safetensors") if folder else ():
-            # The file starts with the length of a JSON header that lists its tensors.
-            with path.open("rb") as file:
-                length = int.from_bytes(file.read(8), "little")
-                tensors = json.loads(file.read(min(length, _LONGEST_HEADER))).values()
-            # Integer tensors are buffers, such as position ids.
-            count += sum(math.prod(e["shape"]) for e in tensors if "F" in e.get("dtype", ""))
-        return count or None
-    return None
-
-
-def _sweep(
-    subject: Subject, golden: GoldenSet, records: Sequence[RequestRecord], sample: set[str]
-) -> tuple[Point, ...]:
-    if subject.spec and not subject.spec.reader_type.scores_spans:
-        return ()
-    items = {item.id: item for item in golden.items if item.id in sample}
-    guesses = [
-        guess_of(item, record.attempts[-1])
-        if record.attempts
-        else Guess(
-            item=item,
-            answer=record.answer,
-            null_score=record.null_score,
-            failed=record.outcome == "schema_failure",
-        )
-        for record in records
-        if record.repeat == 1 and (item := items.get(record.item_id or ""))
-    ]
-    if len({guess.item.passage for guess in guesses}) < 2:
-        return ()
-    current = thresholds_of(subject.spec) if subject.spec else Thresholds()
-    found = sweep(guesses, current=current, unit=golden.f1_unit, seed=golden.seed)
-    return found.null_curve if found else ()
-
-
-def _ranked(
-    measured: Sequence[_Measured], by: RankedBy, golden: GoldenSet, policy: Policy
-) -> tuple[Entry, ...]:
+def _ranked(measured: Sequence[_Measured], golden: GoldenSet, policy: Policy) -> tuple[Entry, ...]:
     """Two are tied unless their scores differ, or the gate would block one and not the other."""
-    ordered = sorted(measured, key=lambda each: -each.entry.score(by).value)
-    entries = {each.entry.name: each for each in ordered}
-    if policy.answer_measure in ("judge", "reviewed"):  # There is nobody to ask.
-        policy = policy.model_copy(update={"answer_measure": "auto"})
+    entries = {e.entry.name: e for e in sorted(measured, key=lambda e: -e.scores["score"].mean())}
 
     @cache
     def scores(name: str, selection: str) -> pd.DataFrame:
@@ -303,8 +229,8 @@ def _ranked(
         return tuple(rule.name for rule in ruling.rules if rule.status == "block")
 
     def p_behind(upper: str, lower: str) -> float:
-        both = entries[lower].scores.assign(other=entries[upper].scores[by]).dropna()
-        differences = (both[by] - both["other"]).to_numpy()
+        both = entries[lower].scores.assign(other=entries[upper].scores["score"]).dropna()
+        differences = (both["score"] - both["other"]).to_numpy()
         return float(estimate(differences, both["passage"].to_numpy()).p_worse()[0])
 
     pairs = list(itertools.combinations(entries, 2))
@@ -330,8 +256,11 @@ def _ranked(
     return tuple(sorted(map(placed, entries), key=lambda entry: entry.rank))
 
 
-def _cautions(entries: Sequence[Entry], policy: Policy) -> Iterator[str]:
-    for entry in entries:
+def _cautions(measured: Sequence[_Measured], policy: Policy) -> Iterator[str]:
+    entries = [each.entry for each in measured]
+    for entry, scores, _ in measured:
+        if unchecked := scores["unchecked"].sum():
+            yield f"{unchecked:,} of {entry.name}'s answers cannot be graded, and count as wrong."
         lost = share(entry.metrics.transport_errors, entry.metrics.requests)
         if exceeds(lost, policy.rules.errors.transport):
             yield (

@@ -123,7 +123,7 @@ def _facts(subject: Subject, usage: Usage) -> dict[str, str | None]:
         "Asked at": subject.url,
         "Served as": ", ".join(usage.served_models),
         "Device": ", ".join(usage.devices),
-        "Price": price_note(spec.price) if spec else None,
+        "Price": price_note(spec.price) if spec and spec.price else None,
         "Replies": replies if spec else f"{usage.requests:,}, read from a file",
         "From run": subject.from_run,
     }

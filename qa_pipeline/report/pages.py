@@ -122,9 +122,7 @@ class LineChart:
         return Axis.covering(values)
 
 
-def price_note(price: Price | None) -> str | None:
-    if price is None:
-        return None
+def price_note(price: Price) -> str:
     rates = f"{price.input_per_million:g} in, {price.output_per_million:g} out"
     if price.cached_input_per_million is not None:
         rates += f", {price.cached_input_per_million:g} cached"
@@ -159,6 +157,7 @@ def _environment() -> jinja2.Environment:
         counted=figures.count,
         thousands="{:,}".format,
         tick=tick_label,
+        price=price_note,
         short="{:g}".format,
     )
     environment.globals.update(Axis=Axis, asset=asset, script_hash=_script_hash)

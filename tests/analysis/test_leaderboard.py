@@ -3,7 +3,7 @@ import weakref
 
 import pytest
 
-from qa_pipeline.analysis.leaderboard import parameter_count, rank_releases
+from qa_pipeline.analysis.leaderboard import rank_releases
 from qa_pipeline.answering.recheck import RECHECKED
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.golden.importing import Settings, import_questions
@@ -11,7 +11,6 @@ from qa_pipeline.golden.sources.questions import read_questions
 from qa_pipeline.readers.base import Attempt
 from qa_pipeline.readers.contract import span_reply
 from qa_pipeline.readers.local import extractive
-from qa_pipeline.release.spec import ReleaseSpec
 from tests.support.endpoint import ScriptedEndpoint, answer, error
 from tests.support.gates import make_workspace, run_gate, write_release
 from tests.support.reports import answers_file, endpoint_release, make_towers
@@ -79,18 +78,15 @@ def test_an_entry_has_its_scores_speed_and_cost(towers):
 def test_what_a_file_does_not_say_is_not_available(towers):
     (entry,) = rank_releases(towers, [wrong_on(towers, 0)]).entries
     assert entry.f1.low < entry.f1.high == pytest.approx(100)
-    assert (entry.parameters, entry.questions_per_second, entry.sweep) == (None, None, ())
+    assert entry.questions_per_second is None
 
 
-def test_null_scores_give_a_sweep_from_declining_to_answering_everything(towers):
-    guesses = {f"no-{number}": "Tom Reed" for number in range(30)}
-    file = answers_file(towers, "odds", guesses, null_score=lambda id_: float(id_.startswith("no")))
-    sweep = rank_releases(towers, [file]).entries[0].sweep
-    assert [(each.figures.answered, each.figures.f1) for each in sweep] == [
-        (0, 50),
-        (50, 100),
-        (100, 50),
-    ]
+def test_an_answer_that_cannot_be_graded_counts_as_wrong_and_is_warned_of(towers):
+    said = {f"has-{n}": "The light is kept by Mara Quill." for n in range(30)}
+    thai = "ประภาคารแห่งนี้ดูแลโดยหญิงชราคนหนึ่งซึ่งอาศัยอยู่บนเกาะ"
+    board = rank_releases(towers, [answers_file(towers, "thai", said | {"has-0": thai})])
+    assert board.entries[0].correctness.value == pytest.approx(100 * 59 / 60)
+    assert board.warnings[0].startswith("1 of thai's answers cannot be graded")
 
 
 def test_recordings_score_as_they_do_in_a_gate(tmp_path):
@@ -154,16 +150,6 @@ def test_two_files_of_one_name_are_told_apart_and_one_given_twice_is_refused(tow
     assert len({each.name for each in rank_releases(towers, files).entries}) == 2
     with pytest.raises(QAPipelineError, match="named twice"):
         rank_releases(towers, [files[0], files[0]])
-
-
-def test_parameters_are_counted_over_every_shard_without_the_buffers(tmp_path):
-    import numpy as np
-    from safetensors.numpy import save_file
-
-    save_file({"a": np.ones((3, 4), "f2"), "ids": np.arange(9)}, tmp_path / "model-1.safetensors")
-    save_file({"b": np.ones(5, "f4")}, tmp_path / "model-2.safetensors", {"format": "pt"})
-    assert parameter_count(ReleaseSpec(reader="extractive", model=str(tmp_path)), tmp_path) == 17
-    assert parameter_count(ReleaseSpec(reader="extractive", model="not/cached"), tmp_path) is None
 
 
 def rank_on_altered_set(workspace, **fields):

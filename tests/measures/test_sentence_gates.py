@@ -220,7 +220,7 @@ def test_the_leaderboard_ranks_sentences_by_correctness(tmp_path):
     assert (wordy.name, wordy.rank, terse.rank) == ("wordy", 1, 2)
     assert wordy.f1.value < terse.f1.value
     assert (wordy.correctness.value, terse.correctness.value) == pytest.approx((5900 / 60, 80))
-    shown = dict(zip(leaderboard.headings(board), leaderboard.rows(board)[0], strict=True))
+    shown = dict(zip(*leaderboard.table(board)[:2], strict=True))
     assert (shown["Correctness"][:4], shown["HasAns"], shown["NoAns"]) == ("98.3", "100.0", "96.7")
     text = Page(leaderboard.write_leaderboard(board, tmp_path).read_text(encoding="utf-8")).text
     assert "Correctness 98.3" in text

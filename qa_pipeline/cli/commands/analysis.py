@@ -7,7 +7,11 @@ import typer
 
 from qa_pipeline.cli import options
 from qa_pipeline.cli.options import GoldenSetName, Json, RunArgument
-from qa_pipeline.cli.output import console, print_json, print_table, say, warn
+from qa_pipeline.cli.output import print_json, print_table, progress_bar, say, warn
+from qa_pipeline.core.workspace import Workspace
+
+if TYPE_CHECKING:
+    from qa_pipeline.analysis.calibrate import Point, Sweep
 
 
 def score(
@@ -81,8 +85,6 @@ def leaderboard(
 ) -> None:
     """Rank releases on one golden set, and mark the statistical ties."""
     from qa_pipeline.analysis.leaderboard import rank_releases
-    from qa_pipeline.cli.output import progress_bar
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.golden.sources.predictions import PredictionOptions
     from qa_pipeline.report import leaderboard as view
 
@@ -104,17 +106,9 @@ def leaderboard(
         print_json({**board.model_dump(), "mode_note": view.mode_note(board), "report": page})
         return
     say(f"{view.heading(board)}\n{view.mode_note(board)}\n")
-    for headings, *rows in view.tables(board, width=console().width):
-        print_table(headings, rows)
-        say()
-    say("\n".join([*view.notes(board), f"Report: {page}"]))
-
-
-if TYPE_CHECKING:
-    from qa_pipeline.analysis.calibrate import Figures, Sweep, Thresholds
-
-_HEADINGS = ("Null", "Confidence", "F1", "HasAns", "NoAns", "Answered", "Wrong")
-_CURVE_ROWS = 10
+    headings, *rows = view.table(board)
+    print_table(headings, rows)
+    say("\n".join(["", *view.notes(board), f"Report: {page}"]))
 
 
 def calibrate(
@@ -149,18 +143,10 @@ def calibrate(
     Works from stored scores, and runs no model.
     """
     from qa_pipeline.analysis import calibrate as analysis
-    from qa_pipeline.core.errors import QAPipelineError
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.gate.policy import load_policy
     from qa_pipeline.golden.catalog import load_golden_set
     from qa_pipeline.golden.sources.predictions import PredictionOptions
-    from qa_pipeline.runs.sides.references import is_predictions_file
 
-    imported = is_predictions_file(reference)
-    if imported and write is not None:
-        raise QAPipelineError("--write extends a release, and a predictions file is none; drop it")
-    if null_odds is not None and not imported:
-        raise QAPipelineError("--null-odds goes with a predictions file, not a release; drop it")
     workspace = Workspace.current()
     name = golden_set_name or load_policy(workspace.policy_file).golden_sets[0]
     result = analysis.calibrate(
@@ -190,45 +176,34 @@ def calibrate(
 
 
 def _show(sweep: "Sweep") -> None:
-    headings = (*_HEADINGS, "Cost") if sweep.cheapest else _HEADINGS
-    tuning, held_out = sweep.tuning, sweep.held_out
-    total = tuning.questions + held_out.questions
-    for name, curve in (("null", sweep.null_curve), ("confidence", sweep.confidence_curve)):
-        if curve:
-            say(f"\nThe {name} threshold, on all {total:,} questions")
-            shown = curve[:: max(1, len(curve) // _CURVE_ROWS)]
-            print_table(headings, (_cells(point.thresholds, point.figures) for point in shown))
-    choices = {"Current": sweep.current, "Best F1": sweep.best_f1, "Cheapest": sweep.cheapest}
-    say(
-        f"\nChosen on {tuning.questions:,} questions ({tuning.passages:,} passages); measured on "
-        f"the other {held_out.questions:,} ({held_out.answerable:,} answerable)"
+    for name, curve in sweep.curves.items():
+        say(f"\nOther values of {name}, on all {curve[0].questions:,} questions")
+        _print_points([("", point) for point in curve])
+    tuning, held_out = sweep.tuning["current"].questions, sweep.held_out["current"].questions
+    say(f"\nChosen on {tuning:,} questions; measured on the {held_out:,} of the other passages")
+    _print_points(list(sweep.held_out.items()))
+    points, low, high = sweep.f1_gain.values()
+    meaning = "a gain" if low > 0 else "a loss" if high < 0 else "that may be no change"
+    interval = f"95% interval {low:+.1f} to {high:+.1f}"
+    say(f"best_f1 moves held-out F1 by {points:+.1f} ({interval}): {meaning}.")
+
+
+def _print_points(points: list[tuple[str, "Point"]]) -> None:
+    headings = ["", "Null", "Confidence", "F1", "HasAns", "NoAns", "Answered %", "Wrong %", "Cost"]
+    rows = (
+        [
+            name,
+            *(_shown(limit, ".12g") for _, limit in at.thresholds),
+            *map(_shown, (at.f1, at.has_answer_f1, at.no_answer_f1, at.answered, at.wrong)),
+            _shown(at.cost, ".3f"),
+        ]
+        for name, at in points
     )
-    rows = ((name, *_cells(at.thresholds, at.held_out)) for name, at in choices.items() if at)
-    print_table(("", *headings), rows)
-    if sweep.cheapest:
-        say(f"Cost is per question: {sweep.wrong_answer_cost:g} if wrong, and 1 if not found.")
-    gain = sweep.f1_gain
-    meaning = "a gain" if gain.low > 0 else "a loss" if gain.high < 0 else "that may be no change"
-    say(
-        f"The best-F1 point moves held-out F1 by {gain.points:+.1f} (95% interval "
-        f"{gain.low:+.1f} to {gain.high:+.1f}): {meaning}."
-    )
+    print_table(headings, rows)
 
 
-def _cells(thresholds: "Thresholds", figures: "Figures") -> list[str]:
-    limits = (thresholds.null_threshold, thresholds.confidence_threshold)
-    scores = (figures.f1, figures.has_answer_f1, figures.no_answer_f1)
-    return [
-        *("-" if limit is None else f"{limit:.12g}" for limit in limits),
-        *("n/a" if score is None else f"{score:.1f}" for score in scores),
-        f"{figures.answered:.1f}%",
-        f"{figures.wrong:.1f}%",
-        *([] if figures.cost is None else [f"{figures.cost:.3f}"]),
-    ]
-
-
-if TYPE_CHECKING:
-    from qa_pipeline.analysis.power import Need, Sizing
+def _shown(figure: float | None, shape: str = ".1f") -> str:
+    return "-" if figure is None else format(figure, shape)
 
 
 def power(
@@ -253,44 +228,33 @@ def power(
         return
     names = " against ".join(subject.name for subject in evidence.subjects.values())
     say(f"Run {evidence.run_id}: {names} on {evidence.golden_set.name} ({evidence.mode})")
-    say(f"Each figure is for an outcome that comes {sizing.power:g}% of the time.")
-    for need in sizing.needs:
-        _show_need(need, sizing.drop)
-    if review := decision.comparison.review:
-        say(
-            "\nreviewed_accuracy is not sized here, as it turns on people's labels. "
-            f"{review.labelled:,} of {review.changed:,} changed answers have them, and the gate "
-            "says how many more it needs."
-        )
-    _show_lines(sizing)
-
-
-def _show_need(need: "Need", drop: float) -> None:
-    say(f"\n{need.measure}, with a margin of {need.margin:g}")
-    seen = f"a drop of {need.detectable_drop:.1f} points"
-    say(f"  This run's {need.questions:,} {need.counts} block {seen}.")
-    lowered = need.margin_to_block != need.margin
-    say(
-        f"  Blocking a drop of {drop:g} takes {need.questions_to_block:,}"
-        + (f", with the margin lowered to {need.margin_to_block:g}." if lowered else ".")
+    say(f"Each outcome comes {sizing.power:g}% of the time. Drops and noise are in points.\n")
+    headings = ["Measure", "Margin", "Noise", "Questions", "Drop that they block"]
+    headings += [f"To block a drop of {drop:g}", "To pass an equal release"]
+    rows = (
+        [
+            need.measure,
+            f"{need.margin:g}",
+            _shown(need.noise),
+            f"{need.questions:,} {need.counts}",
+            _shown(need.detectable_drop),
+            _shown(need.questions_to_block, ",")
+            + f", with the margin lowered to {need.margin_to_block:g}"
+            * (need.margin_to_block != need.margin),
+            _shown(need.questions_to_pass, ","),
+        ]
+        for need in sizing.needs
     )
-    if need.questions_to_pass is None:
-        say("  With a margin of 0, an equally good release passes at most half of the time.")
+    print_table(headings, rows)
+    if decision.comparison.review:
+        say("\nA review is not sized here: its gate says how many more labels it needs.")
+    if sizing.raised:
+        say(f"\n# Raised above the noise: {', '.join(sizing.raised)}. More repeats lower it.")
+        say(f"# These lines replace the same sections of gate.yaml.\n{sizing.policy_lines}")
+    elif sizing.noise_measured:
+        say("\nEvery margin and budget is clear of the noise.")
     else:
-        say(f"  Passing an equally good release takes about {need.questions_to_pass:,}.")
-    if need.noise is not None:
-        say(f"  Run-to-run noise moves the difference by up to {need.noise:.1f} points.")
-
-
-def _show_lines(sizing: "Sizing") -> None:
-    if not sizing.noise_measured:
-        summary = "One repeat shows no noise, so nothing below has changed; gate with --repeats 2"
-    elif sizing.raised:
-        summary = f"Raised above the noise: {', '.join(sizing.raised)}. More repeats lower it"
-    else:
-        summary = "Every margin and budget is clear of the noise, so nothing below has changed"
-    say(f"\n# {summary}.\n# These lines replace the same sections of gate.yaml.")
-    say(sizing.policy_lines.rstrip())
+        say("\nOne repeat shows no noise; to hold margins against it, gate with --repeats 2.")
 
 
 def register(app: typer.Typer) -> None:

@@ -68,7 +68,7 @@ def calibration(*arguments):
 def check_written_release(workspace, parent, items, *options, point):
     before = answers(workspace, parent, items)
     found = calibration(parent, "--write", "careful", *options)["sweep"]
-    null, confidence = found[point]["thresholds"].values()
+    null, confidence = found["tuning"][point]["thresholds"].values()
     after = answers(workspace, "careful", items)
     assert [record.answer for record in after] != [record.answer for record in before]
     assert [record.answer for record in after] == [
@@ -79,7 +79,7 @@ def check_written_release(workspace, parent, items, *options, point):
     ]
     scored = sum(f1(record.answer, it.answers) for record, it in zip(after, items, strict=True))
     halves = ("tuning", "held_out")
-    predicted = sum(found[point][half]["f1"] * found[half]["questions"] for half in halves)
+    predicted = sum(found[half][point]["f1"] * found[half][point]["questions"] for half in halves)
     assert 100 * scored == pytest.approx(predicted)
 
 
@@ -87,16 +87,20 @@ def test_stored_replies_are_swept_without_loading_the_model(workspace, items, lo
     answers(workspace, "roberta", items)
     found = calibration("roberta")
     assert len(loads) == 1
-    assert -6 < found["sweep"]["best_f1"]["thresholds"]["null_threshold"] < -2
-    gain, best, current = found["f1_gain"], found["sweep"]["best_f1"], found["sweep"]["current"]
-    assert gain["points"] == pytest.approx(best["held_out"]["f1"] - current["held_out"]["f1"])
+    assert -6 < found["sweep"]["held_out"]["best_f1"]["thresholds"]["null_threshold"] < -2
+    gain, best, current = (
+        found["f1_gain"],
+        found["sweep"]["held_out"]["best_f1"],
+        found["sweep"]["held_out"]["current"],
+    )
+    assert gain["points"] == pytest.approx(best["f1"] - current["f1"])
     assert 0 < gain["low"] < gain["points"] < gain["high"]
 
 
 def test_the_terminal_shows_both_sweeps_and_the_held_out_choices(workspace, items, loads):
     answers(workspace, "roberta", items)
     shown = calibrate("roberta", "--wrong-answer-cost", "10").stdout
-    for part in ("null threshold, on all", "confidence threshold, on all", "Cheapest", "a gain"):
+    for part in ("null_threshold, on all", "confidence_threshold, on all", "cheapest", "a gain"):
         assert part in shown
 
 
@@ -136,9 +140,7 @@ def test_absent_replies_name_a_command_that_makes_them(workspace, items, loads):
     _, *remedy = str(caught.value).split("`")[1].split()
     CliRunner().invoke(app, remedy, catch_exceptions=False)
     found = calibration("roberta")
-    assert found["sweep"]["tuning"]["questions"] + found["sweep"]["held_out"]["questions"] == len(
-        items
-    )
+    assert found["sweep"]["curves"]["null_threshold"][0]["questions"] == len(items)
 
 
 def test_stored_replies_in_the_reserve_are_used_and_a_gap_in_the_set_is_reported(
@@ -147,7 +149,7 @@ def test_stored_replies_in_the_reserve_are_used_and_a_gap_in_the_set_is_reported
     golden = replace(load_golden_set(workspace, "synthetic"), items=items[:40], reserve=items[40:])
     answers(workspace, "roberta", items[10:100])
     found = analysis.calibrate(workspace, "roberta", golden)
-    assert found.sweep.tuning.questions + found.sweep.held_out.questions == 90
+    assert found.sweep.curves["null_threshold"][0].questions == 90
     assert found.warnings[0].startswith("10 of the 40 questions")
 
 
@@ -166,8 +168,8 @@ def test_a_predictions_file_is_calibrated_from_its_null_odds(workspace, items):
     (workspace.root / "odds.json").write_text(json.dumps(odds))
     assert calibration("mine.json")["sweep"] is None
     found = calibration("mine.json", "--null-odds", "odds.json")
-    best = found["sweep"]["best_f1"]
-    assert (found["mode"], best["held_out"]["f1"]) == ("imported", 100)
+    best = found["sweep"]["held_out"]["best_f1"]
+    assert (found["mode"], best["f1"]) == ("imported", 100)
     assert best["thresholds"] == {"null_threshold": 0.5, "confidence_threshold": None}
 
 
@@ -188,3 +190,11 @@ def test_production_is_extended_only_while_its_file_is_that_version(workspace, i
         file.write("parameters: {null_threshold: 3}\n")
     with pytest.raises(QAPipelineError, match="none can be extended"):
         calibrate(*options, "again")
+
+
+def test_questions_that_are_tagged_unscored_choose_no_threshold(workspace, items, loads):
+    answers(workspace, "roberta", items)
+    tagged = [replace(item, tags=("unscored",)) for item in items[:10]] + items[10:]
+    golden = replace(load_golden_set(workspace, "synthetic"), items=tagged)
+    found = analysis.calibrate(workspace, "roberta", golden).sweep
+    assert found.curves["null_threshold"][0].questions == len(items) - 10
