@@ -77,7 +77,10 @@ class Timeline:
                 promoted.insert(0, own)
 
     def behind(self, entry: HistoryEntry) -> list[Gate]:
-        """A rollback names the gates of the promotion that it restores."""
+        """For a rollback, the gates of the promotion that it restores."""
+        if entry.action == "rollback":
+            earlier = (e for e in self.history[::-1] if e.results and e.when < entry.when)
+            entry = next((e for e in earlier if e.release.label == entry.release.label), entry)
         found = (self.gates[run_id] for run_id in entry.run_ids & self.gates.keys())
         return sorted(found, key=lambda gate: gate.time)
 

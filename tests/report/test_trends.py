@@ -15,6 +15,7 @@ from qa_pipeline.report.links import serving_reports, trends_url
 from qa_pipeline.report.timeline import Timeline
 from qa_pipeline.report.trends import SIGNS, Trends
 from qa_pipeline.runs.past.clearance import Standings
+from qa_pipeline.shipping.promotion import roll_back
 from tests.support.builds import Application, start
 from tests.support.cli import invoke
 from tests.support.depot import Depot
@@ -267,6 +268,16 @@ def test_a_slide_and_its_worst_release_stay_in_view_when_the_set_grows(tmp_path,
         total = charts_of(depot.workspace).by_release()[1]
         assert (values(total), all(joins(total))) == ([0, -2, -10, -12, -13], True)
         shutil.rmtree(depot.workspace.runs, ignore_errors=True)
+
+
+def test_a_rollback_to_a_forced_release_has_that_releases_figures(tmp_path, monkeypatch):
+    depot = Depot(tmp_path, monkeypatch, lockers=100, margin=3)
+    depot.ship("r0")
+    for name in ("r10", "r20"):
+        depot.gate(name)
+        depot.promote(name, force=True, reason="needed")
+    roll_back(depot.workspace)
+    assert values(charts_of(depot.workspace).by_release()[0]) == [100, 90, 80, 90]
 
 
 def test_an_applications_builds_are_its_releases(tmp_path, no_graph):

@@ -9,8 +9,7 @@ from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.golden.corpus import corpus_path
 from qa_pipeline.release.history import production
 from qa_pipeline.runs.plan import GateRequest, make_plan
-from qa_pipeline.shipping.bundle import keep_bundle, write_bundle
-from qa_pipeline.shipping.promotion import promote, roll_back
+from qa_pipeline.shipping.promotion import keep_bundle, promote, roll_back, write_bundle
 from tests.support.cli import invoke
 from tests.support.corpus import CHANGED, DOCUMENTS, import_town, town, write_release
 from tests.support.gates import run_gate

@@ -15,7 +15,7 @@ from qa_pipeline.review.labelled import labels_in_file
 from qa_pipeline.runs.archive import list_runs
 from qa_pipeline.runs.plan import GateRequest
 from qa_pipeline.runs.record import record
-from qa_pipeline.shipping.bundle import BUNDLE, write_bundle
+from qa_pipeline.shipping.promotion import BUNDLE, write_bundle
 from tests.support.cli import invoke
 from tests.support.endpoint import ScriptedEndpoint, answer
 from tests.support.gates import run_gate, write_release, write_small_set

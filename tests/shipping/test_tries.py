@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from qa_pipeline.release.history import production, read_history
-from qa_pipeline.shipping.bundle import BUNDLE
+from qa_pipeline.shipping.promotion import BUNDLE
 from qa_pipeline.shipping.pull_request import Change
 from tests.cli.commands.test_ci import ci, clone, commit, git, reviewed
 from tests.support.endpoint import error

@@ -20,7 +20,7 @@ from qa_pipeline.gate.policy import load_policy
 from qa_pipeline.production.alerts import send_alerts
 from qa_pipeline.production.days import Traffic
 from qa_pipeline.production.sampling import draw_sample, write_sheet
-from qa_pipeline.shipping.bundle import BUNDLE, write_bundle
+from qa_pipeline.shipping.promotion import BUNDLE, write_bundle
 from tests.support.cli import invoke
 from tests.support.endpoint import ScriptedEndpoint, answer
 from tests.support.gates import run_gate, write_endpoint_release

@@ -22,7 +22,7 @@ from qa_pipeline.release.loading import list_releases
 from qa_pipeline.report.html import write_report
 from qa_pipeline.runs.archive import list_runs
 from qa_pipeline.runs.plan import GateRequest, make_plan
-from qa_pipeline.shipping.bundle import BUNDLE, keep_bundle
+from qa_pipeline.shipping.promotion import BUNDLE, keep_bundle
 from tests.support.cli import invoke
 
 

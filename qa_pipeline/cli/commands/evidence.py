@@ -1,7 +1,6 @@
 """The commands that keep, check and remove what runs have stored."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Annotated
 
@@ -9,8 +8,8 @@ import typer
 
 from qa_pipeline.cli import options
 from qa_pipeline.cli.options import Json
-from qa_pipeline.cli.output import print_json, print_table, say, warn
-from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.cli.output import print_json, print_table, progress_bar, say, warn
+from qa_pipeline.core.errors import QAPipelineError, is_full_disk
 from qa_pipeline.core.workspace import Workspace
 
 
@@ -22,8 +21,6 @@ def record(
     json: options.Json = False,
 ) -> None:
     """Record a release's replies for `gate --fixture`."""
-    from qa_pipeline.cli.output import progress_bar
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.runs.plan import GateRequest, per_set
     from qa_pipeline.runs.record import record as record_release
 
@@ -32,16 +29,13 @@ def record(
     )
     workspace = Workspace.current()
     with progress_bar() as progress:
-        paths = [
-            record_release(workspace, each, progress=progress)
-            for each in per_set(workspace, request)
-        ]
+        requests = per_set(workspace, request)
+        paths = [record_release(workspace, each, progress=progress) for each in requests]
     if json:
         print_json({"recordings": paths})
-        return
-    for path in paths:
-        say(f"Recorded {path}")
-    say("Once that is committed, `gate --fixture` works anywhere.")
+    else:
+        say("\n".join(f"Recorded {path}" for path in paths))
+        say("Once that is committed, `gate --fixture` works anywhere.")
 
 
 def replay(
@@ -52,8 +46,6 @@ def replay(
 ) -> None:
     """Send a logged request again, and show any difference."""
     from qa_pipeline.analysis import ask
-    from qa_pipeline.core.errors import QAPipelineError
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.production.log import find_request
 
     workspace = Workspace.current()
@@ -79,10 +71,8 @@ def replay(
         rows = ((key, repr(old), repr(new)) for key, (old, new) in differences.items())
         print_table(["", "logged", "replayed"], rows)
     else:
-        say(
-            f"The reply is the same: {before.outcome}"
-            + f", {before.answer!r}" * bool(before.answer)
-        )
+        answer = f", {before.answer!r}" if before.answer else ""
+        say(f"The reply is the same: {before.outcome}{answer}")
 
 
 def verify(json: options.Json = False) -> None:
@@ -90,72 +80,47 @@ def verify(json: options.Json = False) -> None:
 
     Exits with 2 if anything fails.
     """
-    from qa_pipeline.answering.recordings import read_recording, recording_paths
-    from qa_pipeline.golden.versions import verify_golden_sets
-    from qa_pipeline.runs.archive import list_runs, verify_run
-
-    workspace = Workspace.current()
-    results = [
-        *(
-            {"kind": "golden set", "name": each.name, "status": each.status, "detail": each.detail}
-            for each in verify_golden_sets(workspace)
-        ),
-        *(
-            _result("recording", path.name, "its digest matches", partial(read_recording, path))
-            for path in recording_paths(workspace)
-        ),
-        *(
-            _result("decision", run.id, "its files match their checksums", partial(verify_run, run))
-            for run in list_runs(workspace)
-        ),
-    ]
-    if (history := workspace.history_file).exists():
-        intact = "its releases and decisions match their hashes"
-        results.append(_result("history", history.name, intact, partial(_history, workspace)))
-        results += _absent_runs(workspace)
-    failed = sum(result["status"] == "failed" for result in results)
+    columns, rows = ("status", "kind", "name", "detail"), list(_verified(Workspace.current()))
+    ok, failed, skipped = map([row[0] for row in rows].count, ("ok", "failed", "skipped"))
     if json:
+        results = [dict(zip(columns, row, strict=True)) for row in rows]
         print_json({"ok": not failed, "results": results})
     else:
-        columns = ["status", "kind", "name", "detail"]
-        print_table(columns, [[result[column] for column in columns] for result in results])
-        skipped = sum(result["status"] == "skipped" for result in results)
-        say(f"\n{len(results) - failed - skipped} verified, {failed} failed, {skipped} skipped.")
+        print_table(columns, rows)
+        say(f"\n{ok} verified, {failed} failed, {skipped} skipped.")
     if failed:
-        raise QAPipelineError(f"{failed} of {len(results)} checks failed; each names its fix")
+        raise QAPipelineError(f"{failed} of {len(rows)} checks failed; each names its fix")
 
 
-def _history(workspace: Workspace) -> None:
+def _verified(workspace: Workspace) -> Iterator[tuple[str, ...]]:
+    from qa_pipeline.answering.recordings import read_recording, recording_paths
+    from qa_pipeline.golden.versions import verify_golden_sets
     from qa_pipeline.release.history import fork, read_history
-    from qa_pipeline.runs.archive import verify_history
+    from qa_pipeline.runs.archive import list_runs, run_at, verify_history, verify_run
 
-    verify_history(workspace)
-    if problem := fork(read_history(workspace)):
-        raise QAPipelineError(problem)
+    def checked(kind: str, name: str, check: Callable[[], object]) -> tuple[str, ...]:
+        try:
+            check()
+        except QAPipelineError as error:
+            return "failed", kind, name, str(error)
+        return "ok", kind, name, "it matches its checksums"
 
-
-def _absent_runs(workspace: Workspace) -> list[dict[str, str]]:
-    """A fresh clone has no runs, so one that production rests on may be absent, but is never ok."""
-    from qa_pipeline.release.history import read_history
-    from qa_pipeline.runs.archive import run_at
-
-    with suppress(QAPipelineError):
-        return [
-            {"kind": "decision", "name": id_, "status": "skipped", "detail": detail}
-            for entry in read_history(workspace)[-1:]
-            for detail in [f"{entry.release.key} was promoted on it, and it is not on this machine"]
-            for id_ in sorted(entry.run_ids)
-            if not run_at(workspace, id_).decided
-        ]
-    return []
-
-
-def _result(kind: str, name: str, success: str, check: Callable[[], object]) -> dict[str, str]:
-    try:
-        check()
-    except QAPipelineError as error:
-        return {"kind": kind, "name": name, "status": "failed", "detail": str(error)}
-    return {"kind": kind, "name": name, "status": "ok", "detail": success}
+    for each in verify_golden_sets(workspace):
+        yield each.status, "golden set", each.name, each.detail
+    for path in recording_paths(workspace):
+        yield checked("recording", path.name, partial(read_recording, path))
+    for run in list_runs(workspace):
+        yield checked("decision", run.id, partial(verify_run, run))
+    if not (path := workspace.history_file).exists():
+        return
+    row = checked("history", path.name, partial(verify_history, workspace))
+    history = read_history(workspace) if row[0] == "ok" else []
+    yield ("failed", "history", path.name, problem) if (problem := fork(history)) else row
+    # A fresh clone has no runs, so one that production rests on may be absent, but is never ok.
+    for id_ in sorted(history[-1].run_ids) if history else ():
+        if not run_at(workspace, id_).decided:
+            absent = f"{history[-1].release.key} was promoted on it, and it is not on this machine"
+            yield "skipped", "decision", id_, absent
 
 
 def clean(
@@ -173,9 +138,6 @@ def clean(
     """
     from rich.filesize import decimal
 
-    from qa_pipeline.core.errors import is_full_disk
-    from qa_pipeline.core.text import one_line
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.shipping import cleaning
 
     workspace = Workspace.current()
@@ -189,7 +151,7 @@ def clean(
             removed.extend(remove_old_runs(workspace, cleaned, dry_run=dry_run))
         except Exception as error:  # Each of its storages has errors of its own.
             cause = "the disk is full" if is_full_disk(error, workspace.root) else str(error)
-            warnings.append(f"Dagster's own old runs are not included: {one_line(cause)}")
+            warnings.append(f"Dagster's own old runs are not included: {cause}")
     total = sum(each.bytes for each in removed)
     if as_json:
         asked = {"dry_run": dry_run, "keep_days": keep_days}

@@ -208,7 +208,7 @@ def _publish(workspace: Workspace, runs: list["Run"], output: Path) -> Iterator[
     from qa_pipeline.cli.decision_output import write_ci_files
     from qa_pipeline.report.html import publish_report
     from qa_pipeline.review.queue import write_waiting_sheet
-    from qa_pipeline.shipping.bundle import BUNDLE, publish_decisions
+    from qa_pipeline.shipping.promotion import BUNDLE, publish_decisions
 
     publish_decisions(workspace, runs, output)
     write_ci_files(runs, junit=output / "junit.xml", markdown=None)

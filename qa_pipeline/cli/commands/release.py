@@ -7,6 +7,7 @@ import typer
 
 from qa_pipeline.cli import options
 from qa_pipeline.cli.output import print_json, print_table, say, warn
+from qa_pipeline.core.workspace import Workspace
 
 if TYPE_CHECKING:
     from qa_pipeline.release.loading import ReleaseFile
@@ -35,7 +36,6 @@ def register(app: typer.Typer) -> None:
 
 def list_(json: options.Json = False) -> None:
     """List the releases, and where each stands. Needs no network."""
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.release.loading import list_releases
     from qa_pipeline.runs.past.clearance import Standings
 
@@ -60,7 +60,6 @@ def show(release: options.ReleaseArgument, json: options.Json = False) -> None:
     """Show a release after `extends`, its decisions and its history."""
     import yaml
 
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.release.references import resolve_release
     from qa_pipeline.runs.past.clearance import Standings
 
@@ -99,7 +98,6 @@ def diff(
     json: options.Json = False,
 ) -> None:
     """Show what differs between two releases."""
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.release.references import PRODUCTION, resolve_release
     from qa_pipeline.release.spec import changes
 
@@ -130,14 +128,12 @@ def promote(
     json: options.Json = False,
 ) -> None:
     """Make a release production, once it has passed on every golden set in gate.yaml."""
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.release.references import resolve_release
     from qa_pipeline.shipping import promotion
-    from qa_pipeline.shipping.bundle import keep_bundle
 
     workspace = Workspace.current()
     found = resolve_release(workspace, release)
-    for run in keep_bundle(workspace, decision) if decision else ():
+    for run in promotion.keep_bundle(workspace, decision) if decision else ():
         if (gated := run.evidence.candidate).version == found.version:
             found = found.with_build(gated.build)
     result = promotion.promote(workspace, found, force=force, reason=reason)
@@ -149,12 +145,10 @@ def promote(
         return
     say(f"{promoted.label} is now in production.")
     for approval in result.entry.approvals:
-        said = approval.headline
-        if approval.baseline is None:
-            (own,) = (each for each in result.entry.results if each.run_id == approval.run_id)
-            figures = "".join(f"\n    {e.title}: {e.value:.1f}" for e in own.readings.values())
-            said = f"a first release, compared with nothing{figures}"
+        said = approval.headline if approval.baseline else "a first release, compared with nothing"
         say(f"  {approval.golden_set}, run {approval.run_id[:8]}: {said}")
+    for gate in () if any(e.baseline for e in result.entry.approvals) else result.entry.results:
+        say("\n".join(f"    {e.title}: {e.value:.1f}" for e in gate.readings.values()))
     if promoted.build:
         say(f"Deploy build {promoted.build}, if it is not live yet.")
     if result.proposed_floors:
@@ -170,7 +164,6 @@ def promote(
 
 def rollback(reason: Reason = None, json: options.Json = False) -> None:
     """Restore the previous production release. A second rollback goes further back."""
-    from qa_pipeline.core.workspace import Workspace
     from qa_pipeline.shipping.promotion import roll_back
 
     removed, entry = roll_back(Workspace.current(), reason=reason)

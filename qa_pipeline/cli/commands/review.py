@@ -301,7 +301,7 @@ def _doubted(
     from qa_pipeline.launch.gates import plan_gates, run_gates, worst
     from qa_pipeline.review.live import earlier_runs, latest_run
     from qa_pipeline.runs.acceptance import nothing_to_accept
-    from qa_pipeline.shipping.bundle import keep_bundle
+    from qa_pipeline.shipping.promotion import keep_bundle
 
     bundled = keep_bundle(workspace, bundle) if bundle else None
     if bundled and not any(run.has_text for run in bundled):
