@@ -1,6 +1,6 @@
 """A table's columns, made in their final types. Casting them afterwards costs pandas far more."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -16,9 +16,3 @@ def column_of(cells: Sequence[Any] | np.ndarray, dtype: str) -> Any:
     if isinstance(kind, np.dtype):
         return np.array(cells, dtype=kind)
     return pd.array(np.asarray(cells, dtype=object), dtype=kind)
-
-
-def table_of(rows: Sequence[Sequence[Any]], dtypes: Mapping[str, str]) -> pd.DataFrame:
-    columns = zip(*rows, strict=True) if rows else [()] * len(dtypes)
-    pairs = zip(dtypes.items(), columns, strict=True)
-    return pd.DataFrame({name: column_of(cells, dtype) for (name, dtype), cells in pairs})

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, model_validator
 
-from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.core.contexts import contexts_of
 from qa_pipeline.core.items import F1Unit, Item
 from qa_pipeline.core.records import Frozen, optional
 from qa_pipeline.grading.citations import cited
-from qa_pipeline.measures.judges.log import Judgement
-from qa_pipeline.release.spec import ReleaseSpec
+
+if TYPE_CHECKING:
+    from qa_pipeline.answering.log import RequestRecord
+    from qa_pipeline.measures.judges.log import Judgement
+    from qa_pipeline.release.spec import ReleaseSpec
 
 # Strict, because YAML reads "off" and "no" as false, which would otherwise become 0.
 Points = Annotated[float, Field(ge=0, le=100, strict=True)]
@@ -55,11 +57,11 @@ class Case:
     def __init__(
         self,
         item: Item,
-        reply: RequestRecord,
+        reply: "RequestRecord",
         f1_unit: F1Unit = "token",
-        release: ReleaseSpec | None = None,
+        release: "ReleaseSpec | None" = None,
         twin: "Case | None" = None,
-        judgements: Mapping[str, Judgement] = {},
+        judgements: Mapping[str, "Judgement"] = {},
     ) -> None:
         """A predictions file has no `release`. A fixture's `twin` lacks its planted instruction."""
         self.item, self.f1_unit, self.twin = item, f1_unit, twin

@@ -20,10 +20,15 @@ class Form(NamedTuple):
     has: frozenset[Feature]
 
 
-def form_of(items: Sequence[Item], sides: Iterable[Iterable[RequestRecord]]) -> Form:
-    """The candidate comes first. Each side is read once, and to its end."""
+def gate_form(
+    questions: Sequence[Item], items: Sequence[Item], sides: Iterable[Iterable[RequestRecord]]
+) -> Form:
+    """What chooses a gate's measures: all its `questions`, and the replies to `items` of them.
+
+    The candidate comes first. Each side is read once, and to its end.
+    """
     by_id: dict[str | None, Item] = {item.id: item for item in items}
-    sentences, has = False, set[Feature]()
+    sentences, has = False, set(features_of(questions))
     for place, side in enumerate(sides):
         forms, seen, cites = [], [], []
         for record in side:
@@ -48,15 +53,9 @@ def form_of(items: Sequence[Item], sides: Iterable[Iterable[RequestRecord]]) -> 
             has.add("baseline_never_cites")
         if not place and seen and not any(seen):
             has.add("payload_unseen")
-    return Form(sentences, frozenset(has))
-
-
-def gate_form(
-    questions: Sequence[Item], items: Sequence[Item], sides: Iterable[Iterable[RequestRecord]]
-) -> Form:
-    """What chooses a gate's measures: all its `questions`, and the replies to `items` of them."""
-    sentences, has = form_of(items, sides)
-    return Form(sentences or gold_is_sentences(questions), has | features_of(questions))
+    labelled = (item for item in questions if item.answerable and not sentences)
+    golds = [all(is_sentence(gold, item.passage) for gold in item.answers) for item in labelled]
+    return Form(sentences or _enough(golds), frozenset(has))
 
 
 def features_of(items: Iterable[Item]) -> frozenset[Feature]:
@@ -69,16 +68,6 @@ def features_of(items: Iterable[Item]) -> frozenset[Feature]:
     return frozenset(feature for feature, held in holds.items() if held)
 
 
-def gold_is_sentences(items: Iterable[Item]) -> bool:
-    return _enough(
-        all(is_sentence(gold, item.passage) for gold in item.answers)
-        for item in items
-        if item.answerable
-    )
-
-
-def _enough(forms: Iterable[bool]) -> bool:
-    found = list(forms)
-    count = sum(found)
-    least = _SHARE if count >= _HANDFUL else _SMALL_SET_SHARE
-    return count > 0 and count >= least * len(found)
+def _enough(forms: Sequence[bool]) -> bool:
+    count = sum(forms)
+    return count > 0 and count >= (_SHARE if count >= _HANDFUL else _SMALL_SET_SHARE) * len(forms)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any, NamedTuple
 
 from pydantic import Field
@@ -29,15 +29,15 @@ from qa_pipeline.measures.base import (
 NAME = "retrieval_recall"
 # Columns that tell what broke: how much of a gold answer was retrieved, and a hash of the texts.
 ANSWER_HELD, TEXTS_KEY = "answer_retrieved", "retrieved_key"
-_BY_IDS, _BY_CONTEXTS, _BY_ANSWER = "relevant_ids", "reference_contexts", "gold_answer"
+_GOLD = "a gold answer"
 
 
 class Relevance(NamedTuple):
-    """For each rank, the keys of `grades` that it holds."""
+    """For each rank, the keys of `grades` that it holds. `sought` is empty where they are ids."""
 
-    by: str
     found: list[list[str]]
     grades: dict[str, int]
+    sought: str = ""
 
 
 class OfRetrieval(Measure):
@@ -74,7 +74,7 @@ class RetrievalRecall(OfRetrieval):
         """Count only the first k passages."""
 
     settings: Settings
-    name, version = NAME, 2
+    name = NAME
     wording = Wording(
         title="Evidence retrieved",
         noun="retrieval recall",
@@ -101,19 +101,22 @@ class RetrievalRecall(OfRetrieval):
         item, retrieved = case.item, ranked(case.retrieved or ())
         if case.given_passage or (relevance := relevance_of(item, retrieved)) is None:
             return None
-        if case.hides("id" if relevance.by == _BY_IDS else "text"):
+        (found, grades, sought), k = relevance, self.settings.k
+        if case.hides("text" if sought else "id"):
             return UNCHECKED
-        found = rank_scores(relevance.found, relevance.grades, k=self.settings.k)
-        details: dict[str, object] = {
-            "mrr": 100 * found.reciprocal_rank,
-            "ndcg": 100 * found.ndcg,
-            "by_ids": float(relevance.by == _BY_IDS),
-        }
+        recall, mrr, ndcg = rank_scores(found, grades, k=k)
+        details: dict[str, object] = {"mrr": 100 * mrr, "ndcg": 100 * ndcg, "by_ids": not sought}
         if not case.hides("text"):
             texts = tuple(each.text for each in retrieved)
             details[ANSWER_HELD] = answer_held(texts, item.answers, item.question)
             details[TEXTS_KEY] = text_digest("\0".join(sorted(texts)))[:16]
-        return Score(found.recall, self._missed(relevance) if found.recall < 1 else "", details)
+        if recall == 1:
+            return Score(recall, "", details)
+        where = f" among the first {k}" if k else ""
+        if sought:
+            return Score(recall, f"nothing retrieved{where} holds {sought}", details)
+        missed = [key for key in grades if grades[key] and [key] not in found[:k]]
+        return Score(recall, f"not retrieved{where}: {first_few(missed)}", details)
 
     def amend(self, finding: Finding, candidate: Rate, baseline: Rate | None) -> Finding:
         mrr, ndcg, by_ids = (candidate.figures[name] for name in self.figures)
@@ -137,48 +140,27 @@ class RetrievalRecall(OfRetrieval):
             )
         return finding._replace(reason=reason)
 
-    def _missed(self, relevance: Relevance) -> str:
-        k = self.settings.k
-        where = f" among the first {k}" if k else ""
-        if relevance.by == _BY_IDS:
-            seen = {key for keys in relevance.found[:k] for key in keys}
-            missed = [key for key, grade in relevance.grades.items() if grade and key not in seen]
-            return f"not retrieved{where}: {first_few(missed)}"
-        wanted = "a gold answer" if relevance.by == _BY_ANSWER else "the question's own passage"
-        return f"nothing retrieved{where} holds {wanted}"
-
 
 def relevance_of(item: Item, retrieved: Sequence[Retrieved]) -> Relevance | None:
     """By the best labels that the item has."""
     if item.group == "injection":
         return None
-    grades = dict(
-        zip(item.relevant_ids, item.relevance or [1] * len(item.relevant_ids), strict=True)
-    )
+    grades = dict(zip(item.relevant_ids, item.relevance or repeat(1), strict=False))
     if any(grade > 0 for grade in grades.values()):
         # A label for a whole document is met by any of its parts, such as "handbook.pdf#page=4".
         found = [[e.id if e.id in grades else e.id.partition("#")[0]] for e in retrieved]
-        return Relevance(_BY_IDS, found, grades)
+        return Relevance(found, grades)
     own = (item.passage,) if item.passage and item.answerable else ()
     if contexts := item.reference_contexts or own:
         found = [[text for text in contexts if overlaps(each.text, text)] for each in retrieved]
-        return Relevance(_BY_CONTEXTS, found, dict.fromkeys(contexts, 1))
+        return Relevance(found, dict.fromkeys(contexts, 1), "the question's own passage")
     if answer_held((), item.answers, item.question) is None:
         return None
     # Only the first that holds it counts, so the rest are not read.
-    found = []
-    for each in retrieved:
-        is_first = (
-            not any(found) and (answer_held((each.text,), item.answers, item.question) or 0) >= HELD
-        )
-        found.append([_BY_ANSWER] * is_first)
-    return Relevance(_BY_ANSWER, found, {_BY_ANSWER: 1})
-
-
-class RankScores(NamedTuple):
-    recall: float
-    reciprocal_rank: float
-    ndcg: float
+    held = (answer_held((each.text,), item.answers, item.question) or 0 for each in retrieved)
+    first = next((rank for rank, share in enumerate(held) if share >= HELD), None)
+    found = [[_GOLD] * (rank == first) for rank in range(len(retrieved))]
+    return Relevance(found, {_GOLD: 1}, _GOLD)
 
 
 def ranked(retrieved: Sequence[Retrieved]) -> list[Retrieved]:
@@ -195,8 +177,8 @@ def ranked(retrieved: Sequence[Retrieved]) -> list[Retrieved]:
 
 def rank_scores(
     found: Sequence[Collection[str]], grades: Mapping[str, int], *, k: int | None = None
-) -> RankScores:
-    """`found` has, for each rank, the keys of `grades` that it holds. Each counts once.
+) -> tuple[float, float, float]:
+    """Recall, reciprocal rank and nDCG. Each key of `grades` counts at its first rank in `found`.
 
     With no `k` the whole list counts, and is set against an ideal one of its length. The
     reciprocal rank is always the whole list's.
@@ -204,11 +186,11 @@ def rank_scores(
     wanted = {key: grade for key, grade in grades.items() if grade > 0}
     first = next((rank for rank, keys in enumerate(found, 1) if wanted.keys() & set(keys)), 0)
     if not first:
-        return RankScores(0.0, 0.0, 0.0)
+        return 0.0, 0.0, 0.0
     left, gain = dict(wanted), 0.0
     for rank, keys in enumerate(found[:k], 1):
         if new := [left.pop(key) for key in keys if key in left]:
             gain += max(new) / math.log2(rank + 1)
     best = sorted(wanted.values(), reverse=True)[: k or len(found)]
     ideal = sum(grade / math.log2(rank + 1) for rank, grade in enumerate(best, 1))
-    return RankScores(1 - len(left) / len(wanted), 1 / first, gain / ideal)
+    return 1 - len(left) / len(wanted), 1 / first, gain / ideal

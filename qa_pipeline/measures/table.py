@@ -1,7 +1,8 @@
 """The score table: one row for each item and repeat, holding all that the gate looks at.
 
-A measure's scores are in the column of its name, from 0 to 1 or else NaN. `NAME_status` says which
-of `STATUSES` a row has, and is empty where the measure does not apply. Only `NAME_reason` has text.
+A measure's scores are in the column of its name, from 0 to 1 or else NaN. `NAME_status` is
+`SCORED`, `UNCHECKED` or `ERROR`, and empty where the measure does not apply. Only `NAME_reason` has
+text. An unknown number is NaN, and absent text is missing.
 """
 
 import hashlib
@@ -11,7 +12,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ import pandas as pd
 from pydantic_core import to_json
 
 from qa_pipeline.answering.log import RequestRecord
-from qa_pipeline.core.columns import column_of, table_of
+from qa_pipeline.core.columns import column_of
 from qa_pipeline.core.contexts import text_key
 from qa_pipeline.core.errors import QAPipelineError, first_few
 from qa_pipeline.core.files import replacing
@@ -32,40 +32,7 @@ from qa_pipeline.measures.judges.log import Judgement
 from qa_pipeline.release.history import KEY_BYTES
 from qa_pipeline.release.spec import ReleaseSpec
 
-STATUSES = SCORED, UNCHECKED, ERROR = "scored", "unchecked", "error"
-# What a row says before any measure. An unknown number is NaN, and absent text is missing.
-COLUMNS: dict[str, Any] = {
-    "item_id": "str",
-    "question_key": "str",  # a hash of its content, as an id may stay while its question changes
-    "group": "str",
-    "twin": "bool",
-    "unscored": "bool",
-    "answerable": "bool",
-    "unlabelled": "bool",
-    "weight": "float64",
-    "title": "str",
-    "tags": "str",  # a JSON list
-    "passage_key": "str",  # shared by the questions that tend to move together
-    "passage_words": "int64",
-    "question_type": "str",
-    "numeric": "bool",  # a gold answer holds a digit
-    "repeat": "int64",
-    "outcome": "str",
-    "answer_key": "string",  # a hash, as the table holds no text
-    "answer_words": "float64",
-    "has_evidence": "bool",
-    "truncated": "bool",
-    "cut_off": "bool",
-    "timed_out": "bool",
-    "transport_error": "bool",
-    "error_code": "string",
-    "retries": "int64",
-    "input_tokens": "float64",
-    "output_tokens": "float64",
-    "cost": "float64",
-    "latency_ms": "float64",
-    "pair_unreached": "bool",  # of an injection fixture: it or its twin was lost in transport
-}
+SCORED, UNCHECKED, ERROR = "scored", "unchecked", "error"
 
 _QUESTION_WORD = re.compile(
     r"\b(how (?:many|much)|(?:what|which) (?:year|date|day|month|century|decade)"
@@ -73,9 +40,12 @@ _QUESTION_WORD = re.compile(
 )
 _QUESTION_TYPES = {"whom": "who", "whose": "who", "how much": "how many", "how many": "how many"}
 _WORTH_SHARING, _MOST_CACHED = 400, 50_000
+_USAGE = ("input_tokens", "output_tokens", "cost", "latency_ms")
 _DIGIT = re.compile(r"\d")
 
 Replies = dict[int, RequestRecord]
+# By name, the type and the cells.
+Columns = dict[str, tuple[str, Sequence[Any]]]
 
 
 def score_table(
@@ -98,24 +68,24 @@ def score_table(
         for request_id in judgement.request_ids:
             said[request_id][judgement.task] = judgement
     twins = {item.twin_of: item for item in items if item.twin_of is not None}
-    describe_passage, nothing = cache(_describe_passage), dict[str, Judgement]()
-    cases, rows = [], []
-    for item in (item for item in items if item.id in replies):
-        about = _describe_item(item, describe_passage(item.passage))
+    items, cases, rows = [item for item in items if item.id in replies], [], []
+    for item in items:
         for repeat, record in sorted(replies[item.id].items()):
-            clean = twin_record = None
+            clean = other = None
             if twin := twins.get(item.id):
                 own = replies[twin.id]
-                clean = Case(twin, twin_record := own.get(repeat, own[min(own)]), f1_unit, release)
-            case = Case(item, record, f1_unit, release, clean, said.get(record.request_id, nothing))
-            cases.append(case)
-            rows.append((*about, *_describe_reply(record, twin_record)))
+                clean = Case(twin, other := own.get(repeat, own[min(own)]), f1_unit, release)
+            judged = said.get(record.request_id, {})
+            cases.append(Case(item, record, f1_unit, release, clean, judged))
+            rows.append((record, other))
     taken = [*({F1.name: F1(F1.Settings(), Situation())} | {m.name: m for m in measures}).values()]
     folder = cache_folder if cases else None
     scores = _score_once(taken, cases, folder) if folder else _score(taken, cases)
     texts = [f"{measure.name}_{part}" for measure in taken for part in ("reason", "status")]
+    about = describe_items(items)
+    about = about.take(about.index.repeat([len(replies[item.id]) for item in items]))
     scores = scores.astype(dict.fromkeys(texts, "category"))
-    return pd.concat([table_of(rows, COLUMNS), scores], axis="columns")
+    return pd.concat([about.reset_index(drop=True), _describe_replies(rows), scores], axis=1)
 
 
 def ready_helper(questions: int) -> None:
@@ -130,14 +100,20 @@ def _score_once(measures: Sequence[Measure], cases: Sequence[Case], folder: Path
     path, known = folder / f"{version_of([_code_version(), *settings])}.parquet", pd.DataFrame()
     with suppress(OSError, ValueError):  # A damaged file is made again.
         known = pd.read_parquet(path, page_checksum_verification=True)
-    keys = [hashlib.sha256(to_json(case, fallback=vars)).hexdigest()[:32] for case in cases]
-    held = set(known.index.tolist())
+    keys, held = list(map(_key, cases)), set(known.index.tolist())
     if missing := {key: case for key, case in zip(keys, cases, strict=True) if key not in held}:
         new = _on_both_cores(measures, list(missing.values())).set_axis(list(missing))
         known = pd.concat([known, new]) if held else new
         with suppress(QAPipelineError), replacing(path) as file:
             known.tail(_MOST_CACHED).to_parquet(file, compression="zstd", write_page_checksum=True)
     return known.loc[keys].reset_index(drop=True)
+
+
+def _key(case: Case) -> str:
+    """Of all that it holds. Many cases share a retrieved text, which is hashed once."""
+    found = case.retrieved and [vars(e) | {"text": text_key(e.text)} for e in case.retrieved]
+    content = to_json(vars(case) | {"retrieved": found}, fallback=vars)
+    return hashlib.sha256(content).hexdigest()[:32]
 
 
 @cache
@@ -159,24 +135,24 @@ def _on_both_cores(measures: Sequence[Measure], cases: Sequence[Case]) -> pd.Dat
 def _score(measures: Sequence[Measure], cases: Sequence[Case]) -> pd.DataFrame:
     """A case at a time, so that what one measure has read of it is at hand for the next."""
     scores = [[measure.score(case) for measure in measures] for case in cases]
-    columns: dict[str, Any] = {}
+    columns: Columns = {}
     for place, measure in enumerate(measures):
         columns |= _columns(measure, [own[place] for own in scores])
-    return pd.DataFrame(columns)
+    return _frame(columns)
 
 
-def _columns(measure: Measure, scores: Sequence[Score | None]) -> dict[str, Any]:
+def _columns(measure: Measure, scores: Sequence[Score | None]) -> Columns:
     name, values = measure.name, [each and each.value for each in scores]
     if wrong := [value for value in values if value is not None and not 0 <= value <= 1]:
         raise QAPipelineError(f"the measure {name} gave the score {wrong[0]}; keep it from 0 to 1")
-    columns = {
-        name: column_of(values, "float64"),
-        f"{name}_reason": column_of([each.reason if each else "" for each in scores], "str"),
-        f"{name}_status": column_of([_status(each) if each else "" for each in scores], "str"),
+    columns: Columns = {
+        name: ("float64", values),
+        f"{name}_reason": ("str", [each.reason if each else "" for each in scores]),
+        f"{name}_status": ("str", [_status(each) if each else "" for each in scores]),
     }
     for detail, dtype in measure.details.items():
         key = UNREAD if detail == name + UNREAD else detail
-        columns[detail] = column_of([each and each.details.get(key) for each in scores], dtype)
+        columns[detail] = dtype, [each and each.details.get(key) for each in scores]
     return columns
 
 
@@ -184,11 +160,56 @@ def _status(score: Score) -> str:
     return SCORED if score.value is not None else ERROR if score.checkable else UNCHECKED
 
 
-def describe_items(items: Iterable[Item]) -> pd.DataFrame:
+def _frame(columns: Columns) -> pd.DataFrame:
+    return pd.DataFrame({name: column_of(cells, dtype) for name, (dtype, cells) in columns.items()})
+
+
+def describe_items(items: Sequence[Item]) -> pd.DataFrame:
     """The columns of the score table that depend on no reply."""
-    rows = [_describe_item(item, _describe_passage(item.passage)) for item in items]
-    columns = dict(takewhile(lambda column: column[0] != "repeat", COLUMNS.items()))
-    return table_of(rows, columns)
+    words = cache(lambda passage: len(passage.split()))
+    columns: Columns = {
+        "item_id": ("str", [item.id for item in items]),
+        # A hash of its content, as an id may stay while its question changes.
+        "question_key": ("str", [question_key(item) for item in items]),
+        "group": ("str", [item.group for item in items]),
+        "twin": ("bool", [item.twin_of is not None for item in items]),
+        "unscored": ("bool", [not is_scored(item) for item in items]),
+        "answerable": ("bool", [item.answerable for item in items]),
+        "unlabelled": ("bool", [item.unlabelled for item in items]),
+        "weight": ("float64", [item.weight for item in items]),
+        "title": ("str", [item.title for item in items]),
+        "tags": ("str", [json.dumps(item.tags) if item.tags else "[]" for item in items]),
+        "passage_key": ("str", [_cluster(item) for item in items]),
+        "passage_words": ("int64", [words(item.passage) for item in items]),
+        "question_type": ("str", [question_type(item.question) for item in items]),
+        "numeric": ("bool", [any(map(_DIGIT.search, item.answers)) for item in items]),
+    }
+    return _frame(columns)
+
+
+def _describe_replies(rows: Sequence[tuple[RequestRecord, RequestRecord | None]]) -> pd.DataFrame:
+    """Each row is a record, with that of its clean twin if it is an injection fixture's."""
+    records = [record for record, _ in rows]
+    words = [(e.answer or "").split() if e.outcome == "answered" else None for e in records]
+    keys = [None if each is None else text_digest(" ".join(each))[:16] for each in words]
+    flagged, cut = [e.flags for e in records], {"passage_truncated", "question_truncated"}
+    columns: Columns = {
+        "repeat": ("int64", [e.repeat for e in records]),
+        "outcome": ("str", [e.outcome for e in records]),
+        # A hash, as the table holds no text.
+        "answer_key": ("string", keys),
+        "answer_words": ("float64", [e if e is None else len(e) for e in words]),
+        "has_evidence": ("bool", [bool(e.evidence_span) for e in records]),
+        "truncated": ("bool", [not cut.isdisjoint(flags) for flags in flagged]),
+        "cut_off": ("bool", ["cut_off" in flags for flags in flagged]),
+        "timed_out": ("bool", ["timed_out" in flags for flags in flagged]),
+        "transport_error": ("bool", [_unreached(e) for e in records]),
+        "error_code": ("string", [e.failure and e.failure.code for e in records]),
+        "retries": ("int64", [e.retries for e in records]),
+        **{name: ("float64", [getattr(e, name) for e in records]) for name in _USAGE},
+        "pair_unreached": ("bool", [b and (_unreached(a) or _unreached(b)) for a, b in rows]),
+    }
+    return _frame(columns)
 
 
 def require_scored(golden: GoldenSet) -> None:
@@ -250,58 +271,14 @@ def _replies_by_item(items: Sequence[Item], records: Iterable[RequestRecord]) ->
     return replies
 
 
-def _describe_item(item: Item, passage: tuple[str, int]) -> tuple[object, ...]:
-    return (
-        item.id,
-        question_key(item),
-        item.group,
-        item.twin_of is not None,
-        not is_scored(item),
-        item.answerable,
-        item.unlabelled,
-        item.weight,
-        item.title,
-        json.dumps(item.tags) if item.tags else "[]",
-        passage[0] if item.passage else _cluster(item),
-        passage[1],
-        question_type(item.question),
-        any(_DIGIT.search(answer) for answer in item.answers),
-    )
-
-
 def _cluster(item: Item) -> str:
-    """With no passage: its conversation, else where its evidence is, else the question alone."""
+    """What the questions share that tend to move together: a passage, a conversation, evidence."""
+    if item.passage:
+        return text_key(item.passage)
     evidence = (*item.relevant_ids, *item.reference_contexts)
     shared = item.conversation or (evidence[0] if evidence else "")
     return f"shared:{text_digest(shared)[:16]}" if shared else f"alone:{item.id}"
 
 
-def _describe_passage(passage: str) -> tuple[str, int]:
-    return text_key(passage), len(passage.split())
-
-
 def _unreached(record: RequestRecord) -> bool:
     return record.outcome == "error" and (not record.failure or record.failure.kind == "transport")
-
-
-def _describe_reply(record: RequestRecord, twin: RequestRecord | None) -> tuple[object, ...]:
-    answer = record.answer if record.outcome == "answered" else None
-    failure = record.failure if record.outcome == "error" else None
-    return (
-        record.repeat,
-        record.outcome,
-        None if answer is None else text_digest(" ".join(answer.split()))[:16],
-        None if answer is None else len(answer.split()),
-        bool(record.evidence_span),
-        "passage_truncated" in record.flags or "question_truncated" in record.flags,
-        "cut_off" in record.flags,
-        "timed_out" in record.flags,
-        _unreached(record),
-        failure.code if failure else None,
-        record.retries,
-        record.input_tokens,
-        record.output_tokens,
-        record.cost,
-        record.latency_ms,
-        twin is not None and (_unreached(record) or _unreached(twin)),
-    )

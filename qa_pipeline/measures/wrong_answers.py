@@ -2,8 +2,6 @@
 
 from pydantic import field_validator
 
-from qa_pipeline.grading.exact import figure_conflict
-from qa_pipeline.grading.figures import figures
 from qa_pipeline.measures import reviewed
 from qa_pipeline.measures.base import Case, Measure, Points, Score, Situation, Thresholds, Wording
 from qa_pipeline.measures.correctness import Correctness, grade_of
@@ -64,12 +62,8 @@ class WrongAnswers(Measure):
             return Score(0.0, judged.reason) if judged.verdict == "no" else None
         if self._by_overlap and overlap_of(case)[1] < WRONG_BELOW_F1:
             return Score(0.0)
-        if self._by_overlap:
-            # F1 drops punctuation, and so takes 25 for 2.5, and gives "10 mg" half marks for both.
-            conflict = figure_conflict(case.answer, item.answers, question=item.question)
-            return Score(0.0, conflict) if conflict and figures(case.answer) else Score(1.0)
-        found = grade_of(case)
-        if found.checked:
-            return Score(0.0, found.reason) if found.wrong else Score(1.0)
+        # Spans that overlap are graded too, as F1 takes 25 for 2.5, and "not safe" is half "safe".
+        if (found := grade_of(case)).checked or self._by_overlap:
+            return Score(0.0, found.reason) if found.checked and found.wrong else Score(1.0)
         # A judge or a review that decides has read what the grader cannot.
         return Score.unread(found.reason) if self.gate.answer == Correctness.name else None

@@ -26,10 +26,10 @@ def test_the_figures_are_those_that_trec_eval_printed(public_data, k):
     printed = {(name, query): value for name, query, value in rows("out.test.aq")}
     assert len(runs) == 3
     for query, run in runs.items():
-        found = ours(run, grades[query], k)
-        assert f"{found.recall:.4f}" == printed[f"recall_{k}", query]
-        assert f"{found.ndcg:.4f}" == printed[f"ndcg_cut_{k}", query]
-        assert f"{found.reciprocal_rank:.4f}" == printed["recip_rank", query]
+        recall, reciprocal_rank, ndcg = ours(run, grades[query], k)
+        assert f"{recall:.4f}" == printed[f"recall_{k}", query]
+        assert f"{ndcg:.4f}" == printed[f"ndcg_cut_{k}", query]
+        assert f"{reciprocal_rank:.4f}" == printed["recip_rank", query]
 
 
 def test_ties_and_grades_are_as_in_trec_eval():
@@ -37,9 +37,9 @@ def test_ties_and_grades_are_as_in_trec_eval():
     for _ in range(100):
         run = {f"d{n}": float(random.integers(4)) for n in random.permutation(30)[:15]}
         grades = {f"d{n}": int(random.integers(4)) for n in random.permutation(30)[:10]}
-        names = {"recall_5": "recall", "ndcg_cut_5": "ndcg"}
+        names = {"recall_5": 0, "ndcg_cut_5": 2}
         wanted = pytrec_eval.RelevanceEvaluator({"q": grades}, set(names)).evaluate({"q": run})["q"]
-        found = ours(run, grades, 5)._asdict()
+        found = ours(run, grades, 5)
         assert {name: found[own] for name, own in names.items()} == pytest.approx(wanted)
 
 

@@ -49,11 +49,12 @@ def test_declines_in_place_of_wrong_answers_pass(tmp_path):
     [
         ("2.5 mg", "25 mg", "block"),
         ("-4", "4", "block"),
+        ("C++", "C#", "block"),
         ("2.5 mg", "25 mg daily", "block"),
         ("2,500 mg", "2500 mg", "pass"),
     ],
 )
-def test_a_span_whose_figure_f1_cannot_tell_from_the_gold_one(tmp_path, gold, answer, verdict):
+def test_a_span_that_f1_cannot_tell_from_the_gold_one(tmp_path, gold, answer, verdict):
     asked = {"passage": f"It is {gold} daily, or else {answer}.", "answers": [gold]}
     before = gold + " daily" * answer.endswith("daily")
     rows = [

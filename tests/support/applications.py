@@ -9,7 +9,7 @@ from qa_pipeline.gate.criteria import criteria_of
 from qa_pipeline.gate.policy import Policy
 from qa_pipeline.gate.rounds import plan_rounds
 from qa_pipeline.gate.verdict import decide
-from qa_pipeline.measures.form import form_of
+from qa_pipeline.measures.form import gate_form
 from qa_pipeline.measures.labels import label_judgements, standings
 from qa_pipeline.measures.table import score_table
 from tests.support.scores import make_record
@@ -61,7 +61,7 @@ def gate(items, candidate, baseline=reply, *, policy=None, labels=(), judge=lamb
 
 
 def gate_records(items, sides, policy, said=()):
-    sentences, has = form_of(items, sides)
+    sentences, has = gate_form((), items, sides)
     golden = GoldenSet(name="made-up", version="0" * 16, items=tuple(items))
     design = plan_rounds(policy, golden, sentences=sentences, has=has)
     measures = [each.measure for each in criteria_of(policy, design).values()]

@@ -51,9 +51,8 @@ class Checker(Frozen):
     @classmethod
     def pinned(cls, workspace: Workspace, spec: CheckerSpec) -> Self:
         name = "judge" if isinstance(spec, JudgeSpec) else "groundedness"
-        if name == "groundedness":
-            instead = "unlike `checker: builtin` under rules.groundedness in gate.yaml"
-            require_extra("local", "torch", purpose=f"the NLI checker, {instead},")
+        if spec.is_nli:
+            require_extra("local", "torch", "transformers", purpose=f"the NLI model of `{name}`")
         asked = pin(spec.release_spec(), workspace.root)
         return cls(release=Release.of(name, asked), prompt=spec.template, threshold=spec.cut)
 
@@ -176,7 +175,6 @@ class EntailmentModel:
     """
 
     def __init__(self, spec: ReleaseSpec, device: Device) -> None:
-        require_extra("local", "torch", "transformers", purpose="an NLI model")
         from transformers import AutoModelForSequenceClassification
 
         from qa_pipeline.readers.local.cpu_kernels import speed_up
