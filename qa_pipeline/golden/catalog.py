@@ -206,7 +206,8 @@ def format_items(items: Iterable[Item]) -> str:
             {"id": item.id, "question": item.question, "answers": item.answers, "tags": item.tags}
             | optional_fields(item)
         )
-    return "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines.values())
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    return "".join(encode(line) + "\n" for line in lines.values())
 
 
 def _lines(path: Path, model: type[Model]) -> Iterator[Model]:

@@ -42,7 +42,7 @@ _FILE_OR_URL = re.compile(_SOURCE)
 _PROSE = re.compile(r"\s.*[.!?]\W?$|\n|[。！？，]|(?:\S++\s++){7}|^[^\x00-\x7f]{25}")
 _FIELD_NAME = re.compile(r"[A-Za-z_]+")
 # "1,250" is 1250 to some and 1.25 to others.
-_GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _YES = {"yes", "y", "true", "1", "1.0", "x", "✓", "✔", "done", "reviewed"}
 ROLES: dict[str, Literal["user", "assistant"]] = {"user": "user", "human": "user"}
 ROLES |= dict.fromkeys(("assistant", "ai", "agent", "bot", "model"), "assistant")
@@ -113,7 +113,7 @@ def read_flag(cell: Any) -> bool:
 def read_number(cell: Any, *, whole: bool = False, decimal_comma: bool = False) -> float:
     if not isinstance(number := getattr(cell, "value", cell), float):
         number, text = math.nan, cell_text(cell).strip()
-        if _GROUPED.fullmatch(text) and (whole or ("," in text and not decimal_comma)):
+        if GROUPED.fullmatch(text) and (whole or ("," in text) != decimal_comma):
             if not whole or text.endswith("000"):
                 raise ValueError(f"is {quoted(text)}, which is ambiguous; use no thousands mark")
             text = text[:-4] + text[-3:]
@@ -124,12 +124,13 @@ def read_number(cell: Any, *, whole: bool = False, decimal_comma: bool = False) 
     return int(number) if whole else float(number)
 
 
-def read_weight(cell: Any) -> float:
-    with suppress(ValueError):
-        if (weight := read_number(cell)) > 0:
-            return weight
-    fix = "write how many requests the row stands for, or pass --column weight= to leave it out"
-    raise ValueError(f"is {quoted(str(cell))}; {fix}")
+def read_weight(cell: Any, *, decimal_comma: bool = False) -> float:
+    try:
+        if (weight := read_number(cell, decimal_comma=decimal_comma)) <= 0:
+            raise ValueError(f"is {weight:g}; write how many requests the row stands for")
+    except ValueError as error:
+        raise ValueError(f"{error}, or pass --column weight= to leave it out") from None
+    return weight
 
 
 def read_tags(cell: Any) -> tuple[str, ...]:
@@ -336,16 +337,17 @@ def _is_prose(text: str) -> bool:
 
 def messages_in(cell: Any) -> list[dict[str, Any]] | None:
     """The messages of a cell that holds a conversation; None for any other cell."""
-    value = written_value(cell)
-    entries = as_list(value.get("messages") if isinstance(value, dict) else value)
+    if not isinstance(value := written_value(cell), list | dict):
+        return None
+    entries = as_list(value.get("messages")) if isinstance(value, dict) else value
     return entries if entries and all(isinstance(e, dict) and role_of(e) for e in entries) else None
 
 
 def read_turns(cell: Any) -> list[Turn]:
     """What the user and the assistant said."""
+    if cell is None or (isinstance(cell, str) and not cell.strip()) or as_list(cell) == []:
+        return []
     if (messages := messages_in(cell)) is None:
-        if cell is None or as_list(cell) == [] or (isinstance(cell, str) and not cell.strip()):
-            return []
         raise ValueError('should be a list such as [{"role": "user", "content": "Hello"}]')
     turns = []
     for message in messages:

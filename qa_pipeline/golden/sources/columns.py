@@ -72,6 +72,7 @@ PREDICTION_COLUMNS: Columns = {
     "history": HISTORY,
     "retrieved": ("retrieved", *RETRIEVED_TEXTS, *CONTEXT),
     "retrieved_ids": ("retrieved ids", "retrieved context ids"),
+    "status_code": ("status code",),
     **{key: (key,) for key in ("cost", "outcome", "status", "error", "passage", "citations")},
     "span": (),
 }
@@ -242,6 +243,8 @@ def prediction_columns(records: Records, mapping: Mapping[str, str]) -> Headings
     # Beside a column of retrieved texts, "context" is the ideal one, as in deepeval.
     contexts = () if records.named(RETRIEVED_TEXTS, ["actual output"]) else CONTEXT
     columns["retrieved"] = records.named(["retrieved"]) or records.filled(RETRIEVED_TEXTS, contexts)
+    columns["error"] = records.named(["error"], ["error message"], ["exception"])
+    columns["status_code"] = records.named(["status code"], ["http status"])
     by_question = "question" in mapping or records.named(columns["question"])
     return Headings(mapped(columns, mapping), ("answer",) if by_question else ("id", "answer"))
 

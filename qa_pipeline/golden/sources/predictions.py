@@ -35,6 +35,7 @@ PREDICTION_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".
 
 _HEADINGS = Headings(usual.PREDICTION_COLUMNS)
 _FIGURES = ("latency_ms", "latency_s", "input_tokens", "output_tokens", "cost", "null_score")
+_STATES = ("outcome", "status", "status_code")
 # Beside an answer, "failed" may be what a test made of it.
 _FAILED = ("failed", "failure", "schema_failure")
 _BROKEN = re.compile(r"error|errored|timeout|timed.out|[45]\d\d(\.0)?")
@@ -299,7 +300,7 @@ def predictions_in(
         are_ids = "retrieved_ids" not in used and cells.are_ids(sample, known)
     read_found = partial(cells.read_retrieved, ids=are_ids)
     readers = {key: _figure_reader(key, table) for key in _FIGURES if key in used}
-    may_fail = not used.isdisjoint(("error", "outcome", "status"))
+    may_fail = not used.isdisjoint(("error", *_STATES))
     for row in table.rows:
         if is_ranked and (ranked := cells.as_list(row.cells.get("answer"))) is not None:
             row.cells["answer"] = ranked[0] if ranked else None
@@ -328,7 +329,7 @@ def predictions_in(
 
 def _figure_reader(key: str, table: Records) -> Callable[[Any], Any]:
     """Tokens are whole, and only a null score may be negative."""
-    whole, commas = key.endswith("_tokens"), "semicolons" in table.format
+    whole, commas = key.endswith("_tokens"), table.has_decimal_commas(key)
 
     def read(cell: Any) -> float:
         number = cells.read_number(cell, whole=whole, decimal_comma=commas)
@@ -352,9 +353,9 @@ def _with_ids(row: Row, found: tuple[Retrieved, ...] | None) -> tuple[Retrieved,
 
 def _failure(row: Row, *, is_answered: bool) -> str | None:
     """Why the request failed, if it did. A log may hold an error page in place of the answer."""
-    error, *states = (str(row.get(key) or "").strip() for key in ("error", "outcome", "status"))
+    error = str(row.get("error") or "").strip()
+    states = [str(row.get(key)).strip().lower() for key in _STATES]
     has_error = error.lower() not in ("", "false", "no", "0", "0.0", "[]", "{}")
-    states = [state.lower() for state in states]
     is_failed = not is_answered and (has_error or any(state in _FAILED for state in states))
     if is_failed or any(map(_BROKEN.fullmatch, states)):
         return cells.cell_text(error) if has_error else "the request failed"

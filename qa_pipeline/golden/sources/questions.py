@@ -3,7 +3,7 @@
 import re
 import string
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
@@ -101,7 +101,9 @@ def read_questions(source: str | Path, options: ReadOptions | None = None) -> Qu
 
     passages = table.sample(table.columns["passage"]) if "passage" in table.columns else []
     lists, ids = cells.are_text_lists(passages), row_ids(taken, unique=not options.unlabelled)
-    read = [(row, _item(row, id_, options, lists)) for row, id_ in zip(taken, ids, strict=True)]
+    weigh = partial(cells.read_weight, decimal_comma=table.has_decimal_commas("weight"))
+    pairs = zip(taken, ids, strict=True)
+    read = [(row, _item(row, id_, options, lists, weigh)) for row, id_ in pairs]
     if passages and not (lists or f1_unit or options.unlabelled or is_review):
         for row in (row for row, item in read if not item.passage):
             row.refuse("the passage is missing; add it, or pass --column passage= for none")
@@ -163,7 +165,9 @@ def _is_askable(row: Row) -> bool:
         return True  # It is refused with its cause, as other rows may share it.
 
 
-def _item(row: Row, id_: str, options: ReadOptions, has_lists: bool) -> Item:
+def _item(
+    row: Row, id_: str, options: ReadOptions, has_lists: bool, weigh: Callable[[Any], float]
+) -> Item:
     """A row's item. What is wrong with the row goes to its problems."""
     contexts: list[str] = []
     # A list is several passages: a reader is given them all, and each is a reference.
@@ -202,7 +206,7 @@ def _item(row: Row, id_: str, options: ReadOptions, has_lists: bool) -> Item:
         reference_contexts=references,
         history=history,
         conversation=row.text("conversation"),
-        weight=row.read("weight", cells.read_weight) or 1.0,
+        weight=row.read("weight", weigh) or 1.0,
         **_judged(row.read("relevant_ids", cells.read_grades) or {}),
     )
 

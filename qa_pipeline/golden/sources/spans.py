@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -41,6 +42,7 @@ _INPUT_FIELDS = ("question", "query", "user_input", "messages", "input", "messag
 _OUTPUT_FIELDS = ("answer", "response", "output", "result", "choices", "message", "messages",
                   "completion", "content", "text", "candidates", "final_output", "raw")  # fmt: skip
 _TOOL_STOPS = ("tool_use", "tool_call", "tool_calls")
+_fold = lru_cache(maxsize=1024)(fold)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -351,7 +353,7 @@ def _langfuse_spans(records: Records) -> Iterator[Span]:
         # The API gives a trace with its observations, or with only their ids.
         for each in (record, *_objects(record.get("observations"))):
             # The UI's sessionId is the blob storage's session_id.
-            row = {fold(key): value for key, value in each.items() if value != ""}
+            row = {_fold(key): value for key, value in each.items() if value != ""}
             fields = _step(row.get("type"), row.get("input"), row.get("output"))
             # A trace's level is the worst of its steps', from which it may have recovered.
             may_fail = (trace := row.get("traceid")) or not fields.get("answer")

@@ -7,14 +7,13 @@ import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, Self, TypeVar
 
 from qa_pipeline.core.errors import QAPipelineError, first_few
 from qa_pipeline.core.text import quoted
-from qa_pipeline.golden.sources.cells import cell_text
+from qa_pipeline.golden.sources.cells import GROUPED, cell_text
 
 T = TypeVar("T")
 Json = dict[str, Any]
@@ -82,7 +81,6 @@ class Problems:
             raise QAPipelineError(f"{self.source}: {cause}") from error
 
 
-@lru_cache(maxsize=4096)
 def fold(heading: object) -> str:
     return _UNSPOKEN.sub("", str(heading).casefold())
 
@@ -196,6 +194,13 @@ class Records:
         """The first values under a heading that are not blank."""
         values = (record.get(heading) for _, record in self.entries)
         return list(islice((value for value in values if value not in (None, "", [])), size))
+
+    def has_decimal_commas(self, key: str) -> bool:
+        """Semicolons say so, unless the column has a point that is no thousands mark."""
+        if "semicolons" not in self.format or key not in self.columns:
+            return False
+        texts = (str(cell).strip() for cell in self.sample(self.columns[key], 2000))
+        return all("." not in text or GROUPED.fullmatch(text) for text in texts)
 
     def without(self, names: Iterable[str]) -> Self:
         taken = self.named(names)

@@ -235,3 +235,16 @@ def test_an_error_page_is_no_answer_but_a_failed_assertion_has_one(saved, status
     with pytest.raises(QAPipelineError, match="row 2: the request failed"):
         read_predictions(saved(f"id,answer,status\n1,Bad gateway,{status}\n"))
     assert answers_in(saved("id,answer,status,error\n1,ten,failed,Expected six\n")) == {"1": "ten"}
+
+
+@pytest.mark.parametrize(("heading", "cell"), [("error_message", "Reset"), ("statusCode", "503")])
+def test_a_failure_under_another_heading_is_no_abstention(saved, heading, cell):
+    with pytest.raises(QAPipelineError, match="row 2: the request failed"):
+        read_predictions(saved(f"id,answer,{heading}\n1,,{cell}\n"))
+
+
+def test_beside_semicolons_a_point_is_decimal_only_where_the_column_shows_it(saved):
+    text = "id;answer;latency_ms\na;x;1.250\nb;x;{}\n"
+    assert read_predictions(saved(text.format("0.5")))["a"].latency_ms == 1.25
+    with pytest.raises(QAPipelineError, match=r'"1\.250", which is ambiguous'):
+        read_predictions(saved(text.format("980")))

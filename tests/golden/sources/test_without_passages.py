@@ -131,3 +131,9 @@ def test_bars_part_answers_with_a_warning_where_no_passage_can_tell(read):
     questions = read([["question", "answer"], ["A?", "Oslo | Christiania"], ["B?", '["a|b"]']])
     assert [item.answers for item in questions.items] == [("Oslo", "Christiania"), ("a|b",)]
     assert 'split at "|" (1): row 2' in questions.warnings[0]
+
+
+def test_a_weight_with_a_thousands_point_is_no_fraction(tmp_path):
+    rows = [["question", "answer", "weight"], ["A?", "a", "2,5"], ["B?", "b", "1.500"]]
+    with pytest.raises(QAPipelineError, match=r'row 3: the weight is "1\.500", which is ambiguous'):
+        read_questions(write_csv(tmp_path / "q.csv", rows, delimiter=";"))
