@@ -100,7 +100,7 @@ def compare(
         "anchored": anchored,
         "path": path,
         "slices": slices,
-        "ungraded_slices": unchecked_slices(pairs, criteria, policy, design),
+        "ungraded_slices": tuple(unchecked_slices(pairs, slices, policy, design)),
         "length": length_shift(pairs, criteria["f1"]),
         "newly_wrong": newly_wrong(pairs, criteria, design),
         "review": review,
@@ -143,8 +143,9 @@ def measured(
 
 
 def _rate(side: Questions, criterion: Criterion) -> Rate | None:
-    totals, values = side.totals(criterion), side.values(criterion)
-    covered = side.covered(criterion)
+    if np.isnan(values := side.values(criterion)).all() and not side.unscored(criterion).any():
+        return None
+    totals, covered = side.totals(criterion), side.covered(criterion)
     rows = side.rows[covered[side.question_of]]
     errors, rows = rows[side.errors(criterion)[rows]], rows[~np.isnan(values[rows])]
     weights, scored = side.weights[covered], totals.weight[covered].sum()
@@ -237,10 +238,8 @@ def all_differences(
         found = _judged_difference(side, paired, criterion)
         worse = paired.worse(-1 if criterion.measure.two_sided and found.difference > 0 else 1)
         # An answer that nobody could grade may be a worse one, so a pass has to allow for it.
-        if (
-            criterion.is_answer
-            and (hidden := pairs.hidden(criterion, covered)).at_worst is not None
-        ):
+        hidden = pairs.hidden(criterion, covered) if criterion.is_answer else None
+        if hidden and hidden.at_worst is not None:
             low = found.low + min(hidden.at_worst - found.difference, 0)
             update = {"low": max(low, -100), "worse": found.worse + len(hidden.at_risk)}
             found, worse = found.model_copy(update=update), np.append(worse, hidden.at_risk)
@@ -263,7 +262,7 @@ def _hard_cases(
 
 def _figures(side: Questions, paired: Paired, found: Estimates, *errors: float) -> dict[str, Any]:
     return in_points([paired], found, *errors)[0] | {
-        "passages": len(np.unique(side.passage[paired.questions])),
+        "passages": np.count_nonzero(np.bincount(side.passage[paired.questions])),
         "standard_error": 100 * found.standard_error[0],
         "worse": int((paired.now < paired.before - TOLERANCE).sum()),
         "better": int((paired.now > paired.before + TOLERANCE).sum()),

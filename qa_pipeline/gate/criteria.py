@@ -124,7 +124,9 @@ def _errors(tail: float) -> float:
 def select(policy: Policy, *, sentences: bool, has: Collection[Feature] = ()) -> Selection:
     chosen: str = policy.answer_measure
     if chosen == "auto":
-        by_overlap = not sentences and "f1" not in policy.rules.off
+        # The form of its answers must not let a candidate choose a rule that is off.
+        ungraded = "correctness" in policy.rules.off and "equivalence" not in policy.checkers
+        by_overlap = "f1" not in policy.rules.off and (ungraded or not sentences)
         chosen = "reviewed" if "no_labels" in has else "f1" if by_overlap else "correctness"
     gate = _situation(policy, sentences, _ANSWER_MEASURES.get(chosen, chosen))
     taken = [measure for measure in measures_of(policy, gate).values() if measure.applies(has)]

@@ -60,13 +60,15 @@ def against_anchors(
 def _with_stored(
     side: Questions, scores: Mapping[str, float | None], criterion: Criterion
 ) -> Paired | None:
+    if not scores:
+        return None
     places = side.ids.get_indexer(pd.Index(list(scores)))
     known, stored = places >= 0, np.full(len(side.ids), np.nan)
     stored[places[known]] = np.array(list(scores.values()), dtype=np.float64)[known]
     weight = ~np.isnan(stored) * side.weights
     totals = Totals.of(np.nan_to_num(stored) * weight, weight, np.ones(len(stored), dtype=bool))
-    among = np.intersect1d(np.flatnonzero(side.covered(criterion)), places)
-    return pair(side.totals(criterion), totals, among)
+    among = np.sort(places[known])
+    return pair(side.totals(criterion), totals, among[side.covered(criterion)[among]])
 
 
 def _gap(side: Questions, paired: Paired | None, z: float) -> Gap | None:

@@ -130,6 +130,10 @@ class Questions:
         """The rows on which the measure itself failed."""
         return self._with_status(criterion, ERROR)
 
+    def unscored(self, criterion: Criterion) -> Numbers:
+        """The share of each question's replies that lack a score for either reason."""
+        return self.mean(self.errors(criterion) | self._with_status(criterion, UNCHECKED))
+
     def _with_status(self, criterion: Criterion, status: str) -> Mask:
         if (column := f"{criterion.name}_status") not in self.scores:
             return np.zeros(len(self.scores), dtype=bool)
@@ -149,7 +153,7 @@ class Questions:
         if criterion.name not in self._totals:
             values = self.values(criterion)
             score, weight = self.mean(np.nan_to_num(values)), self.mean(~np.isnan(values))
-            sound = self.mean(self.errors(criterion)) + self.unchecked(criterion) == 0
+            sound = self.unscored(criterion) == 0
             self._totals[criterion.name] = Totals.of(
                 score * self.weights, weight * self.weights, sound
             )
@@ -189,16 +193,15 @@ class Questions:
 
     def doubts(self, rule: str, worse: Codes, now: Numbers, before: Numbers) -> list[Doubt]:
         """What a person would accept of these questions; nothing if they are too many to read."""
-        doubts = []
-        for question in worse.tolist() if len(worse) <= MOST_IN_DOUBT else ():
-            rows = self.rows[self.question_of == question]
-            keys, outcomes, answers = (
-                self.scores[name].array.take(rows)
-                for name in ("question_key", "outcome", "answer_key")
-            )
-            said = sorted(set(map("{} {}".format, outcomes, answers)))
+        if len(worse) > MOST_IN_DOUBT:
+            return []
+        asked, doubts = self.only(worse), []
+        keys = asked.texts("question_key")
+        replies = self.scores[["outcome", "answer_key"]].iloc[asked.rows].to_numpy()
+        for place, question in enumerate(worse.tolist()):
+            said = sorted({f"{kind} {key}" for kind, key in replies[asked.question_of == place]})
             was, is_now = (_points(each[question]) for each in (before, now))
-            key, id_ = version_of([rule, keys[0], said, [was, is_now]]), self.ids[question]
+            key, id_ = version_of([rule, keys[place], said, [was, is_now]]), self.ids[question]
             doubts.append(Doubt(rule=rule, item_id=id_, baseline=was, candidate=is_now, key=key))
         return doubts
 
@@ -208,7 +211,7 @@ def _points(score: float) -> float | None:
 
 
 class Hidden(NamedTuple):
-    """What a measure could not check."""
+    """What a measure could not check, or failed on."""
 
     # How many questions are not compared, and those of them that could have got worse.
     left_out: int
@@ -259,13 +262,15 @@ class Pairs:
         return np.isin(np.arange(len(self.candidate.ids)), new)
 
     def paired(self, criterion: Criterion, among: Mask) -> Paired | None:
+        if any(np.isnan(side.values(criterion)).all() for side in self.sides):
+            return None
         sides = self.candidate.totals(criterion), self.baseline.totals(criterion)
         return pair(*sides, np.flatnonzero(among))
 
     def hidden(self, criterion: Criterion, among: Mask) -> Hidden:
         """A question can hide a fall if its answer changed, or if the candidate says less of it."""
         own, other = self.sides
-        now, before = own.unchecked(criterion), other.unchecked(criterion)
+        now, before = own.unscored(criterion), other.unscored(criterion)
         if not (left_out := among & (now + before > 0)).any():
             return Hidden(0, np.flatnonzero(left_out), None)
         # What cannot be checked is taken as 0 for the candidate, and as 1 for the baseline.
@@ -303,7 +308,8 @@ def pair(own: Totals, other: Totals, among: Codes) -> Paired | None:
 
 def clusters_of(passages: Codes) -> Codes:
     """Each question's passage; or, where those are few, a cluster of its own."""
-    return np.arange(len(passages)) if len(np.unique(passages)) < FEW_PASSAGES else passages
+    are_few = np.count_nonzero(np.bincount(passages)) < FEW_PASSAGES
+    return np.arange(len(passages)) if are_few else passages
 
 
 def in_points(

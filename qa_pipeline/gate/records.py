@@ -111,7 +111,7 @@ class Measured(Frozen):
     baseline: Rate | None
     # A question on which the candidate did badly, with the measure's reason.
     example: str | None
-    # Questions that are not compared, as a side's reply to them cannot be checked.
+    # Questions that are not compared, as the measure could not check or score a side's reply.
     left_out: int = 0
     # The difference at its worst, if the answer to one of those changed.
     at_worst: float | None = optional()

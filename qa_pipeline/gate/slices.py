@@ -3,9 +3,10 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import groupby
 
 import numpy as np
+import pandas as pd
 
 from qa_pipeline.core.errors import first_few, suggest
 from qa_pipeline.core.items import Item
@@ -22,7 +23,7 @@ from qa_pipeline.gate.pairs import Paired, Pairs, Questions, in_points, pair
 from qa_pipeline.gate.policy import BlockingSlice, Policy
 from qa_pipeline.gate.records import Design, Doubt, MustPass, Slice
 from qa_pipeline.gate.rules import BY_CHANCE, NO_BASELINE, NOT_REACHED, Gate, movement, not_judged
-from qa_pipeline.gate.stats.intervals import Codes, holm
+from qa_pipeline.gate.stats.intervals import Codes, Estimates, holm
 from qa_pipeline.measures import must_pass
 from qa_pipeline.measures.base import Finding
 from qa_pipeline.measures.metrics import flags, numbers
@@ -90,8 +91,11 @@ def compare_slices(
     side, blocking, criteria = pairs.candidate, policy.slices.blocking, criteria_of(policy, design)
     if not (groups := dict(_paired_slices(pairs, criteria, policy, design))):
         return (), []
-    found = side.estimate(paired := list(groups.values()))
-    changes, p_values = in_points(paired, found, single_look(policy)), found.p_worse()
+    # A kind at a time, since all of them hold each question many times over.
+    kinds = groupby(groups, key=lambda name: name.partition(":")[0])
+    parts = [side.estimate([groups[name] for name in names]) for _, names in kinds]
+    found = Estimates(*np.hstack(parts))
+    changes, p_values = in_points([*groups.values()], found, single_look(policy)), found.p_worse()
     flagged = holm(p_values, level=policy.statistics.tail) & flag
     # A slice with no margin of its own may fall by `rule_out`, or as far as its measures allow.
     margins = (criteria[name].margin for name in (grader_name(design.measures), RECALL))
@@ -99,24 +103,22 @@ def compare_slices(
     slices = []
     for index, (name, own) in enumerate(groups.items()):
         usual = max(policy.statistics.rule_out, allowed[own.questions].mean())
-        given, (kind, _, value) = (
-            blocking.get(name, BlockingSlice(margin=usual)),
-            name.partition(":"),
-        )
-        test = {"p_value": p_values[index], "flagged": bool(flagged[index])}
-        slices.append(
-            Slice(name=name, kind=kind, value=value, **changes[index] | test | dict(given))
-        )
+        given = blocking.get(name) or BlockingSlice(margin=usual)
+        kind, _, value = name.partition(":")
+        figures = changes[index] | {"p_value": p_values[index], "flagged": bool(flagged[index])}
+        slices.append(Slice(name=name, kind=kind, value=value, **figures, **dict(given)))
     slices.sort(key=lambda each: (not each.flagged, round(each.difference, 6), each.name))
 
-    def doubts_in(each: Slice, rule: str) -> list[Doubt]:
-        own = groups[each.name]
-        return side.doubts(rule, own.worse(), *own.means)
-
-    fell = (e for e in slices if e.name in blocking and exceeds(-e.difference, e.margin or 0))
-    doubts = [doubt for each in fell for doubt in doubts_in(each, f"slice:{each.name}")]
-    others = [doubts_in(each, OTHER_SLICES) for each in _fallen(slices, policy)]
-    return tuple(slices), doubts + list(dict.fromkeys(chain(*others))) * all(others)
+    doubts = []
+    for each in slices:
+        if each.name in blocking and exceeds(-each.difference, each.margin or 0):
+            own = groups[each.name]
+            doubts += side.doubts(f"slice:{each.name}", own.worse(), *own.means)
+    # The others share one rule and one measure, and overlap.
+    if fallen := [groups[each.name] for each in _fallen(slices, policy)]:
+        worse = pd.unique(np.concatenate([each.worse() for each in fallen]))
+        doubts += side.doubts(OTHER_SLICES, worse, *fallen[0].means)
+    return tuple(slices), doubts
 
 
 def _paired_slices(
@@ -135,19 +137,25 @@ def _paired_slices(
 
 
 def unchecked_slices(
-    pairs: Pairs, criteria: Mapping[str, Criterion], policy: Policy, design: Design
-) -> tuple[str, ...]:
+    pairs: Pairs, slices: Sequence[Slice], policy: Policy, design: Design
+) -> Iterator[str]:
     """The blocking slices that have no labels, or could hide a fall past their margin."""
-    found, side = [], pairs.candidate
+    side, criteria = pairs.candidate, criteria_of(policy, design)
     members = slice_members(*pairs.sides) if policy.slices.blocking else {}
     for name, blocking in policy.slices.blocking.items():
         criterion = criteria.get(blocking.measure or grader_name(design.measures))
-        if criterion and name in members:
-            inside = np.isin(np.arange(len(side.ids)), members[name])
-            unlabelled = blocking.measure is None and side.unlabelled[inside].all()
-            at_worst = pairs.hidden(criterion, inside).at_worst or 0
-            found += [name] * bool(unlabelled or exceeds(-at_worst, blocking.margin))
-    return tuple(found)
+        if criterion is None or name not in members:
+            continue
+        inside = np.isin(np.arange(len(side.ids)), members[name])
+        at_worst = pairs.hidden(criterion, inside).at_worst
+        # In so few questions, a request that the baseline lost flatters the candidate.
+        if (lost := pairs.baseline.mean(pairs.baseline.unreached())[inside]).any():
+            seen = next((each.difference for each in slices if each.name == name), 0)
+            flattery = 100 * np.average(lost, weights=side.weights[inside])
+            at_worst = (seen if at_worst is None else at_worst) - flattery
+        unlabelled = blocking.measure is None and side.unlabelled[inside].all()
+        if unlabelled or exceeds(-(at_worst or 0), blocking.margin):
+            yield name
 
 
 def _fallen(slices: Sequence[Slice], policy: Policy) -> list[Slice]:
@@ -190,8 +198,8 @@ def blocking_slice(name: str, gate: Gate) -> Finding:
     if finding.status == "block" or name not in comparison.ungraded_slices:
         return finding
     cause = (
-        "its questions are unlabelled, or answers changed that its measure cannot check; give them "
-        "gold answers, have both sides report their sources, or name another measure"
+        "a fall could hide in its questions that are unlabelled, were lost or cannot be checked; "
+        "give them gold answers, have both sides report their sources, or gate again"
     )
     return Finding(*not_judged(cause), finding.figures)
 

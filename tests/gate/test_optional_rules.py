@@ -41,6 +41,17 @@ def test_a_lost_request_fails_a_check_but_cannot_block(reply, expected):
     assert status("check_quote", {"checks": {"quote": 100}}, first(1, "has", reply)) == expected
 
 
+def test_a_changed_answer_that_the_judge_failed_on_holds_up_a_blocking_slice():
+    blocking = {"answer_type:text": {"measure": "judged_accuracy"}}
+    policy = Policy(judge={}, slices={"blocking": blocking})
+    candidate = scores({"has-0": WRONG}).assign(judged_accuracy_status="scored")
+    candidate.loc[0, ["judged_accuracy", "judged_accuracy_status"]] = float("nan"), "error"
+    comparison = compare(candidate, scores(), policy=policy, design=plan_rounds(policy, GOLDEN))
+    assert (
+        "slice:answer_type:text" in decide(comparison, policy).headline.partition(" not judged")[0]
+    )
+
+
 def test_a_judge_is_part_of_the_policys_version_but_its_price_is_not():
     price = {"input_per_million": 1, "output_per_million": 1}
     versions = [Policy(judge=keys).version for keys in (None, {}, {"threshold": 0.7})]

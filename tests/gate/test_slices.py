@@ -101,6 +101,13 @@ def test_a_must_pass_question_lost_in_transport_is_inconclusive():
     assert run_gate(GOLDEN, {"sum-0": LOST}, policy=policy)[1].verdict == "inconclusive"
 
 
+@pytest.mark.parametrize(("reply", "expected"), [({}, "pass"), (WRONG, "inconclusive")])
+def test_a_request_that_the_baseline_lost_hides_no_fall_in_a_blocking_slice(reply, expected):
+    policy = {"slices": {"blocking": ["tag:numeric"]}}
+    _, ruling = run_gate(GOLDEN, {"sum-0": reply}, {"sum-0": LOST}, policy=policy)
+    assert status("slice:tag:numeric", ruling) == ruling.verdict == expected
+
+
 def test_a_mistyped_slice_is_skipped_in_the_headline_with_a_suggestion():
     _, ruling = run_gate(GOLDEN, policy={"slices": {"blocking": {"tag:numerc": {}}}})
     assert "slice:tag:numerc" in ruling.headline

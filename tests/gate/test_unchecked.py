@@ -50,3 +50,15 @@ def test_an_answer_that_cannot_be_graded_does_no_better_than_a_wrong_one(count, 
         assert rule(ruling, "correctness").status == status
         doubted = [each.item_id for each in ruling.in_doubt if each.rule == "correctness"]
         assert doubted == ["0"] * (status != "pass")
+
+
+def test_a_candidate_cannot_choose_a_rule_that_is_off_by_answering_in_sentences():
+    def span(item):
+        return {"outcome": "answered", "answer": item.answers[0]}
+
+    def wordy_and_wrong(item):
+        return {"outcome": "answered", "answer": "That locker was taken away some years ago."}
+
+    policy = {"rules": {"correctness": "off", "wrong_answers": "off"}}
+    ruling = gate(questions(60), wordy_and_wrong, span, policy=policy)[1]
+    assert ruling.headline.startswith("BLOCK f1: ")
