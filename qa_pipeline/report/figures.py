@@ -136,8 +136,8 @@ def _measure_rows(decision: Decision) -> Iterator[tuple[str, ...]]:
         if measure.sampled and (review := comparison.review):
             # With no gold answers only the change is known, and only once there are labels.
             if review.labelled or review.candidate is not None:
-                rates = points(review.baseline), points(review.candidate)
-                yield (measure.wording.title, *rates, signed(review.difference))
+                levels = points(review.baseline), points(review.candidate)
+                yield (measure.wording.title, *levels, signed(review.difference))
         elif measured and not (criterion.skipped or criterion.passed_over):
             rates = [measured.baseline] * bool(comparison.baseline) + [measured.candidate]
             yield _row(measure.wording.title, rates, "mean")

@@ -27,6 +27,7 @@ from qa_pipeline.runs.kept_code import code_changes
 _TOKEN = re.compile(r"\w+|\s+|.")
 # Comparing word by word takes quadratic time.
 _MOST_TOKENS = 2000
+_Interval = Difference | Look | Review | Slice
 
 
 def write_report(run: Run) -> Path:
@@ -48,7 +49,8 @@ def _write(run: Run, path: Path, *, questions: bool) -> Path:
     evidence, comparison, code = run.evidence, run.decision.comparison, code_changes(run)
     criteria = criteria_of(evidence.policy, evidence.design)
     slices = comparison.slices[:MOST_SLICES]
-    drawn = [*comparison.differences.values(), *comparison.hard_cases.values(), *comparison.path]
+    drawn: list[_Interval] = [*comparison.differences.values(), *comparison.hard_cases.values()]
+    drawn += [*comparison.path, *filter(None, [comparison.review])]
     margins = [
         sign * each.margin
         for each in criteria.values()
@@ -72,7 +74,7 @@ def _write(run: Run, path: Path, *, questions: bool) -> Path:
         changes=changes(old, new) if old and new else None,
         marked=_marked,
         code=code,
-        difference_axis=_axis([*drawn, *filter(None, [comparison.review])], margins),
+        difference_axis=_axis(drawn, margins),
         slice_axis=_axis(slices, []),
         slices=slices,
         criteria=criteria,
@@ -83,7 +85,7 @@ def _write(run: Run, path: Path, *, questions: bool) -> Path:
     )
 
 
-def _axis(intervals: Iterable[Difference | Look | Review | Slice], margins: list[float]) -> Axis:
+def _axis(intervals: Iterable[_Interval], margins: list[float]) -> Axis:
     ends = [end for each in intervals for end in (each.low, each.high)]
     # Room beyond a margin shows which side of it blocks.
     return Axis.covering([0, *ends, *(1.5 * margin for margin in margins)], steps=6)
@@ -113,7 +115,7 @@ def explain(text: str) -> Iterator[tuple[str, str]]:
 def _facts(subject: Subject, usage: Usage) -> dict[str, str | None]:
     spec = subject.spec
     days = dict.fromkeys(f"{time:%F}" for time in (usage.first_reply, usage.last_reply))
-    replies = f"{usage.requests:,}, recorded {' to '.join(days)}; {usage.reused:,} reused"
+    replies = f"{usage.requests:,}, given {' to '.join(days)}; {usage.reused:,} reused"
     return {
         "Release": subject.name,
         "Version": subject.version,

@@ -42,6 +42,7 @@ def print_decision(run: Run, console: "Console") -> None:
     from rich.text import Text
 
     decision, evidence, ruling = run.decision, run.evidence, run.decision.ruling
+    said = view.opening(decision)
 
     def line(text: str | None, label: str = "", style: str = "") -> None:
         # The terminal wraps it, so that a search of a log finds each sentence whole.
@@ -50,9 +51,8 @@ def print_decision(run: Run, console: "Console") -> None:
 
     heading = f"{view.title(evidence)} ({view.scope(decision)})"
     line(heading, f"{ruling.verdict.upper()}: ", f"bold {_COLOURS[ruling.verdict]}")
-    line(view.outcome(decision))
-    line(view.grades_sentence(decision))
-    line(view.mode_note(*evidence.subjects.values()))
+    line(f"{said.ship} {said.limits}")
+    line(f"{view.grades_sentence(decision)} {view.mode_note(*evidence.subjects.values())}")
     console.print()
     for rule in view.rules_of(decision):
         line(f"{rule.name}: {rule.reason}", f"{rule.status.upper()} ", _COLOURS[rule.status])
@@ -70,7 +70,7 @@ def print_decision(run: Run, console: "Console") -> None:
     for warning in decision.warnings:
         line(warning, "Warning: ", "yellow")
     line(first_failure(run))
-    line(ruling.next_step.text if ruling.next_step else None, "Next: ", "bold")
+    line(said.next, "Next: ", "bold")
     console.print(Text(f"Report: {visible(str(run.report.resolve()))}"), soft_wrap=True)
 
 
@@ -164,7 +164,7 @@ def _verdict(run: Run) -> str:
         f"{heading} ({said.caveat})" if said.caveat else heading,
         " ".join([f"**{ship}**", *more]),
         _table(figures.grades(decision), "--:"),
-        f"{escape(view.outcome(decision))}\n\n**{mode}** {view.scope(decision)}.",
+        f"**{mode}** {view.scope(decision)}. {escape(said.limits)}",
         _table([("Status", "Rule", "Reason"), *rules]),
     )
     return "\n\n".join(filter(None, parts))
@@ -177,7 +177,7 @@ def _warnings(run: Run) -> str:
 def _metrics(run: Run) -> str:
     table = _table(figures.tables(run.decision)["brief"], "--:")
     notes = escape(" ".join(view.notes(run.decision)))
-    return _folded("Metrics", f"{table}\n\n{notes}\n\n{escape(view.provenance(run.evidence))}")
+    return _folded("Metrics", f"{table}\n\n{notes}\n\n{_with_code(view.provenance(run.evidence))}")
 
 
 def _regressions(run: Run) -> str:

@@ -138,9 +138,9 @@ def title(evidence: Evidence) -> str:
 
 def provenance(evidence: Evidence) -> str:
     versions = [*evidence.subjects.items(), ("golden set", evidence.golden_set)]
-    used = ", ".join(f"{name} {each.key}" for name, each in versions)
+    used = ", ".join(f"{name} `{each.key}`" for name, each in versions)
     tool = f"qa-pipeline {evidence.tool_version}"
-    return f"Run {evidence.run_id}: {used}, policy {evidence.policy_version}, {tool}."
+    return f"Run `{evidence.run_id}`: {used}, policy `{evidence.policy_version}`, {tool}."
 
 
 def scope(decision: Decision) -> str:
@@ -184,25 +184,6 @@ def notes(decision: Decision) -> Iterator[str]:
             )
 
 
-def outcome(decision: Decision) -> str:
-    """The headline without the figures, for a view in which each rule's reason follows it."""
-    ruling = decision.ruling
-    causes = [rule.name for rule in ruling.rules if rule.status == ruling.verdict]
-    if ruling.verdict == "pass":
-        sentences = [f"{count(len(causes), 'rule')} passed"]
-    elif ruling.verdict == "block":
-        sentences = [f"Blocked by {', '.join(causes)}"]
-    else:
-        stopped = "The gate stopped before the golden set was complete"
-        sentences = [f"Not settled: {', '.join(causes)}" if causes else stopped]
-    if decision.evidence.kind == "drift":
-        own = decision.evidence.usage["candidate"]
-        new = f"replies stored by {own.last_reply:%Y-%m-%d %H:%M} UTC"
-        new = "new replies" if own.reused < own.requests else new
-        sentences.append(f"This is a drift check: {new} against the release's earlier ones")
-    return ". ".join([*sentences, *reservations(ruling.rules, decision.comparison)]) + "."
-
-
 class Opening(NamedTuple):
     """Text in backticks is something to type."""
 
@@ -214,6 +195,8 @@ class Opening(NamedTuple):
     changed: str
     missed: str
     next: str
+    # What the verdict does not cover, as far as `ship` has not said it.
+    limits: str
 
 
 def opening(decision: Decision) -> Opening:
@@ -235,40 +218,39 @@ def opening(decision: Decision) -> Opening:
         ship = f"{name} passed a check against its own answers, which ships nothing new"
         step = "There is nothing to do."
     else:
-        obstacle, step = _promotion(evidence)
-        ship = f"{name} may ship: it passed every rule that applies"
-        if obstacle:
-            ship = f"{name} passed, but cannot be promoted on this run: {obstacle}"
-            caveat = "cannot be promoted"
-        elif evidence.baseline is None:
-            ship = f"{name} may ship as a first release: it passed the rules that need no baseline"
-            caveat = "not compared"
+        ship, caveat, step = _promotion(evidence)
     if ruling.verdict == "pass" and ruling.accepted:
         caveat = caveat or "accepted"
     ship = ". ".join([ship, *map(acceptance_sentence, ruling.accepted)]) + "."
     tone = "neutral" if caveat else ruling.verdict
-    return Opening(tone, caveat, ship, _changed(decision), _missed(decision), step)
+    reserved = reservations(ruling.rules, decision.comparison)
+    limits = " ".join(f"{each}." for each in reserved if each not in ship)
+    return Opening(tone, caveat, ship, _changed(decision), _missed(decision), step, limits)
 
 
-def _promotion(evidence: Evidence) -> tuple[str | None, str]:
-    """What keeps a pass from counting for a promotion, and the next step."""
-    candidate, listed = evidence.candidate, evidence.policy.golden_sets
-    if candidate.mode == "imported":
-        step = "To promote it, describe the system in a release file, and gate that."
-        return "its answers came from a file", step
+def _promotion(evidence: Evidence) -> tuple[str, str, str]:
+    """Whether this pass lets the candidate ship, any reservation, and the next step."""
+    candidate, golden, obstacle = evidence.candidate, evidence.golden_set.name, evidence.obstacle
     is_current = SCORES in evidence.files and not candidate.from_run
-    name = shlex.quote(shlex.split(evidence.arguments)[0]) if is_current else candidate.name
-    obstacle = evidence.obstacle
-    if not (is_live(candidate) and is_current):
+    typed = shlex.quote(shlex.split(evidence.arguments)[0]) if is_current else candidate.name
+    step = f"To promote it, first run `qa-pipeline gate {typed}`."
+    if candidate.mode == "imported":
+        obstacle = "its answers came from a file"
+        step = "To promote it, describe the system in a release file, and gate that."
+    elif not (is_live(candidate) and is_current):
         obstacle = "its replies were recorded earlier"
-    elif evidence.golden_set.name not in listed:
-        obstacle = f"gate.yaml does not list the golden set {evidence.golden_set.name}"
+    elif golden not in evidence.policy.golden_sets:
+        obstacle = f"gate.yaml does not list the golden set {golden}"
     if obstacle:
-        return obstacle, f"To promote it, first run `qa-pipeline gate {name}`."
-    promote = f"`qa-pipeline release promote {name}`"
-    if others := [each for each in listed if each != evidence.golden_set.name]:
-        return None, f"Once it has passed on {_listed(others)} too, run {promote}."
-    return None, f"Run {promote}."
+        ship = f"{candidate.name} passed, but cannot be promoted on this run: {obstacle}"
+        return ship, "cannot be promoted", step
+    others = [each for each in evidence.policy.golden_sets if each != golden]
+    condition = f" if it passes on {_listed(others)} too" if others else ""
+    ship = f"{candidate.name} may ship{condition}"
+    step = f"{'Then run' if others else 'Run'} `qa-pipeline release promote {typed}`."
+    if evidence.baseline is None:
+        return f"{ship}: it passed the rules that need no baseline", "not compared", step
+    return f"{ship}: it passed every rule that applies", "", step
 
 
 def _missed(decision: Decision) -> str:

@@ -41,7 +41,7 @@ def test_a_replay_shows_its_mode_model_revision_date_and_price(recorded):
     assert "Fixture mode" in text
     assert "google/flan-t5-base" in text
     assert evidence.candidate.spec.revision in text
-    assert f"recorded {evidence.usage['candidate'].first_reply:%Y-%m-%d}" in text
+    assert f"given {evidence.usage['candidate'].first_reply:%Y-%m-%d}" in text
     assert "per million tokens (hypothetical" in text
 
 

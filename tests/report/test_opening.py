@@ -83,6 +83,14 @@ def test_a_pass_that_would_not_promote_says_so_and_its_step_works(depot, options
     assert depot.production == "r0-again"
 
 
+def test_a_pass_on_one_of_two_golden_sets_does_not_say_that_it_may_ship_now(depot):
+    depot.ship("r0")
+    depot.write_set("Elsewhere", "other")
+    depot.set_policy(sets="depot, other")
+    said = opening(depot.gate("r1", golden_set="depot").decision)
+    assert said.ship.startswith("r1 may ship if it passes on other too")
+
+
 def test_a_first_release_is_not_compared(depot):
     depot.set_policy("rules: {f1: {floor: 90}}")
     said = opening(depot.gate("r0").decision)

@@ -7,7 +7,7 @@ import pytest
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.records import now
 from qa_pipeline.release.history import MAX_QUESTIONS, pack, read_history, unpack
-from qa_pipeline.report.view import outcome
+from qa_pipeline.report.view import opening
 from qa_pipeline.runs.archive import verify_run
 from qa_pipeline.shipping.agenda import Agenda
 from qa_pipeline.shipping.promotion import roll_back
@@ -202,7 +202,7 @@ def test_a_drift_check_with_no_new_reply_is_inconclusive(depot):
     (promoted,) = read_history(depot.workspace)[-1].run_ids
     run = depot.gate("r0", baseline=f"run:{promoted}", fresh_since=now() - timedelta(days=1))
     assert run.decision.ruling.headline.startswith("INCONCLUSIVE drift: no reply is newer")
-    assert "new replies" not in outcome(run.decision)
+    assert "has no result" in opening(run.decision).ship
 
 
 def test_a_tick_with_a_time_in_the_past_still_asks_afresh(depot):
