@@ -167,7 +167,7 @@ def _save(
     items: SourceItems,
     files: _Files,
     settings: Settings,
-    traffic: Set[str] = frozenset(),
+    traffic: Set[object] = frozenset(),
 ) -> Built:
     """Write `files`, any new corpus and the manifest, once the set is known to assemble."""
     path, old, added = catalog.manifest_path(workspace, name), before.built, _own_files(name)[1]
@@ -215,12 +215,12 @@ def _save(
     )
 
 
-def _traffic(questions: Questions) -> set[str]:
-    return {item.question for item in questions.items if questions.is_traffic or item.unlabelled}
+def _traffic(questions: Questions) -> set[object]:
+    return {_asked(item) for item in questions.items if questions.is_traffic or item.unlabelled}
 
 
 def _stays_private(
-    workspace: Workspace, name: str, before: ManifestFile, files: _Files, traffic: Set[str]
+    workspace: Workspace, name: str, before: ManifestFile, files: _Files, traffic: Set[object]
 ) -> bool:
     """A set turns private with the first questions of `traffic`, and then stays as it is."""
     private = catalog.is_private(workspace, before)
@@ -229,7 +229,7 @@ def _stays_private(
     receiving = [
         key
         for key, items in files.items()
-        if (traffic & {i.question for i in items}) - {i.question for i in earlier.get(key, ())}
+        if (traffic & set(map(_asked, items))) - set(map(_asked, earlier.get(key, ())))
     ]
     is_shared = not private and any(i.unlabelled for items in earlier.values() for i in items)
     if is_shared or not receiving:
@@ -294,6 +294,8 @@ def _merged(
         if (home := next((each for each in homes if item.id in each), None)) is None:
             (source if replacing else additions)[item.id] = item
             continue
+        if replacing and home is source:  # Predictions may go by the file's order.
+            home[item.id] = home.pop(item.id)
         known, is_fixed = home[item.id], home is source and source_is_fixed
         relabels = known.answers != item.answers and not item.unlabelled
         # A row that has the tag comes from an export, so its writer has seen the review.

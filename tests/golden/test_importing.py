@@ -4,7 +4,7 @@ import pytest
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.items import with_twins
-from qa_pipeline.golden.catalog import load_golden_set, read_synthetic_items
+from qa_pipeline.golden.catalog import imported_order, load_golden_set, read_synthetic_items
 from qa_pipeline.golden.importing import Settings, append_questions, import_questions
 from qa_pipeline.golden.sources.questions import read_questions
 from qa_pipeline.golden.squad import SOURCE_VARIABLE
@@ -260,3 +260,11 @@ def test_an_appended_row_is_still_always_asked_once_the_file_has_it_too(
     imported(sample=1)
     version = reviewed("mine").manifest.version
     assert imported([*ROWS, ["r1", "", AGENT, "Who covers NA?", "NA"]]).manifest.version == version
+
+
+def test_a_reviewed_row_keeps_its_place_in_the_files_order(workspace, imported, reviewed):
+    rows = [[id_, "", "", f"Why {id_}?", "So"] for id_ in "abc"]
+    imported(rows)
+    reviewed("mine", [["b", "", "Why b?", "So", "answered", "Thus", "yes"]])
+    imported(rows)
+    assert [item.id for item in imported_order(workspace, "mine")] == ["a", "b", "c"]
