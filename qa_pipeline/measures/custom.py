@@ -153,10 +153,7 @@ class Custom(Measure):
 
     def score(self, case: Case) -> Score | None:
         if found := case.judgements.get(self.name):
-            short = (
-                f"{self.settings.function} gave {found.score:g}" if found.verdict == "no" else ""
-            )
-            return Score(found.score, found.reason or short)
+            return Score(found.score, found.reason)
         if case.answer is not None and self.settings.covers(case.item):
             return Score(None, "the check was not run on this answer")
         return None

@@ -83,7 +83,7 @@ def score_table(
     scores = _score_once(taken, cases, folder) if folder else _score(taken, cases)
     texts = [f"{measure.name}_{part}" for measure in taken for part in ("reason", "status")]
     about = describe_items(items)
-    about = about.take(about.index.repeat([len(replies[item.id]) for item in items]))
+    about = about.loc[about.index.repeat([len(replies[item.id]) for item in items])]
     scores = scores.astype(dict.fromkeys(texts, "category"))
     return pd.concat([about.reset_index(drop=True), _describe_replies(rows), scores], axis=1)
 

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Self
 
 from qa_pipeline.answering.collect import Collected, Collector, Progress, no_progress
+from qa_pipeline.answering.concurrency import inference_slot
 from qa_pipeline.answering.engine import Reply, make_record
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.answering.spend import SpendCap
@@ -147,25 +148,28 @@ class Caller:
         return collected
 
     def _ask_nli_model(self, release: Release, requests: Sequence[Request]) -> list[Collected]:
-        spec, device = release.spec, pick_device(release.spec, self.runtime.device)
+        device = pick_device(release.spec, self.runtime.device)
         store = ReplyStore(self.workspace.state / "replies" / f"nli-{release.version}.jsonl")
         keys = {e: digest([e.passage, e.question, device.dtype, BEHAVIOUR]) for e in requests}
         on_wait = partial(self.progress, f"{release.name}: waiting for another run", 0, 0)
-        asked = set()
+        reply, asked = partial(Reply, device=device.name, dtype=device.dtype), set()
         with store.writing(on_wait=on_wait) as save:
-            missing = [each for each in requests if store.get(keys[each]) is None]
-            if missing and release.version not in self._loaded:
-                self.progress(f"{release.name}: loading", 0, 0)
-                spec = with_model_folder(spec, self.workspace.root, owner=release.key)
-                self._loaded[release.version] = EntailmentModel(spec, device)
-            reply = partial(Reply, device=device.name, dtype=device.dtype)
-            for batch in self._loaded[release.version].run(missing) if missing else ():
-                for position, attempt in batch:
-                    save(key := keys[missing[position]], reply(attempts=(attempt,), time=now()))
-                    asked.add(key)
-                self.progress(release.name, len(asked), len(missing))
+            if missing := [each for each in requests if store.get(keys[each]) is None]:
+                with inference_slot(self.workspace, on_wait=on_wait, slots=self.runtime.slots):
+                    for batch in self._model(release, device).run(missing):
+                        for at, attempt in batch:
+                            save(key := keys[missing[at]], reply(attempts=(attempt,), time=now()))
+                            asked.add(key)
+                        self.progress(release.name, len(asked), len(missing))
         stored = ((store.get(key), key not in asked) for key in keys.values())
         return [Collected(found, reused, latency_ms=None) for found, reused in stored if found]
+
+    def _model(self, release: Release, device: Device) -> "EntailmentModel":
+        if release.version not in self._loaded:
+            self.progress(f"{release.name}: loading", 0, 0)
+            spec = with_model_folder(release.spec, self.workspace.root, owner=release.key)
+            self._loaded[release.version] = EntailmentModel(spec, device)
+        return self._loaded[release.version]
 
 
 class EntailmentModel:

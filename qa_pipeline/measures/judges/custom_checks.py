@@ -165,7 +165,8 @@ class CustomCheck:
             except TimeoutError:
                 await worker.kill()
                 raise
-            return _said(score, well_formed(" ".join(hide(reason).split())[:500]))
+            reason = well_formed(" ".join(hide(reason).split())[:500])
+            return _said(score, reason or ("" if score == 1 else f"{spec.function} gave {score:g}"))
 
         with closing(LoopThread()) as loop:
             worker = loop.run(Worker.start(workspace, spec.release, code, strict=True))

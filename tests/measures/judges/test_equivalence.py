@@ -1,5 +1,8 @@
+from contextlib import ExitStack
+
 import pytest
 
+from qa_pipeline.answering.concurrency import inference_slot
 from qa_pipeline.answering.spend import SpendCap, SpendCapReached
 from qa_pipeline.core.config import validate
 from qa_pipeline.core.errors import QAPipelineError
@@ -7,6 +10,7 @@ from qa_pipeline.measures.judges.answers import Case, judge_cases
 from qa_pipeline.measures.judges.checker import Caller, Checker
 from qa_pipeline.measures.judges.log import usage_of
 from qa_pipeline.measures.judges.spec import JudgeSpec
+from qa_pipeline.readers.base import Runtime
 from tests.support.endpoint import Reply, ScriptedEndpoint, error
 from tests.support.judging import proposed_answer, script_nli
 
@@ -87,6 +91,21 @@ def test_nli_calls_are_costed_and_reused_under_any_threshold(caller, monkeypatch
     assert (first[CASE].verdict, again[CASE].verdict) == ("yes", "no")
     assert dict(usage_of(first.values())) == {"calls": 2, "reused": 0, "cost": 100 / 1e6}
     assert dict(usage_of(again.values())) == {"calls": 2, "reused": 2, "cost": None}
+
+
+def test_an_nli_model_waits_for_the_device_as_a_release_does(caller, monkeypatch):
+    loads, waited = script_nli(monkeypatch, lambda *_: (0.9, 0)), []
+    with ExitStack() as other_run:
+        other_run.enter_context(inference_slot(caller.workspace, on_wait=int, slots=1))
+
+        def progress(label, *_):
+            if "waiting" in label:
+                waited.append(len(loads))
+                other_run.close()
+
+        waiting = Caller(workspace=caller.workspace, progress=progress, runtime=Runtime(slots=1))
+        judge_cases(waiting, judge(caller), [CASE])
+    assert (waited, len(loads)) == ([0], 1)
 
 
 def test_a_reply_without_one_clear_verdict_is_an_error(caller):
