@@ -18,9 +18,7 @@ def score(
     context: typer.Context,
     dataset: Annotated[
         str,
-        typer.Argument(
-            metavar="DATASET", help="A file of questions, a golden set, or a Hugging Face dataset."
-        ),
+        typer.Argument(metavar="DATASET", help="A file of questions, a golden set, or hf:NAME."),
     ],
     predictions: Annotated[
         Path,

@@ -56,7 +56,7 @@ class ImportedSide(Side):
     def _drop_failures(self, golden: GoldenSet) -> None:
         """As a baseline's wrong answers, a logged outage would hide as large a fall."""
         for item in (*golden.items, *golden.reserve):
-            if not item.unlabelled or not (rows := self._predictions.get(item.id)):
+            if not (rows := self._predictions.get(item.id)):
                 continue
             answered = tuple(row for row in rows if row.error is None)
             # A tag may put the question in a slice that must pass, whatever the baseline did.

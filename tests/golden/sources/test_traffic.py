@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from qa_pipeline.core.errors import QAPipelineError
-from qa_pipeline.core.items import GoldenSet, Turn
+from qa_pipeline.core.items import GoldenSet, Item, Turn
 from qa_pipeline.golden.importing import Settings, import_questions
 from qa_pipeline.golden.sources.predictions import PredictionOptions
 from qa_pipeline.golden.sources.questions import ReadOptions, read_questions
@@ -90,6 +90,15 @@ def test_a_baselines_failed_requests_are_left_out_and_a_candidates_count(tmp_pat
     write_csv(path, [["question", "answer", "error"], *([row[0], "", "down"] for row in said)])
     with pytest.raises(QAPipelineError, match="only failed requests for most questions"):
         make_plan(workspace, plan.request)
+
+
+def test_a_baselines_failed_requests_are_left_out_of_traffics_labelled_questions(tmp_path):
+    labelled = (Item(id=name, question=f"{name}?", answers=("Six",)) for name in "bc")
+    items = (Item(id="a", question="a?", unlabelled=True), *labelled)
+    rows = [["id", "prediction", "error"], ["a", "Six", ""], ["b", "Six", ""], ["c", "", "timeout"]]
+    golden = GoldenSet(name="t", version="0", items=items)
+    side = ImportedSide(write_csv(tmp_path / "t.csv", rows), golden, baseline=True)
+    assert [side.left_out(item) for item in items] == [False, False, True]
 
 
 def wrapped(value):
