@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
@@ -117,15 +118,15 @@ class Run:
 
     def items_among(self, ids: Container[str]) -> list[Item]:
         """Some of `items`, at a fraction of the cost of all."""
-        stored = self._stored_items
+        stored = self._stored_items()
         some = {"passages": {}, "items": [item for item in stored["items"] if item["id"] in ids]}
         parsed = _ItemsFile.parse(to_json(some), source=str(self.folder / ITEMS))
         return _with_passages(parsed.items, stored["passages"])
 
-    @property
+    @cached_property
     def passages(self) -> dict[str, str]:
         """Every text that was given or retrieved, by the hash that names it."""
-        passages: dict[str, str] = self._stored_items["passages"]
+        passages: dict[str, str] = self._stored_items()["passages"]
         return passages
 
     @property
@@ -133,7 +134,6 @@ class Run:
         listed = JUDGEMENTS in self.evidence.files
         return read_judgements(self.checked(JUDGEMENTS)) if listed else ()
 
-    @cached_property
     def _stored_items(self) -> Any:
         return from_json(read_bytes(self.checked(ITEMS)))
 
@@ -147,7 +147,7 @@ class Run:
             )
         withheld = REASONS in self.evidence.files and self.has_text
         reasons = self.checked(REASONS) if withheld else None
-        return read_scores(self.checked(REQUESTS), self.checked(SCORES), reasons, self._measures)
+        return _read_scores(self.checked(REQUESTS), self.checked(SCORES), reasons, self._measures)
 
     @property
     def _measures(self) -> list[str]:
@@ -206,7 +206,7 @@ class Run:
         if not self.decided:
             evidence = self.evidence
             private = evidence.golden_set.private
-            paths = write_scores(self.folder, tables, self._measures, private=private)
+            paths = _write_scores(self.folder, tables, self._measures, private=private)
             files = evidence.files | {path.name: file_digest(path) for path in paths}
             self.write_evidence(evidence.model_copy(update={"files": files}))
 
@@ -307,18 +307,24 @@ def _altered(run: Run, problem: str) -> QAPipelineError:
 SCORES, REQUESTS, REASONS = "scores.parquet", "requests.parquet", "reasons.parquet"
 
 
-def write_scores(
+def _write_scores(
     folder: Path, tables: Mapping[Role, pd.DataFrame], measures: Collection[str], *, private: bool
 ) -> list[Path]:
-    """Returns the files. A measure has no row where it does not apply."""
+    """One long table of scores, and beside it the facts of each request. Returns the files.
+
+    Neither holds a question or an answer. A reason may quote them, so a private set's reasons are
+    in a file of their own, which stays on the machine.
+    """
     requests = pd.concat([own.assign(side=role) for role, own in tables.items()], ignore_index=True)
     requests.attrs.clear()
+    keys = requests[["side", "item_id", "repeat"]].astype(
+        {"side": "category", "item_id": "category"}
+    )
     parts = []
     for measure in measures:
         taken = {"value": measure, "reason": f"{measure}_reason", "status": f"{measure}_status"}
-        part = requests[["side", "item_id", "repeat"]].assign(
-            measure=measure, **{name: requests.pop(source) for name, source in taken.items()}
-        )
+        part = keys.assign(measure=measure, **{key: requests.pop(e) for key, e in taken.items()})
+        # A measure has no row where it does not apply.
         parts.append(part[part["status"] != ""].astype({"reason": "str", "status": "str"}))
     scores = pd.concat(parts).rename_axis("request").reset_index()
     files = {REQUESTS: requests, SCORES: scores}
@@ -331,19 +337,21 @@ def write_scores(
     return [folder / name for name in files]
 
 
-def read_scores(
+def _read_scores(
     requests: Path, scores: Path, reasons: Path | None, measures: Collection[str]
 ) -> dict[Role, pd.DataFrame]:
-    """The tables that `write_scores` was given."""
-    table, rows = pd.read_parquet(requests), pd.read_parquet(scores)
+    """The tables that `_write_scores` was given."""
+    texts = ["measure", "reason", "status"]
+    rows = pd.read_parquet(scores, columns=["request", "value", *texts], read_dictionary=texts)
     if reasons:
         rows["reason"] = pd.read_parquet(reasons)["reason"]
-    found = {}
+    table = pd.read_parquet(requests)
     for measure in measures:
-        own = rows[rows["measure"] == measure].set_index("request")
-        found[measure] = own["value"].reindex(table.index)
+        own = rows[rows["measure"] == measure].set_index("request").reindex(table.index)
+        table[measure] = own["value"]
         for name in ("reason", "status"):
-            column = own[name].reindex(table.index, fill_value="")
-            found[f"{measure}_{name}"] = column.astype("category")
-    sides, table = table.pop("side"), pd.concat([table, pd.DataFrame(found)], axis="columns")
-    return {role: table[sides == role].reset_index(drop=True) for role in sides.unique()}
+            table[f"{measure}_{name}"] = own[name].astype("str").fillna("").astype("category")
+    sides = table.pop("side")
+    # A side's rows follow each other, and a slice of them copies nothing.
+    places = {role: np.flatnonzero(sides == role) for role in sides.unique()}
+    return {role: table[at[0] : at[-1] + 1].reset_index(drop=True) for role, at in places.items()}
