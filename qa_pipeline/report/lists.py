@@ -97,7 +97,7 @@ class Lists:
         lost = 1 - self._totals(own).means
         yield QuestionList("", "imperfect", "Below full marks", _ranked(own, lost))
         replies = own.scores.iloc[own.rows].drop_duplicates(["item_id", "outcome", "answer_key"])
-        others = replies["item_id"].value_counts()[own.ids].to_numpy(np.float64) - 1
+        others = np.asarray(replies["item_id"].value_counts()[own.ids] - 1, dtype=np.float64)
         yield QuestionList("", "unsteady", "Changed between repeats", _ranked(own, others))
 
     def _of_rule(self, rule: RuleResult) -> Iterator[QuestionList]:
