@@ -32,8 +32,9 @@ from qa_pipeline.runs.sides.production import settle_adoption
 from . import quality
 from .partitions import GateConfig, RepeatsConfig, gates, keys_of
 from .plots import plot, plot_gate
-from .quality import Events, Suite, between, checked_output, one_of, present, rows, unique
+from .quality import Events, between, checked_output, one_of, present, rows, unique
 from .sources import ITEMS, items_output
+from .validation import Suite
 
 ROLES: tuple[Role, ...] = ("candidate", "baseline")
 COMPARISON: Suite = [

@@ -8,8 +8,7 @@ import dagster as dg
 import pandas as pd
 from qa_pipeline.resources.tables import OPTIONAL_INPUT
 
-from .validation import Expectation, validate
-from .validation import Suite as Suite
+from .validation import Expectation, Suite, validate
 
 CHECK = "quality"
 # Dagster takes a plain class here, although its annotations allow only its own types.

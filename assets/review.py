@@ -18,7 +18,8 @@ from qa_pipeline.runs.decision import release_key
 from . import partitions, quality
 from .automation import FINISHED, RUNNING
 from .gate import gate_job
-from .quality import Events, Suite, between, checked_asset, checked_output, one_of, warning
+from .quality import Events, between, checked_asset, checked_output, one_of, warning
+from .validation import Suite
 
 # People label a row every few seconds, and each tick may cost a gate.
 _TICK_SECONDS = 60

@@ -25,7 +25,8 @@ from qa_pipeline.golden.squad import SQUAD_DEV, DevFile, fetch_dev_file, read_de
 from qa_pipeline.runs.tables import golden_table, items_in, items_table
 
 from . import partitions, quality
-from .quality import Events, Suite, checked_asset, checked_output, counts, not_blank, one_of, rows
+from .quality import Events, checked_asset, checked_output, counts, not_blank, one_of, rows
+from .validation import Suite
 
 GROUP = "golden_sets"
 SQUAD_DEV_QUESTIONS = 11_873

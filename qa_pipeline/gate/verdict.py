@@ -57,14 +57,23 @@ def rules_of(gate: Gate) -> dict[str, Rule]:
     return {name: rules[name] for name in first if name in rules} | rules
 
 
-def decide(comparison: Comparison, policy: Policy, *, arguments: str = "CANDIDATE") -> Ruling:
-    """Block outranks inconclusive, which outranks pass. `arguments` name the gate in a command."""
+def decide(
+    comparison: Comparison,
+    policy: Policy,
+    *,
+    arguments: str = "CANDIDATE",
+    earlier: RuleResult | None = None,
+) -> Ruling:
+    """Block outranks inconclusive, which outranks pass. `arguments` name the gate in a command.
+
+    `earlier` is what an earlier try of the candidate found, where a pass here would not lift it.
+    """
     gate = Gate(comparison, policy)
-    rules = _results(gate)
-    verdict: Verdict = "pass" if comparison.complete and not any_unmet(rules) else "inconclusive"
-    if any(rule.status == "block" for rule in rules):
-        verdict = "block"
-    in_doubt, step = _way_on(rules, gate, arguments) if verdict == "inconclusive" else ((), None)
+    rules = own = _results(gate)
+    if earlier and _verdict(own, comparison) != "block":
+        rules = [*own, earlier]
+    verdict = _verdict(rules, comparison)
+    in_doubt, step = _way_on(own, gate, arguments) if verdict == "inconclusive" else ((), None)
     return Ruling(
         verdict=verdict,
         headline=_headline(verdict, rules, comparison),
@@ -73,8 +82,14 @@ def decide(comparison: Comparison, policy: Policy, *, arguments: str = "CANDIDAT
         sensitivity=sensitivity(gate),
         in_doubt=in_doubt,
         next_step=step,
-        accepted=accepted(rules, comparison),
+        accepted=accepted(own, comparison),
     )
+
+
+def _verdict(rules: list[RuleResult], comparison: Comparison) -> Verdict:
+    if any(rule.status == "block" for rule in rules):
+        return "block"
+    return "pass" if comparison.complete and not any_unmet(rules) else "inconclusive"
 
 
 def _results(gate: Gate) -> list[RuleResult]:
@@ -174,6 +189,13 @@ def _way_on(
     """The answers whose acceptance would settle their rules, and the next step."""
     comparison, review = gate.comparison, gate.comparison.review
     unmet = {rule.name: rule for rule in rules if rule.status == "inconclusive"}
+    accept = f'`qa-pipeline review accept {arguments} --reason "..."`'
+    if comparison.complete and not unmet:  # So only an earlier try stands in the way.
+        text = (
+            "Asking again does not settle that run. Read its answers in doubt, and if they may "
+            f"ship, run {accept}; otherwise add questions."
+        )
+        return (), NextStep(kind="accept", text=text)
     supposed = _results(Gate(comparison, gate.policy, supposing=True))
     # The rules that only chance leaves open, and of those the ones whose answers can be read.
     by_chance = {rule.name for rule in supposed if rule.status != "inconclusive"} & unmet.keys()
@@ -187,7 +209,7 @@ def _way_on(
     if not left:
         ids = first_few(list(dict.fromkeys(doubt.item_id for doubt in in_doubt)))
         text = f"Read the {count_answers(in_doubt)} in doubt ({ids}). If that may ship, run "
-        return in_doubt, NextStep(kind="accept", text=f"{text}`{accept_command(arguments)}`.")
+        return in_doubt, NextStep(kind="accept", text=f"{text}{accept}.")
     if review and reviewed.NAME in names and review.labelled < review.changed:
         command = gate.design.review_command and f"`{gate.design.review_command}`"
         return in_doubt, NextStep(kind="review", text=f"{advice(review, command)}.")
@@ -217,10 +239,6 @@ def _fix(unmet: Sequence[str], gate: Gate, *, in_doubt: bool) -> str | None:
     if "baseline" in unmet and not comparison.baseline_gap:
         return new_baseline
     return "Gate again with `--refresh`." if "drift" in unmet else None
-
-
-def accept_command(arguments: str) -> str:
-    return f'qa-pipeline review accept {arguments} --reason "..."'
 
 
 def _more_questions(rule: RuleResult, gate: Gate) -> str:

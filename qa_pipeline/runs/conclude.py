@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import pandas as pd
 
 from qa_pipeline.gate.comparison import compare
-from qa_pipeline.gate.records import Comparison, NextStep
-from qa_pipeline.gate.verdict import accept_command, decide
+from qa_pipeline.gate.records import Comparison
+from qa_pipeline.gate.verdict import decide
 from qa_pipeline.runs.archive import Run
 from qa_pipeline.runs.decision import Decision, Evidence, Role
 from qa_pipeline.runs.privacy import without_text
@@ -34,24 +34,10 @@ def compare_scores(evidence: Evidence, scores: Mapping[Role, pd.DataFrame]) -> C
 
 
 def decision_for(evidence: Evidence, comparison: Comparison) -> Decision:
-    ruling = decide(comparison, evidence.policy, arguments=evidence.arguments)
-    if (earlier := evidence.held_back) and ruling.verdict != "block":
-        update: dict[str, object] = {"rules": (earlier, *ruling.rules)}
-        if earlier.status != ruling.verdict:
-            headline = f"{earlier.status.upper()} {earlier.name}: {earlier.reason}."
-            step = _past_earlier_try(evidence) if earlier.status == "inconclusive" else None
-            update |= {"verdict": earlier.status, "headline": headline}
-            update |= {"in_doubt": (), "next_step": step}
-        ruling = ruling.model_copy(update=update)
-    return Decision(evidence=evidence, comparison=comparison, ruling=ruling)
-
-
-def _past_earlier_try(evidence: Evidence) -> NextStep:
-    text = (
-        "Asking again does not settle that run. Read its answers in doubt, and if they may ship, "
-        f"run `{accept_command(evidence.arguments)}`; otherwise add questions."
+    ruling = decide(
+        comparison, evidence.policy, arguments=evidence.arguments, earlier=evidence.held_back
     )
-    return NextStep(kind="accept", text=text)
+    return Decision(evidence=evidence, comparison=comparison, ruling=ruling)
 
 
 def decide_again(run: Run, evidence: Evidence | None = None) -> Decision:
