@@ -80,17 +80,28 @@ class Point(Frozen):
     cost: float | None
 
 
+class Choice(Frozen):
+    """Thresholds, with what they give on the passages that chose them and on the others."""
+
+    thresholds: Thresholds
+    tuning: Point
+    held_out: Point
+
+
 class Sweep(Frozen):
-    """`tuning` and `held_out` have `current`, `best_f1`, and with a cost `cheapest`.
+    """Each curve moves one threshold, on all the questions, and leaves the other as it is."""
 
-    Each curve moves one threshold, on all the questions, and keeps the other at its current value.
-    """
-
-    tuning: dict[str, Point]
-    held_out: dict[str, Point]
+    current: Choice
+    best_f1: Choice
+    # Where a wrong answer has a cost.
+    cheapest: Choice | None = None
     curves: dict[str, list[Point]]
     # The held-out F1 of `best_f1` less that of `current`: `points`, and a 95% interval.
     f1_gain: dict[str, float]
+
+    @property
+    def choices(self) -> dict[str, Choice]:
+        return {name: each for name, each in self if isinstance(each, Choice)}
 
 
 def sweep(
@@ -129,8 +140,12 @@ def sweep(
         steps["confidence_threshold"] = list(CONFIDENCE_STEPS[::2])
     every = np.ones_like(tuning)
     return Sweep(
-        tuning={name: table.point(each, tuning) for name, each in chosen.items()},
-        held_out={name: table.point(each, ~tuning) for name, each in chosen.items()},
+        **{
+            name: Choice(
+                thresholds=at, tuning=table.point(at, tuning), held_out=table.point(at, ~tuning)
+            )
+            for name, at in chosen.items()
+        },
         curves={
             name: [table.point(current.model_copy(update={name: each}), every) for each in values]
             for name, values in steps.items()
@@ -323,7 +338,7 @@ def write_release(
     if any(name in (file.name, file.path.stem) for file in list_releases(workspace)):
         raise QAPipelineError(f'there is already a release "{name}"; choose another name')
     extends = _file_of(workspace, parent, calibration.release.key)
-    goal, point = [*found.tuning.items()][-1]
+    goal, point = [*found.choices.items()][-1]
     relative = Path(os.path.relpath(extends, path.parent)).as_posix()
     content = {
         "extends": extends.stem if relative == extends.name and is_name(extends.stem) else relative,

@@ -15,11 +15,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pydantic_core import to_json
 
 from qa_pipeline.answering.log import RequestRecord
-from qa_pipeline.core.columns import column_of
 from qa_pipeline.core.contexts import text_key
 from qa_pipeline.core.errors import QAPipelineError, first_few
 from qa_pipeline.core.files import replacing
@@ -161,7 +161,13 @@ def _status(score: Score) -> str:
 
 
 def _frame(columns: Columns) -> pd.DataFrame:
-    return pd.DataFrame({name: column_of(cells, dtype) for name, (dtype, cells) in columns.items()})
+    """Each column is made in its final type, since casting costs pandas far more."""
+    made: dict[str, Any] = {}
+    for name, (dtype, cells) in columns.items():
+        kind: Any = pd.api.types.pandas_dtype(dtype)
+        is_plain = isinstance(kind, np.dtype)
+        made[name] = np.array(cells, kind) if is_plain else pd.array(np.array(cells, object), kind)
+    return pd.DataFrame(made)
 
 
 def describe_items(items: Sequence[Item]) -> pd.DataFrame:

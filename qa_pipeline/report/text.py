@@ -252,6 +252,7 @@ def summary(run: Run) -> dict[str, Any]:
             "auto_repeats": policy.repeats == "auto",
         },
         "answer_measure": run.evidence.design.measures.answer,
+        "sentence_answers": run.evidence.design.measures.sentences,
         **{key: comparison[key] for key in ("questions_used", "rounds", "complete", "path")},
         **{key: comparison[key] for key in ("measures", "differences", "hard_cases", "slices")},
         **{key: comparison[key] for key in ("must_pass", "newly_wrong", "review")},

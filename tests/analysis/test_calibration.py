@@ -48,9 +48,9 @@ def test_the_best_null_threshold_is_a_short_number_between_the_two_kinds():
         {"gold": "red boat", "null_score": 2.2171}, {"gold": None, "null_score": 3.9043}
     )
     found = sweep(guesses, current=Thresholds(null_threshold=0))
-    assert found.tuning["best_f1"].thresholds == Thresholds(null_threshold=3)
-    assert (found.held_out["current"].f1, found.held_out["best_f1"].f1) == (50, 100)
-    assert (found.held_out["current"].answered, found.held_out["best_f1"].answered) == (0, 50)
+    assert found.best_f1.tuning.thresholds == Thresholds(null_threshold=3)
+    assert (found.current.held_out.f1, found.best_f1.held_out.f1) == (50, 100)
+    assert (found.current.held_out.answered, found.best_f1.held_out.answered) == (0, 50)
     assert list(found.curves) == ["null_threshold"]
 
 
@@ -59,7 +59,7 @@ def test_the_confidence_threshold_separates_what_null_scores_cannot():
         {"gold": "red boat", "null_score": -1, "confidence": 0.9},
         {"gold": None, "null_score": -2, "confidence": 0.32},
     )
-    best = sweep(guesses, current=DEFAULT).held_out["best_f1"]
+    best = sweep(guesses, current=DEFAULT).best_f1.held_out
     assert best.thresholds.confidence_threshold == 0.35
     assert best.f1 == 100
 
@@ -70,7 +70,7 @@ def test_the_chosen_point_is_the_best_that_trying_every_pair_finds(seed):
     guesses = [g._replace(item=replace(g.item, passage=p)) for p in "ab" for g in half]
     nulls = [-99, *(found.null_score for found in half)]
     most = max(plain_f1(half, null, step) for null in nulls for step in CONFIDENCE_STEPS)
-    best = sweep(guesses, current=DEFAULT).tuning["best_f1"]
+    best = sweep(guesses, current=DEFAULT).best_f1.tuning
     assert best.f1 == pytest.approx(most)
     assert plain_f1(half, **best.thresholds.model_dump()) == pytest.approx(most)
 
@@ -93,18 +93,18 @@ def test_held_out_labels_play_no_part_in_the_choice():
         guess(2, "b", gold=None, null_score=2),
     ]
     found = sweep(guesses, current=Thresholds(null_threshold=1.5))
-    assert (found.tuning["best_f1"].f1, found.held_out["best_f1"].f1) == (100, 0)
+    assert (found.best_f1.tuning.f1, found.best_f1.held_out.f1) == (100, 0)
 
 
 def test_no_passage_is_in_both_halves():
     found = sweep(noisy_reader(2), current=DEFAULT)
-    assert (found.tuning["current"].questions, found.held_out["current"].questions) == (30, 30)
+    assert (found.current.tuning.questions, found.current.held_out.questions) == (30, 30)
 
 
 def test_dearer_wrong_answers_make_the_cheapest_point_answer_less():
     guesses = noisy_reader(3, size=600)
     free, usual, dear = (
-        sweep(guesses, current=DEFAULT, wrong_answer_cost=cost).tuning["cheapest"]
+        sweep(guesses, current=DEFAULT, wrong_answer_cost=cost).cheapest.tuning
         for cost in (0, 1, 20)
     )
     assert free.cost == 0
@@ -119,7 +119,7 @@ def test_cost_counts_wrong_answers_and_missed_answers_but_not_right_abstentions(
         {"gold": "red boat", "null_score": 1},
         {"gold": None, "null_score": 1},
     )
-    figures = sweep(guesses, current=DEFAULT, wrong_answer_cost=10).held_out["current"]
+    figures = sweep(guesses, current=DEFAULT, wrong_answer_cost=10).current.held_out
     assert (figures.wrong, figures.cost) == (40, pytest.approx((2 * 10 + 1) / 5))
 
 
@@ -129,14 +129,14 @@ def test_a_score_exactly_at_its_threshold_is_answered():
         {"gold": None, "null_score": 1, "confidence": 0.5},
     )
     at = Thresholds(null_threshold=0, confidence_threshold=0.5)
-    assert sweep(guesses, current=at).held_out["current"].f1 == 100
+    assert sweep(guesses, current=at).current.held_out.f1 == 100
 
 
 def test_thresholds_that_nothing_beats_are_kept():
     guesses = on_both_halves(
         {"gold": "red boat", "null_score": -1}, {"gold": None, "null_score": 9}
     )
-    assert sweep(guesses, current=DEFAULT).tuning["best_f1"].thresholds == DEFAULT
+    assert sweep(guesses, current=DEFAULT).best_f1.tuning.thresholds == DEFAULT
 
 
 def test_a_failed_request_scores_nothing_at_any_threshold_even_when_unanswerable():
@@ -152,7 +152,7 @@ def test_a_failed_request_scores_nothing_at_any_threshold_even_when_unanswerable
 
 def test_a_set_without_unanswerable_questions_has_no_figure_for_them():
     guesses = on_both_halves({"gold": "boat", "null_score": -1}, {"gold": "boat", "null_score": 1})
-    assert sweep(guesses, current=DEFAULT).held_out["best_f1"].no_answer_f1 is None
+    assert sweep(guesses, current=DEFAULT).best_f1.held_out.no_answer_f1 is None
 
 
 @pytest.mark.parametrize("null_score", [None, 0.0])

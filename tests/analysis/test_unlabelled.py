@@ -23,7 +23,7 @@ def test_unlabelled_questions_are_left_out_and_not_taken_for_unanswerable(tmp_pa
     )
     assert (
         board["entries"][0]["f1"]["value"]
-        == calibrated["sweep"]["held_out"]["current"]["f1"]
+        == calibrated["sweep"]["current"]["held_out"]["f1"]
         == 100
     )
     for found in (board, calibrated):

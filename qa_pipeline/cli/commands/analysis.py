@@ -177,9 +177,9 @@ def _show(sweep: "Sweep") -> None:
     for name, curve in sweep.curves.items():
         say(f"\nOther values of {name}, on all {curve[0].questions:,} questions")
         _print_points([("", point) for point in curve])
-    tuning, held_out = sweep.tuning["current"].questions, sweep.held_out["current"].questions
+    tuning, held_out = sweep.current.tuning.questions, sweep.current.held_out.questions
     say(f"\nChosen on {tuning:,} questions; measured on the {held_out:,} of the other passages")
-    _print_points(list(sweep.held_out.items()))
+    _print_points([(name, each.held_out) for name, each in sweep.choices.items()])
     points, low, high = sweep.f1_gain.values()
     meaning = "a gain" if low > 0 else "a loss" if high < 0 else "that may be no change"
     interval = f"95% interval {low:+.1f} to {high:+.1f}"

@@ -272,8 +272,11 @@ def report(
 
 def _list(*, json: bool) -> None:
     from qa_pipeline.report.view import title
-    from qa_pipeline.runs.archive import list_runs
+    from qa_pipeline.runs.past.clearance import Standings
 
+    standings = Standings(Workspace.current())
+    for run in standings.damaged:
+        warn(f"the decision in {run.folder} is damaged; restore it from a copy")
     runs = [
         {
             "run_id": run.id,
@@ -282,7 +285,7 @@ def _list(*, json: bool) -> None:
             "mode": run.evidence.mode,
             "gate": title(run.evidence),
         }
-        for run in list_runs(Workspace.current())
+        for run in standings.runs
     ]
     if json:
         print_json({"runs": runs})

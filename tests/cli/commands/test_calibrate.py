@@ -68,7 +68,7 @@ def calibration(*arguments):
 def check_written_release(workspace, parent, items, *options, point):
     before = answers(workspace, parent, items)
     found = calibration(parent, "--write", "careful", *options)["sweep"]
-    null, confidence = found["tuning"][point]["thresholds"].values()
+    null, confidence = found[point]["thresholds"].values()
     after = answers(workspace, "careful", items)
     assert [record.answer for record in after] != [record.answer for record in before]
     assert [record.answer for record in after] == [
@@ -79,7 +79,7 @@ def check_written_release(workspace, parent, items, *options, point):
     ]
     scored = sum(f1(record.answer, it.answers) for record, it in zip(after, items, strict=True))
     halves = ("tuning", "held_out")
-    predicted = sum(found[half][point]["f1"] * found[half][point]["questions"] for half in halves)
+    predicted = sum(found[point][half]["f1"] * found[point][half]["questions"] for half in halves)
     assert 100 * scored == pytest.approx(predicted)
 
 
@@ -87,11 +87,11 @@ def test_stored_replies_are_swept_without_loading_the_model(workspace, items, lo
     answers(workspace, "roberta", items)
     found = calibration("roberta")
     assert len(loads) == 1
-    assert -6 < found["sweep"]["held_out"]["best_f1"]["thresholds"]["null_threshold"] < -2
+    assert -6 < found["sweep"]["best_f1"]["held_out"]["thresholds"]["null_threshold"] < -2
     gain, best, current = (
         found["f1_gain"],
-        found["sweep"]["held_out"]["best_f1"],
-        found["sweep"]["held_out"]["current"],
+        found["sweep"]["best_f1"]["held_out"],
+        found["sweep"]["current"]["held_out"],
     )
     assert gain["points"] == pytest.approx(best["f1"] - current["f1"])
     assert 0 < gain["low"] < gain["points"] < gain["high"]
@@ -168,7 +168,7 @@ def test_a_predictions_file_is_calibrated_from_its_null_odds(workspace, items):
     (workspace.root / "odds.json").write_text(json.dumps(odds))
     assert calibration("mine.json")["sweep"] is None
     found = calibration("mine.json", "--null-odds", "odds.json")
-    best = found["sweep"]["held_out"]["best_f1"]
+    best = found["sweep"]["best_f1"]["held_out"]
     assert (found["mode"], best["f1"]) == ("imported", 100)
     assert best["thresholds"] == {"null_threshold": 0.5, "confidence_threshold": None}
 
