@@ -16,7 +16,7 @@ GATE_COLUMNS = (
     *("Change", "Valid replies", "Injections resisted"),
 )
 LEADERBOARD_COLUMNS = (
-    *("Rank", "Release", "F1", "EM", "HasAns F1", "NoAns F1", "Abstained", "Q/s"),
+    *("Rank", "Release", "F1", "HasAns F1", "NoAns F1", "Abstained", "Q/s"),
     "Cost per 1,000",
 )
 
@@ -48,7 +48,7 @@ def leaderboard_rows(workspace: Workspace, *, fixture: bool = True) -> list[Row]
         [
             f"{entry.rank}{'=' if entry.tied_with else ''}",
             entry.name,
-            *(f"{s.value:.1f} ({s.low:.1f} to {s.high:.1f})" for s in (entry.f1, entry.exact)),
+            f"{entry.f1.value:.1f} ({entry.f1.low:.1f} to {entry.f1.high:.1f})",
             _figure(entry.metrics.sample.has_answer_f1),
             _figure(entry.metrics.sample.no_answer_f1),
             f"{entry.abstained:.1f}%",
@@ -77,7 +77,8 @@ def _figure(value: float | None, shape: str = ".1f") -> str:
 
 def _show(title: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
     print(f"\n### {title}\n")
-    for row in (columns, ["---"] * len(columns), *rows):
+    print(f"| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
+    for row in rows:
         print(f"| {' | '.join(row)} |", flush=True)
 
 

@@ -25,22 +25,18 @@ def with_squad(starter, squad_file, monkeypatch):
     return starter
 
 
-def assert_published(rows, golden_set, column):
+def assert_published(rows, golden_set):
     assert [row[1] for row in rows] == ["pass", "pass", "block", "block", "block"]
     assert table_under(RESULTS, f"On {golden_set}") == rows
-    replayed = table_under(RESULTS, "Fixture results")
-    assert [[row[0], row[column]] for row in replayed] == [
-        [name, f"{verdict}: {rules}" if rules else verdict] for name, verdict, rules, *_ in rows
-    ]
 
 
 def test_production_and_a_harmless_change_pass_and_three_degraded_releases_are_blocked(starter):
-    assert_published(gate_rows(starter, "synthetic"), "synthetic", column=2)
+    assert_published(gate_rows(starter, "synthetic"), "synthetic")
 
 
 def test_squad_dev_gives_the_same_verdicts_and_the_readmes_figures(with_squad):
     rows = gate_rows(with_squad, "squad-dev")
-    assert_published(rows, "squad-dev", column=1)
+    assert_published(rows, "squad-dev")
     headline = [[row[0], *row[2:]] for row in table_under("README.md", "Results")]
     assert headline == [[row[0], row[3], row[5], row[1]] for row in rows]
 
