@@ -58,6 +58,7 @@ class Collector:
         runtime: Runtime = DEFAULT_RUNTIME,
         baseline: bool = False,
         recheck: bool = False,
+        golden_set: str = "",
     ) -> None:
         """A `baseline`'s failures flatter the candidate, so they age, and take more to prove.
 
@@ -68,7 +69,7 @@ class Collector:
         self._cap = cap or SpendCap(None)
         self._device = device_of(release, runtime=runtime)
         self._baseline = baseline
-        self._run = UnfinishedRun.of(workspace, release)
+        self._run = UnfinishedRun.of(workspace, release, golden_set)
         if self._run:
             fresh_since = max(self._run.since, fresh_since or self._run.since)
         self._reuse = Reuse(

@@ -16,7 +16,7 @@ from qa_pipeline.answering.engine import Reply
 from qa_pipeline.answering.limits import allows_more, hit_a_limit, within_limits
 from qa_pipeline.core.contexts import name_texts, restore_texts
 from qa_pipeline.core.files import LineAppender, write_whole
-from qa_pipeline.core.hashing import digest
+from qa_pipeline.core.hashing import digest, file_digest
 from qa_pipeline.core.records import DamagedRecord, Stored, now, refuse_newer
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.readers.base import Attempt, Request
@@ -254,28 +254,33 @@ def start_time(mark: Path, within: timedelta = RESUME_WITHIN) -> datetime:
 
 def _time_in(mark: Path) -> datetime | None:
     with suppress(OSError, ValueError):
-        return datetime.fromisoformat(mark.read_text()).astimezone(UTC)
+        return datetime.fromisoformat(mark.read_text().partition(" ")[0]).astimezone(UTC)
     return None
 
 
 class UnfinishedRun:
     """For an application that reports no version: replies are reused only to resume their run.
 
-    A review goes on until it has its verdict, as new replies would not be those that were labelled.
+    A set's review goes on until it has its verdict, as new replies would not be those that were
+    labelled. A gate that waits for people, as in CI, is resumed once they have added to labels/.
     """
 
-    def __init__(self, workspace: Workspace, release: Release) -> None:
+    def __init__(self, workspace: Workspace, release: Release, golden_set: str) -> None:
         self._mark = workspace.state / "replies" / f"{release.version}.unfinished"
-        self._review = self._mark.with_suffix(".review")
-        self.in_review = self._review.exists()
-        self.since = (
-            start_time(self._review, timedelta.max) if self.in_review else start_time(self._mark)
-        )
+        self._review = self._mark.with_suffix(f".{golden_set}.review")
+        self._waiting = self._review.with_suffix(".waiting")
+        files = sorted(each for each in workspace.labels.rglob("[!.]*") if each.is_file())
+        self._labels = digest([*map(file_digest, files)])
+        answered = self._waiting.exists() and not self._waiting.read_text().endswith(self._labels)
+        review = self._waiting if answered else self._review
+        self.in_review = review.exists()
+        self.since = start_time(review, timedelta.max) if self.in_review else start_time(self._mark)
 
     @classmethod
-    def of(cls, workspace: Workspace, release: Release | None) -> Self | None:
-        paths = release and release.spec.response
-        return cls(workspace, release) if release and paths and not paths.version else None
+    def of(cls, workspace: Workspace, release: Release | None, golden_set: str) -> Self | None:
+        if release and release.spec.response and not release.spec.reports_build:
+            return cls(workspace, release, golden_set)
+        return None
 
     def begin(self) -> None:
         write_whole(self._mark, self.since.isoformat())
@@ -286,8 +291,13 @@ class UnfinishedRun:
     def begin_review(self, first_reply: datetime | None = None) -> None:
         write_whole(self._review, min(self.since, first_reply or self.since).isoformat())
 
-    def end_review(self) -> None:
-        self._review.unlink(missing_ok=True)
+    def decided(self, *, for_good: bool, waiting_since: datetime | None) -> None:
+        """`waiting_since` is the time of its first reply, if people have answers to read."""
+        self._waiting.unlink(missing_ok=True)
+        if for_good:
+            self._review.unlink(missing_ok=True)
+        elif waiting_since:
+            write_whole(self._waiting, f"{waiting_since.isoformat()} {self._labels}")
 
 
 def _being_served(recent: Sequence[Reply]) -> set[Identity]:

@@ -114,7 +114,7 @@ class Queue:
                 "a review compares two releases, and none is in production; name a --baseline"
             )
         for side in plan.sides.values():
-            if unfinished := UnfinishedRun.of(plan.workspace, side.subject.asked):
+            if unfinished := UnfinishedRun.of(plan.workspace, side.subject.asked, plan.golden.name):
                 unfinished.begin_review()
         run = scored_run(plan, f"review-{uuid.uuid4()}")
         try:

@@ -10,6 +10,7 @@ from qa_pipeline.core.records import Stored, now
 from qa_pipeline.core.text import one_line
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.gate.records import Acceptance
+from qa_pipeline.release.history import read_history
 from qa_pipeline.runs.archive import Run
 from qa_pipeline.runs.decision import Evidence, is_live
 
@@ -41,7 +42,8 @@ def accept(workspace: Workspace, run: Run, *, reason: str, reviewer: str) -> Acc
     write_whole(folder_of(workspace) / name, f"{text}\n")
     # An application with no version would be asked afresh, and might word its answers otherwise.
     for role, subject in evidence.subjects.items():
-        if is_live(subject) and (unfinished := UnfinishedRun.of(workspace, subject.asked)):
+        unfinished = UnfinishedRun.of(workspace, subject.asked, evidence.golden_set.name)
+        if unfinished and is_live(subject):
             unfinished.begin_review(evidence.usage[role].first_reply)
     return acceptance
 
@@ -60,14 +62,18 @@ def read_acceptances(workspace: Workspace) -> list[Acceptance]:
 
 
 def acceptances_for(workspace: Workspace, evidence: Evidence) -> tuple[Acceptance, ...]:
-    """Those against this version of the baseline, on any version of this golden set."""
+    """Those against this version and build of the baseline, on any version of this golden set."""
     if (baseline := evidence.baseline) is None:
         return ()
+    # An acceptance names no build, but one from before this build shipped was against another.
+    lines = (each for each in read_history(workspace) if each.release.matches(baseline.release))
+    shipped = min((each.when for each in lines if each.release.build), default=None)
     return tuple(
         each
         for each in read_acceptances(workspace)
         if each.baseline.endswith(f"@{baseline.version}")
         and each.golden_set.startswith(f"{evidence.golden_set.name}@")
+        and not (shipped and each.time < shipped)
     )
 
 

@@ -224,10 +224,13 @@ class Run:
 
 
 def _end_reviews(workspace: Workspace, decision: Decision) -> None:
-    if decision.ruling.verdict != "inconclusive":
-        for subject in decision.evidence.subjects.values():
-            if unfinished := UnfinishedRun.of(workspace, subject.asked):
-                unfinished.end_review()
+    evidence, ruling = decision.evidence, decision.ruling
+    waits = ruling.in_doubt or decision.comparison.review
+    for role, subject in evidence.subjects.items():
+        unfinished = UnfinishedRun.of(workspace, subject.asked, evidence.golden_set.name)
+        if unfinished and subject.from_run is None:
+            since = evidence.usage[role].first_reply if waits else None
+            unfinished.decided(for_good=ruling.verdict != "inconclusive", waiting_since=since)
 
 
 def run_at(workspace: Workspace, run_id: str) -> Run:

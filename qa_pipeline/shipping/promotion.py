@@ -174,7 +174,7 @@ class _Case:
             if not allows_promotion(decision):
                 headline = decision.ruling.headline.rstrip(".")
                 self.gaps.append(f"on {run.evidence.golden_set.name}, {headline}")
-        if self.passes and self.release.spec.url and not self.release.spec.reports_build:
+        if self.passes and self._is_unnamed:
             self._ask_again(min(self.passes, key=lambda run: (not run.has_text, run.evidence.time)))
         return decisions
 
@@ -218,8 +218,15 @@ class _Case:
 
     @property
     def _hint(self) -> str:
-        unversioned = self.release.spec.url and not self.release.spec.reports_build
-        return "; to tell its builds apart, have it report `response.version`" * bool(unversioned)
+        hint = "; to tell its builds apart, have each report its own `response.version`"
+        return hint * self._is_unnamed
+
+    @property
+    def _is_unnamed(self) -> bool:
+        """Whether it is an application that reports no version, or the one that production does."""
+        release, served = self.release, self.standings.production
+        constant = served is not None and served.build is not None and served.build == release.build
+        return bool(release.spec.url) and (constant or not release.spec.reports_build)
 
     def _with_present_build(self, release: Release) -> Release:
         """Unless it names a build, that is the one which is now served where it was last gated."""
@@ -237,7 +244,7 @@ class _Case:
         return self.standings.as_gated(release)
 
     def _ask_again(self, run: Run) -> None:
-        """An application that reports no build may have changed since it passed."""
+        """With no build to tell by, an application may have changed since it passed."""
         asked = at_url(self.release, run.evidence.candidate.url)
         try:
             if has_changed(self._workspace, asked, dict(_replies_in(run, "candidate"))):

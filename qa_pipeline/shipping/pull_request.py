@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 
 from qa_pipeline.answering.collect import Progress
+from qa_pipeline.answering.recheck import has_changed
 from qa_pipeline.answering.store import adopt, replies_of_build
 from qa_pipeline.core import git
 from qa_pipeline.core.errors import QAPipelineError, first_few
@@ -81,23 +82,26 @@ class Change:
     def due(self, plans: Sequence[Plan]) -> list[Plan]:
         """Without those whose build has shipped, or belongs to another change. Notes say which."""
         gated = [plan.sides["candidate"].subject for plan in plans]
-        builds, due, elsewhere = [(each.version, each.build) for each in gated], [], False
+        builds, due = [(each.version, each.build) for each in gated], []
         promoted = self._promotion.release if self._promotion else None
+        keeps_the_code, elsewhere = bool(plans) and self._keeps_the_code(), False
         if promoted and promoted.build:
             for block in Standings(self.workspace).blocks.standing(promoted):
                 raise QAPipelineError(f"{promoted.label} cannot be promoted: {explain(block)}")
             if promoted.spec.reports_build and (promoted.version, promoted.build) not in builds:
                 self._check_approvals()
-                elsewhere = self._changes_only_the_history()
-        lines = [*self._earlier[-1:], *(() if promoted else self._added[-1:])]
-        shipped = [(each.release.version, each.release.build) for each in lines]
+                elsewhere = keeps_the_code
+        # A person answers for a rollback or a forced promotion.
+        ordered = [] if promoted else self._added[-1:]
+        shipped = [(e.release.version, e.release.build) for e in (*self._earlier[-1:], *ordered)]
         for plan, own, build in zip(plans, gated, builds, strict=True):
-            unchanged = plan.request.candidate not in self.candidates and not plan.request.url
-            named = own.build and own.spec and own.spec.reports_build
-            if named and unchanged and build in shipped:
+            unchanged = plan.request.candidate not in self.candidates
+            named = own.spec and own.spec.reports_build
+            old = named and own.build and unchanged and not plan.request.url and build in shipped
+            if old and (keeps_the_code or ordered or _answers_as_kept(plan)):
                 self.notes.append(f"{own.name} serves build {own.build}, which is in production.")
-            elif named and elsewhere:
-                self.notes.append(f"{own.name} serves build {own.build}, of another change.")
+            elif (named and elsewhere) or (unchanged and ordered and keeps_the_code):
+                self.notes.append(f"What {own.name} serves is not the build of this change.")
             else:
                 due.append(plan)
         return due
@@ -171,13 +175,14 @@ class Change:
                     "build to be gated, or promote another"
                 )
 
-    def _changes_only_the_history(self) -> bool:
-        """Beside labels. Such a change makes no build that differs from the base's."""
+    def _keeps_the_code(self) -> bool:
+        """A change to the gate's own records makes no build that differs from the base's."""
         own = Workspace(self.workspace.root)
+        records = (own.history_file, own.labels, own.policy_file, own.golden_sets)
         names = {*git.tracked(self._top, "HEAD"), *git.tracked(self._top, self._export.name)}
         _, differing, missing = filecmp.cmpfiles(self._top, self._export, names, shallow=False)
         paths = (self._top / name for name in (*differing, *missing))
-        return all(path == own.history_file or path.is_relative_to(own.labels) for path in paths)
+        return all(any(map(path.is_relative_to, records)) for path in paths)
 
 
 def ask_production(workspace: Workspace, progress: Progress, output: Path | None) -> Iterator[str]:
@@ -207,6 +212,20 @@ def ask_production(workspace: Workspace, progress: Progress, output: Path | None
                 if output and each.build:
                     replies = replies_of_build(store, asked, each.build, requests)
                     adopt(Workspace(output), asked, replies.items())
+
+
+def _answers_as_kept(plan: Plan) -> bool:
+    """New code may report production's version. The replies on their branch show whether it does.
+
+    A job's cache does not, as it may hold this very change's.
+    """
+    store, gated = lasting_store(plan.workspace), plan.sides["candidate"].subject
+    if store is plan.workspace or not (gated.asked and gated.build):
+        return False
+    requests = [each for _, each in requests_for(plan.golden.asked, 2)]
+    places = deployments(plan.workspace, gated.asked)
+    kept = max((replies_of_build(store, each, gated.build, requests) for each in places), key=len)
+    return bool(kept) and not has_changed(plan.workspace, gated.asked, kept)
 
 
 def _described(entry: HistoryEntry) -> str:

@@ -74,12 +74,16 @@ class Standings:
         return [run for run in self._listed if not _readable(run) and run.decided]
 
     def last_gated(self, release: Release) -> Subject | None:
-        """The candidate of its latest gate. Of production's release, only a new build counts."""
+        """The candidate of its latest gate. Of production's release, only a new build counts.
+
+        A check of production that went to the live URL says nothing of what the release serves.
+        """
         serving = self.history[-1] if release.matches(self.production) else None
         for found in (run.evidence for run in self.runs):
             gated = found.candidate
             old = serving and (gated.build == serving.release.build or found.time <= serving.when)
-            if not old and is_live(gated) and release.matches(gated.release):
+            check = gated.url and "--url" not in found.arguments.split()
+            if not (old or check) and is_live(gated) and release.matches(gated.release):
                 return gated
         return None
 
@@ -366,9 +370,9 @@ def _other_faults(decision: Decision) -> set[tuple[str, str]]:
 def _against(evidence: Evidence, production: Release) -> bool:
     """Earlier replies may stand for an application, or for a release in a check of itself."""
     baseline, candidate = evidence.baseline, evidence.candidate
-    if not (
-        baseline and production.matches(baseline.release) and _limited_as(baseline, production)
-    ):
+    if not (baseline and baseline.version == production.version):
+        return False
+    if production.build not in (None, baseline.build) or not _limited_as(baseline, production):
         return False
     if evidence.kind == "repeatability":
         return candidate.build == production.build

@@ -171,8 +171,9 @@ class Production:
             if same and check and (past or not scored):
                 return self._itself(candidate)
         elif same and build == candidate.subject.build and (check or not candidate.subject.url):
-            return self._itself(candidate)
-        elif side := self._of_build(release.with_build(build), places, candidate):
+            if check or past or self._repeats > 1:  # One pass cannot be set against itself.
+                return self._itself(candidate)
+        elif side := self._of_build(release.with_build(build), places, candidate, past):
             return side
         return self._side(PAST_RUN + past.id, baseline=True) if past else promotion
 
@@ -191,9 +192,12 @@ class Production:
         return runs[0] if (runs := drift_baselines(whole, self.history)) else None
 
     def _of_build(
-        self, release: Release, places: list[Release], candidate: LiveSide
+        self, release: Release, places: list[Release], candidate: LiveSide, past: Run | None
     ) -> Side | None:
-        """A URL that reports the release's build, or else all that build's stored replies."""
+        """A URL that reports the release's build, or else all that build's stored replies.
+
+        Those give way to `past`, its sound run, if they are later: they may be from an incident.
+        """
         assert release.build is not None
         asked = candidate.asked
         # Elsewhere the candidate's own address proves nothing: its version may be a constant.
@@ -208,7 +212,9 @@ class Production:
         pairs = requests_for((*golden.asked, *golden.reserve), self._repeats)
         for each in places:
             stored = replies_of_build(store, each, release.build, (r for _, r in pairs))
-            if all(map((side := StoredSide(release, each, stored)).covers, golden.asked)):
+            firsts = [stored.get(request) for _, request in requests_for(golden.asked, 1)]
+            if all(first and not (past and first.time > past.evidence.time) for first in firsts):
+                side = StoredSide(release, each, stored)
                 side.texts = CorpusTexts(self._workspace, golden.corpus) if golden.corpus else None
                 return side
         return None
@@ -335,10 +341,10 @@ def _uncompared(evidence: Evidence, questions: Questions) -> Iterator[str]:
     is_new = np.array([key not in answers for key in answer_keys(questions.scores)])
     for name, criterion in ((each.name, each) for each in with_margins(evidence)):
         unknown = questions.covered(criterion) & ~questions.ids.isin(list(stored.get(name, ())))
-        if criterion.measure.sampled or criterion.measure.two_sided:
-            doubt = questions.mean(is_new) > 0
-        else:  # Full marks are no worse than anything.
-            doubt = (questions.totals(criterion).means < 1) | (questions.unchecked(criterion) > 0)
+        doubt = questions.mean(is_new) > 0
+        if not (criterion.measure.sampled or criterion.measure.two_sided):
+            doubt &= questions.unchecked(criterion) > 0
+            doubt |= questions.totals(criterion).means < 1  # Full marks are no worse than anything.
         if count := int((unknown & doubt).sum()):
             yield f"{name} on {count:,} question{'s' * (count > 1)}"
     # A build that stops reporting its sources takes their measures out of the gate.

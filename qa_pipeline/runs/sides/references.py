@@ -76,6 +76,7 @@ def open_side(
             runtime=runtime,
             baseline=baseline,
             recheck=True,
+            golden_set=golden.name,
         )
         side = LiveSide(release, collector, golden, policy)
     if (side.subject.mode == "fixture") != fixture:
