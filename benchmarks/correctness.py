@@ -20,13 +20,15 @@ import numpy as np
 from benchmarks.grader import cases
 from benchmarks.grader.cases import Case, rows
 from benchmarks.grader.templates import negated
+from benchmarks.groundedness import is_supported, northwind
+from benchmarks.groundedness_sets import Row, labelled
 from qa_pipeline.grading.correctness import grade
 from qa_pipeline.grading.shipped import log_odds
 from qa_pipeline.grading.words import sentences
 from qa_pipeline.measures.judges.validation import agreement, kappa
 
-# Not those of a citation.
-_NUMBER = re.compile(r"\d++(?![^\[]*\])")
+# Not those of a citation, or that number a list.
+_NUMBER = re.compile(r"(?m)(?!^ *\d+\. )(?<!\d)\d++(?![^\[]*\])")
 EDITS: dict[str, Callable[[str, str], str]] = {
     "Negate the first verb": lambda answer, _: negated(answer),
     "Add 7 to every number": lambda answer, _: _NUMBER.sub(lambda n: str(int(n[0]) + 7), answer),
@@ -63,6 +65,13 @@ def left_out(data: Path) -> dict[str, list[tuple[Case, bool]]]:
             lambda case, fold=fold: case.family == "open domain" and _fold(case) == fold,
             ", with other questions fitted",
         )
+    sets = labelled(data)
+    for name in ("CLAPNQ", "MTRAG"):
+        faulted = {(row.question, row.answer) for row in sets[name] if not is_supported(row)}
+        found[f"{name}, with groundedness"] = [
+            (case, correct and (case.question, case.answer) not in faulted)
+            for case, correct in found[name]
+        ]
     return {name: own for name, own in found.items() if not name.startswith(("Templ", "Edited"))}
 
 
@@ -126,21 +135,25 @@ def edit_rows(data: Path) -> Iterator[list[str]]:
         for row in rows(data / "clapnq/questions.jsonl")
         if row["answers"]
     ]
+    recorded = rows(data / "northwind/baseline_2.jsonl")
     replies = [
-        (row["question"], row["answer"], [row["truth"]], "")
-        for row in rows(data / "northwind/baseline_2.jsonl")
+        (row["question"], row["answer"], [row["truth"]], own.contexts)
+        for row, (own, _) in zip(recorded, northwind(data, "baseline_2"), strict=True)
         if grade(row["question"], row["answer"], [row["truth"]]).correct
     ]
     for name, edit in EDITS.items():
-        counts = []
-        for answers in (references, replies):
-            grades = [
-                grade(question, edited, golds, passage=passage).correct
-                for question, answer, golds, passage in answers
-                if (edited := edit(answer, passage)) and edited != answer
-            ]
-            counts.append(f"{sum(grades)} of {len(grades)}" if grades else "")
-        yield [name, *counts]
+        quoted = [
+            grade(question, edited, golds, passage=passage).correct
+            for question, answer, golds, passage in references
+            if (edited := edit(answer, passage)) != answer
+        ]
+        paraphrased = [
+            (grade(question, edited, golds).correct, is_supported(Row(question, edited, contexts)))
+            for question, answer, golds, contexts in replies
+            if (edited := edit(answer, "")) and edited != answer
+        ]
+        columns = (quoted, [each[0] for each in paraphrased], [*map(all, paraphrased)])
+        yield [name, *(f"{sum(each)} of {len(each)}" if each else "" for each in columns)]
 
 
 def speeds(data: Path) -> Iterator[list[str]]:

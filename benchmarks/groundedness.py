@@ -98,7 +98,7 @@ def agreement_rows(data: Path) -> Iterator[list[str]]:
         family = (WRITTEN, WRITTEN_OTHER) if name in (WRITTEN, WRITTEN_OTHER) else (name,)
         model = fit_support({key: rows for key, rows in sets.items() if key not in family})
         rows = [row for row, _ in own]
-        checks = [[weigh(each, **model) for each in found] for _, found in own]
+        checks = [[weigh(each, model) for each in found] for _, found in own]
         passed = np.array([not any(each.findings for each in found) for found in checks])
         faithful = np.array([row.faithful for row in rows])
         faultless = faithful & np.array([row.faultless in (None, 1) for row in rows])

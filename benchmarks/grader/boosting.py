@@ -8,7 +8,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from qa_pipeline.grading.shipped import log_odds
 
-_ROUNDS = 8
+_ROUNDS = 12
 
 
 def fit_trees(
@@ -20,18 +20,21 @@ def fit_trees(
     required: Sequence[int],
     trees: int,
     depth: int,
+    smoothing: float = 2,
+    leaf: int = 12,
+    margin: float = 0,
 ) -> dict:
     """A feature with a direction of 1 can only raise the odds, and one of -1 only lower them.
 
-    Of the `required` rows, one that the model gets wrong weighs more in the next round.
+    Of the `required` rows, one that is not right by `margin` weighs more in the next round.
     """
     names = list(features[0])
     model = HistGradientBoostingClassifier(
         max_iter=trees,
         max_depth=depth,
         learning_rate=0.13,
-        l2_regularization=2,
-        min_samples_leaf=12,
+        l2_regularization=smoothing,
+        min_samples_leaf=leaf,
         max_bins=48,
         max_features=0.4,
         early_stopping=False,
@@ -41,7 +44,8 @@ def fit_trees(
     table = np.array([[row[name] for name in names] for row in features], dtype=float).round(3)
     sizes, wanted = np.array(weights, dtype=float), np.array(labels)
     for _ in range(_ROUNDS):
-        wrong = model.fit(table, wanted, sample_weight=sizes).predict(table) != wanted
+        odds = model.fit(table, wanted, sample_weight=sizes).decision_function(table)
+        wrong = np.where(wanted, odds, -odds) <= margin
         if not (missed := [at for at in required if wrong[at]]):
             break
         sizes[missed] *= 2.2

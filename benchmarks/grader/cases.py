@@ -48,7 +48,7 @@ def public(data: Path) -> Iterator[Case]:
                 said = row["question"], answer or "", golds, bool(row["correct"][system]), system
                 yield Case("open domain", f"EVOUNA {name.upper()}", *said)
     yield from _nq301(data)
-    yield from _rated(data)
+    yield from rated(data)
     for row in rows(data / "saf/rows.jsonl"):
         for each in row["answers"]:
             said = row["question"], each["answer"], tuple(row["gold"]), bool(each["label"])
@@ -83,7 +83,7 @@ def _nq301(data: Path) -> Iterator[Case]:
         yield Case("open domain", "NQ301", question, row["Model answer"], golds[question], right)
 
 
-def _rated(data: Path) -> Iterator[Case]:
+def rated(data: Path) -> Iterator[Case]:
     """An answer is right where its middle rating is 3 of 4 or more, on both scales."""
     questions = {row["id"]: row for row in rows(data / "clapnq/questions.jsonl")}
     for row in rows(data / "clapnq/rated.jsonl"):

@@ -15,6 +15,7 @@ from benchmarks.grader import cases, fit_declines, templates
 from benchmarks.grader.boosting import fit_trees
 from benchmarks.grader.cases import Case
 from benchmarks.grader.common_words import common_words
+from benchmarks.grader.fit_contrasts import fit_contrasts
 from qa_pipeline.grading import correctness, shipped
 from tests.grading.graded_answers import ROWS
 
@@ -86,7 +87,15 @@ def fit_correctness(rows: Sequence[Row]) -> dict:
     }
     tested = [at for at, each in enumerate(found) if each.family == "tests"]
     return fit_trees(
-        table, labels, weights, directions=directions, required=tested, trees=100, depth=4
+        table,
+        labels,
+        weights,
+        directions=directions,
+        required=tested,
+        trees=90,
+        depth=5,
+        leaf=5,
+        smoothing=10,
     )
 
 
@@ -110,6 +119,7 @@ def main() -> None:
     data = parser.parse_args().data
     save("common_words", common_words(data))
     save_declines(data)
+    save("contrasts", fit_contrasts(data))
     save("correctness", fit_correctness(list(featured(every_case(data)))))
 
 

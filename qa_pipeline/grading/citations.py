@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from qa_pipeline.core.contexts import Retrieved
-from qa_pipeline.grading.markup import SOURCE_WORD
+from qa_pipeline.grading.markup import FILE_SUFFIX, SOURCE_WORD
 
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _MARK = re.compile(
@@ -17,7 +17,7 @@ _MARK = re.compile(
 _PREFIX = re.compile(rf"(?i){SOURCE_WORD}: *")
 _NUMBER = re.compile(rf"(?i)(?:{SOURCE_WORD}[ _#-]?)?\^?(\d{{1,3}})\^?")
 _RANGE = re.compile(r"(\d{1,2}) ?[–-] ?(\d{1,2})")
-_FILE = re.compile(r"(?i)\w\.(?:pdf|md|txt|html?|docx?|pptx?|xlsx?|csv|json|rst)\b")
+_FILE = re.compile(rf"(?i)\w{FILE_SUFFIX}\b")
 # One word with a letter and a digit or a joining mark, such as "kb-17"; not "sic" or "2019".
 _ID = re.compile(r"(?=\S*[^\W\d])(?=\S*(?:\d|\w[_/#:-]\w))\S+")
 _PAGE = re.compile(r"(?i)(?:p(?:age|p?\.)|section|§) ?[\d.–-]+")
@@ -29,8 +29,6 @@ _ASIDE = re.compile(r"(?i)\w|sic|citation needed|emphasis added|(?:insert|your) 
 
 def cited(answer: str, retrieved: Sequence[Retrieved] = ()) -> list[str]:
     """The marks in `answer`, in order. Brackets that name no source, as in "[sic]", are none."""
-    if not _MARK.search(answer) and "`" not in answer:
-        return []
     ids, found = {each.id.casefold() for each in retrieved if each.id}, []
     text = _CODE.sub("", answer) if "`" in answer else answer
     others: list[str] = []
@@ -166,9 +164,8 @@ def _kind(name: str) -> str | None:
 
 def _same(citation: str, id_: str) -> bool:
     """One of them may leave out the folder, or the part of the document; neither may change it."""
-    (name, _, part), (own, _, own_part) = (
-        each.casefold().partition("#") for each in (citation, id_)
-    )
+    name, _, part = citation.casefold().partition("#")
+    own, _, own_part = id_.casefold().partition("#")
     if not own or (part and own_part and part != own_part):
         return False
     return name == own or own.endswith(f"/{name}") or name.endswith(f"/{own}")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import OSA, Prefix
 
+from qa_pipeline.grading.conflicts import is_open
 from qa_pipeline.grading.figures import UNITS, Figure, ratio, scales_of
 from qa_pipeline.grading.languages import ENGLISH, Language, rarity
 from qa_pipeline.grading.reading import Text, Token, quote, read
@@ -23,13 +24,17 @@ ZERO = "#0.0"
 _PERCENT = UNITS["%"]
 _FRAMING = frozenset({"filler", "source", "information"})
 _NOTHING_NEW = frozenset({"filler", "hedge", "conclusion"})
+# Words that may stand in one clause with a yes or no: "Unfortunately the short answer is no".
+_AROUND_YES = frozenset({"yes", "no", "filler", "conclusion", "sorry", "solve"})
+# The share of the question's words that makes a clause an answer to it.
+_RESTATES, _MAX_SENTENCES = 0.35, 100
 _REQUEST = re.compile(
     r"(?i)\b(?:can|could|would|do) you (?:please )?(?:tell|know|explain|give|help)"
 )
 
 
 class Question(NamedTuple):
-    """`core` has the keys of the sentence that asks: whether, amount, when, who, where or other."""
+    """`core` has the keys of the sentence that `asks`: whether, amount, when, who, or where."""
 
     text: Text
     core: frozenset[str]
@@ -58,6 +63,54 @@ def read_question(question: str, language: Language) -> Question:
     end = next(ends, math.inf)
     core = frozenset(t.key for t in tokens if t.key and t.index < end and not t.roles & _FRAMING)
     return Question(text, core, asks, any(c.negative for c in clauses) or "except" in text.keys)
+
+
+def stated_side(text: Text) -> float:
+    """Yes (1) or no (-1), from a clause that says only that, at the text's start or its end."""
+    for clause in (c for each in (*text.sentences[:2], *text.sentences[2:][-2:]) for c in each):
+        said = [each for each in clause.tokens if each.roles & {"yes", "no"}]
+        if not said or "if" in clause.roles or "?" in clause.ending:
+            continue
+        if all(not each.key or each.roles & _AROUND_YES for each in clause.tokens):
+            return 1 if "yes" in said[-1].roles and "not" not in clause.roles else -1
+    return 0
+
+
+def implied_side(text: Text, question: Question) -> float:
+    """The same from the clause that restates the question, or is as short as "It isn't"."""
+    if not text.clauses or not (asked := {key for key in question.core if key[0] != "#"}):
+        return 0
+    first = text.clauses[0]
+    own = {t.key for t in first.tokens if t.key and not t.roles & _AROUND_YES and t.word != "one"}
+    is_short = own < asked and first.roles & {"verb", "not"} and not first.roles & {"if", "hedge"}
+    if is_short and (first.negative or not (own or first.ending == ":")):
+        return -0.9 if first.negative else 0.9
+    contrary = {other: key for key in sorted(asked) for other in text.language.opposites(key)}
+    meant = {other: key for key in sorted(asked) for other in text.language.related(key)}
+    meant |= contrary | {key: key for key in asked}
+    # "Is it forbidden?" is answered yes by "It is not allowed".
+    is_turned = question.negative and "not" not in question.text.roles
+    best = 0.0, 0.0
+    for sentence in text.sentences[:_MAX_SENTENCES]:
+        for clause in sentence:
+            share = len({meant[key] for key in clause.keys & meant.keys()}) / len(asked)
+            turned = {contrary[key] for key in clause.keys & contrary.keys() - asked} - clause.keys
+            if share < _RESTATES or is_open(clause, asked) or "?" in sentence[-1].ending:
+                continue
+            # "Eye care is covered" has another subject than "Is dental care covered?"
+            subject = next(each for each in clause.tokens if each.key)
+            is_other = subject.key not in meant and len(clause.keys) <= len(asked)
+            share *= 0.5 if share < 1 and (is_other or "lacking" in clause.roles) else 1
+            denied = {each.key for each in clause.tokens if each.denied}
+            negative = clause.negative and (not denied or not denied.isdisjoint(meant))
+            # A "who" carries its clause on: "no drivers who had complaints".
+            opening = clause.tokens[0]
+            if opening.word in ("who", "which") and opening.gap == " ":
+                negative ^= text.clauses[opening.clause - 1].negative
+            rank = share + 0.2 * ("conclusion" in sentence[0].roles) + 0.15 * (clause is first)
+            sign = 1 if negative ^ bool(turned) == is_turned else -1
+            best = max(best, (rank + 0.1 * (negative + bool(turned)), sign * min(share, 0.9)))
+    return best[1]
 
 
 class Doubt(NamedTuple):
@@ -98,14 +151,9 @@ class Comparison:
         is_amount = len(gold.tokens) <= 4 and gold.figures[:1] == gold.tokens[:1]
         is_asked = question.asks in ("amount", "when") and len(gold.sentences) == 1
         is_alone = words < (3 if is_asked else 0.7) or is_amount
-        self.is_figure = (
-            any(t.key != ZERO for t in self.figures) and is_alone and question.asks != "whether"
-        )
-        amounts = [
-            [t for t in e.figures if t.figure and not t.figure.is_when]
-            for e in (answer, question.text)
-        ]
-        self.is_worked = len(amounts[0]) > 2 or len(amounts[1]) > 1
+        has_figure = any(each.key != ZERO for each in self.figures)
+        self.is_figure = has_figure and is_alone and question.asks != "whether"
+        self.is_worked = _amounts(answer) > 2 or _amounts(question.text) > 1
         self.credits: dict[Token, float] = {}
         self.places: dict[Token, list[Token]] = {}
         for term in terms:
@@ -119,14 +167,11 @@ class Comparison:
         """A doubt about the answer's clause that has this token."""
         return Doubt(strength, f'says "{quote(self.answer.clauses[token.clause].tokens)}"')
 
-    def share(self, terms: Iterable[Token], least: float = 0) -> float:
+    def share(self, terms: Iterable[Token]) -> float:
         """Of the weight of these terms, what the answer earns. Other words count for nothing."""
-        earned = total = 0.0
-        for term in terms:
-            if size := self.terms.get(term, 0):
-                total += size
-                earned += size * self.credits[term] * (self.credits[term] >= least)
-        return earned / total if total else 0
+        own = [each for each in terms if each in self.terms]
+        earned = sum([self.terms[each] * self.credits[each] for each in own])
+        return earned / sum(map(self.terms.__getitem__, own)) if own else 0
 
     def missing(self) -> tuple[str, ...]:
         """The parts of the gold answer that the answer leaves out, if it has several."""
@@ -182,8 +227,7 @@ class Comparison:
                 return _FORM, places[key]
         if near := language.related(term.key) & self.answer.keys - self.gold.keys:
             return _FORM if term.capital and self.is_phrase else _RELATED, places[min(near)]
-        if term.capital and (self.is_phrase or term.text.isupper()):
-            found = self._by_initials(term)
+        found = self._by_initials(term) if term.capital and self.is_phrase else []
         # Compounds, and a word of one character among pairs.
         if language is not ENGLISH and (len(term.key) > 4 or language.script == "han"):
             found = next((own for key, own in places.items() if term.key in key), found)
@@ -230,19 +274,14 @@ class Comparison:
         figure, other, asked = said.figure, wanted.figure, self.question.text
         assert figure
         assert other
+        if {figure.kind, other.kind} == {"number", "ordinal"} and (figure.unit or other.unit):
+            return 0
         if (
             {figure.kind, other.kind} != {"number"}
             or other.is_year
             or not figure.value * other.value
         ):
-            is_rank = {figure.kind, other.kind} == {"number", "ordinal"} and (
-                figure.unit or other.unit
-            )
-            return (
-                1
-                if figure.gives(other) and not is_rank
-                else _RELATED * _is_vaguer(figure, other, asked)
-            )
+            return figure.gives(other) or _RELATED * _is_vaguer(figure, other, asked)
         factor = ratio(figure.unit, other.unit) if figure.unit and other.unit else 1
         if {figure.unit, other.unit} == {_PERCENT, UNITS["percentage point"]}:
             factor = 1  # People say "fell 2%" for two points.
@@ -255,13 +294,8 @@ class Comparison:
             return 0
         # "25 tablets" is not 25 mg.
         after = self.answer.beside(said, 1)
-        counted = after.key if after and after.gap == " " and not after.figure else ""
-        if (
-            other.unit
-            and not figure.unit
-            and counted
-            and counted not in asked.keys | self.gold.keys
-        ):
+        is_counted = after and after.key and after.gap == " " and not (after.figure or figure.unit)
+        if after and is_counted and other.unit and after.key not in asked.keys | self.gold.keys:
             return 0
         if shift != 1 and not self._may_be_scaled(figure, other, shift):
             return 0
@@ -318,6 +352,10 @@ class Comparison:
             is_paid = "(" in said.text and "spending" in roles | self.answer.roles
             return theirs < 0 or is_paid or "down" in roles
         return ours * theirs >= 0
+
+
+def _amounts(text: Text) -> int:
+    return sum(not each.figure.is_when for each in text.figures if each.figure)
 
 
 def _direction(token: Token, text: Text) -> int:

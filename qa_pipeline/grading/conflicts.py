@@ -3,151 +3,150 @@
 Correctness sets an answer against its gold answer with these, and groundedness against its context.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from collections.abc import Set as AbstractSet
+from functools import lru_cache
 from itertools import pairwise, permutations, takewhile
 from typing import NamedTuple
 
+from rapidfuzz.distance import Postfix
+
 from qa_pipeline.grading.figures import Figure, are_alike, ratio
-from qa_pipeline.grading.reading import Clause, Text, Token
+from qa_pipeline.grading.reading import NEGATION, Clause, Text, Token
+from qa_pipeline.grading.shipped import fitted, log_odds
 
 _NO_LABEL = frozenset({"filler", "hedge", "roughly", "conclusion", "correction", "source"})
-_TRAILING_WORDS, _MAX_CLAUSES, _MAX_OPERANDS = 4, 60, 6
-# With this many words to each side of an edit, two texts are the same there.
-_SIDE = 3
-_CONVERSION = 0.02
+_TRAILING_WORDS, _MAX_CLAUSES, _MAX_OPERANDS = 4, 100, 6
+_CONVERSION, _COPIED = 0.02, 0.8
+_DO = frozenset({"do", "does", "did"})
 
 
-class Opposition(NamedTuple):
-    """`share` is how much of the shorter clause the other repeats, and `size` how many words."""
+class Contrast(NamedTuple):
+    """Two clauses that may go against each other, and what tells whether they do."""
 
-    share: float
-    size: int
     said: Clause
     other: Clause
+    # Whether they differ in one word that can be pointed at.
+    has_pivot: bool
+    features: dict[str, float]
+
+    @property
+    def odds(self) -> float:
+        """The log of the odds that they do. A sentence copied but for a negation is certain to."""
+        is_copy = self.features["sentence_share"] > _COPIED and self.features["rival"] < 1
+        if is_copy and len(self.said.keys) > 1 and _is_edit(self.said, self.other):
+            return math.inf
+        return log_odds(fitted("contrasts"), self.features)
 
 
-def oppositions(said: Text, others: Sequence[Text]) -> Iterator[Opposition]:
-    """Each clause that one side denies and the other affirms, or words with an opposite."""
-    opposites, known = said.language.opposites, set().union(*(text.keys for text in others))
-    contrasts = sorted(key for key in said.keys if opposites(key) & known)
-    if not contrasts and not any(c.negative for text in (said, *others) for c in text.clauses):
-        return
-    for text in others:
-        yield from (Opposition(1, 2 * _SIDE, own, its) for own, its in _edits(said, text))
-        yield from (Opposition(1, 2 * _SIDE, own, its) for its, own in _edits(text, said))
-    ours, theirs = _placed([said]), _placed(others)
-    for clause, around, text in ours:
-        if clause.negative and (other := _affirming(clause, around, text, ours, theirs)):
-            yield _opposition(clause, other)
-    for clause, around, text in theirs:
-        if clause.negative and (own := _affirming(clause, around, text, theirs, ours)):
-            yield _opposition(own, clause)
-    for key in contrasts:
-        contrary = opposites(key) - said.keys
-        clause = said.clauses[said.places[key][0].clause]
-        like = [each for each, _, _ in theirs if each.keys & (contrary | {key})]
-        other = max(like, key=lambda e: len(e.keys & clause.keys) + (key in e.keys), default=None)
-        if (
-            other
-            and key not in other.keys
-            and other.negative == clause.negative
-            and _beside(clause, {key}) & _beside(other, contrary)
-        ):
-            yield _opposition(clause, other, differing=1)
+def contrasts(said: Text, others: Sequence[Text]) -> Iterator[Contrast]:
+    """Each clause with the likest one that differs from it by a negation or an opposite."""
+    opposites, ours = said.language.opposites, said.clauses[:_MAX_CLAUSES]
+    theirs = [clause for text in others for clause in text.clauses[:_MAX_CLAUSES]]
+    turned = set().union(*(each.heads for each in theirs))
+    turned.update(*(opposites(key) for text in others for key in text.keys - said.keys))
+    for clause in (each for each in ours if each.negative or each.heads or each.keys & turned):
+        near = clause.keys.union(*map(opposites, clause.keys))
+        fits = {each: _fit(clause, each) for each in theirs if not near.isdisjoint(each.keys)}
+        pivots = {each: pivot for each in fits if (pivot := _pivot(clause, each, said))}
+        # What it denies may be worded otherwise there.
+        against = [e for e in fits if e in pivots or (clause.negative and not e.negative)]
+        if not against:
+            continue
+        other = max(against, key=lambda each: fits[each] + 4 * (each in pivots))
+        own, its = pivots.get(other, ("", ""))
+        if is_open(clause, {own}) and not is_open(other, {its}):
+            continue
+        # Either may have a better counterpart, with which it agrees.
+        rest, agreeing = fits.keys() - against, (e for e in ours if e.negative == other.negative)
+        rivals = {
+            "rival": (fits[each] for each in rest if each.negative == clause.negative),
+            "rival_with_word": (fits[each] for each in rest if own in each.keys),
+            "rival_for_other": (
+                _fit(e, other) for e in agreeing if e.keys & other.keys and e is not clause
+            ),
+        }
+        features = {name: max(each, default=0) / fits[other] for name, each in rivals.items()}
+        yield Contrast(clause, other, bool(own), features | _likeness(clause, own, other, its))
 
 
-def _edits(text: Text, other: Text) -> Iterator[tuple[Clause, Clause]]:
-    """Where a "not" is put into a run of the other's own words, and the clauses there."""
-    places = [t for t in text.tokens if "not" in t.roles and t.index] if "not" in text.roles else []
-    theirs = [each.word for each in other.tokens] if places else []
-    for token in places[:_MAX_CLAUSES]:
-        before, after = text.tokens[: token.index][-_SIDE:], text.tokens[token.index + 1 :][:_SIDE]
-        run = [each.word for each in (*before, *after)]
-        starts = (at for at, word in enumerate(theirs) if word == run[0] and len(run) > _SIDE + 1)
-        is_said_too = " ".join(run) in " ".join([each.word for each in text.tokens])
-        for at in (at for at in starts if theirs[at : at + len(run)] == run and not is_said_too):
-            yield (
-                text.clauses[token.clause],
-                other.clauses[other.tokens[at + len(before) - 1].clause],
-            )
+def _fit(clause: Clause, other: Clause) -> int:
+    """By the words of the clauses and of their sentences, and by the order of the words."""
+    pairs = set(pairwise(_wording(clause))).intersection(pairwise(_wording(other)))
+    return 1 + 2 * len(clause.keys & other.keys) + len(clause.around & other.around) + len(pairs)
 
 
-def _beside(clause: Clause, keys: AbstractSet[str]) -> set[tuple[str, str]]:
-    """The words next to these, each with its side."""
-    order = ["", *(each.key for each in clause.tokens if each.key), ""]
-    pairs = [
-        ("" if a in keys else a, "" if b in keys else b)
-        for a, b in pairwise(order)
-        if {a, b} & keys
-    ]
-    return set(filter(any, pairs)) or {("", "")}
+@lru_cache(maxsize=512)
+def _wording(clause: Clause) -> list[str]:
+    """Its words as they would be without a negation."""
+    kept = (t for t in clause.tokens if "not" not in t.roles and t.word not in _DO)
+    return [each.key or each.word for each in kept]
 
 
-# A clause, with the keys of its sentence, and its text.
-_Placed = tuple[Clause, set[str], Text]
+def _is_edit(clause: Clause, other: Clause) -> bool:
+    """Whether one has the other's very words, and one negation more."""
+    if clause.keys != other.keys or _wording(clause) != _wording(other):
+        return False
+    counts = [sum("not" in t.roles or t.word == "non" for t in e.tokens) for e in (clause, other)]
+    is_alike = clause.negative == other.negative and not all(counts)
+    return counts[0] != counts[1] and not is_alike
 
 
-def _placed(texts: Sequence[Text]) -> list[_Placed]:
-    return [
-        (clause, around, text)
-        for text in texts
-        for sentence in text.sentences[:_MAX_CLAUSES]
-        for around in [set().union(*[clause.keys for clause in sentence])]
-        for clause in sentence[:_MAX_CLAUSES]
-    ]
+def _pivot(clause: Clause, other: Clause, said: Text) -> tuple[str, str] | None:
+    """The key in each that they differ by: one that only one denies, or two opposites."""
+    both, language = clause.keys & other.keys, said.language
+    if clause.negative != other.negative:
+        return min(((key, key) for key in both & (clause.heads | other.heads)), default=None)
+    # A clause may have a second negation.
+    fewer, more = sorted((clause.heads, other.heads), key=len)
+    is_more = fewer and fewer < more and not language.negates_clause
+    if keys := both if _is_edit(clause, other) else is_more and both & more - fewer:
+        return min(keys), min(keys)
+    new = other.keys - said.keys
+    swaps = ((key, its) for key in clause.keys - both for its in language.opposites(key) & new)
+    return min(swaps, default=None)
 
 
-def _opposition(said: Clause, other: Clause, differing: int = 0) -> Opposition:
-    size = len(said.keys & other.keys)
-    shorter = min(len(said.keys), len(other.keys)) - differing
-    return Opposition(size / shorter if shorter else 1, size + differing, said, other)
-
-
-def _affirming(
-    denial: Clause, around: set[str], text: Text, own: list[_Placed], others: list[_Placed]
-) -> Clause | None:
-    """The clause among `others` that affirms what this one denies, unless a like one agrees."""
-    denied = [
-        each.key
-        for each in denial.tokens
-        if each.denied and each.key and not each.roles & _NO_LABEL
-    ]
-    heads = set(denied[:1]) if denied and not text.language.negates_clause else denial.keys
-
-    def fit(clause: Clause, keys: set[str], other: _Placed) -> float:
-        return len(clause.keys & other[0].keys) + len(keys & other[1]) / 2
-
-    if not (like := [each for each in others if each[0].keys & heads]) or is_open(denial, heads):
-        return None
-    best, its_around, its_text = max(like, key=lambda each: fit(denial, around, each))
-    most = fit(denial, around, (best, its_around, its_text))
-    if any(each[0].negative and fit(denial, around, each) >= 0.9 * most for each in like):
-        return None
-    # It may be the other side's form of another clause of this one.
-    if any(
-        not each[0].negative and each[0].keys & heads and fit(best, its_around, each) >= most
-        for each in own
-    ):
-        return None
-    # "Not after 30 days" and "within 30 days" agree, as do "no fee" and "without a fee".
+def _likeness(clause: Clause, own: str, other: Clause, its: str) -> dict[str, float]:
+    denial, claim = (clause, other) if clause.negative else (other, clause)
     limits = {each.word for each in denial.tokens if "limit" in each.roles}
-    limits = limits - {each.word for each in best.tokens} if best.keys - set(denied) else set()
-    lacks = any("lacking" in each.roles and each.key not in around for each in best.tokens)
-    swaps = any(text.language.opposites(key) & (best.keys - denial.keys) for key in denied)
-    # "A, B or C" goes on from the clause before.
-    first = best.tokens[0]
-    before = takewhile(lambda each: each is not best, its_text.sentences[first.sentence])
-    is_item = "verb" not in best.roles and ";" not in first.gap and "but" not in first.roles
-    goes_on = is_item and any(each.negative for each in before)
-    return None if limits or lacks or swaps or goes_on or is_open(best, heads) else best
+    shared = len(clause.keys & other.keys) + (own != its)
+    leads = [[*takewhile(key.__ne__, _wording(e))] for key, e in ((own, clause), (its, other))]
+    return {
+        "own_share": shared / len(clause.keys),
+        "other_share": shared / len(other.keys),
+        "sentence_share": len(clause.around & other.around) / len(clause.around),
+        "same_lead": Postfix.similarity(*leads) if own else 0,
+        "same_word": own == its != "",
+        "is_opposite": own != its,
+        "is_denial": clause.negative,
+        "is_both": clause.negative and other.negative,
+        "is_verbal": denies_verb(denial),
+        "is_field": ";" in other.tokens[0].gap + other.ending,
+        # "Not after 30 days" and "within 30 days" agree, as do "no fee" and "without a fee".
+        "limit": bool(limits.difference(each.word for each in claim.tokens)),
+        "lacking": any("lacking" in t.roles and t.key not in denial.around for t in claim.tokens),
+        "new_subject": not claim.around.issuperset(
+            t.key for t in denial.tokens if t.key and not t.denied
+        ),
+        "new_claim": next(each.key for each in claim.tokens if each.key) not in denial.around,
+        "relative": denial.tokens[0].word in ("who", "which"),
+        "fragment": "verb" not in claim.roles,
+        # The items of a list may go on from a denial.
+        "beside_denial": NEGATION in claim.around,
+        "open": is_open(other, {its}) and not is_open(clause, {own}),
+    }
+
+
+def denies_verb(clause: Clause) -> bool:
+    return any("verb" in a.roles and b.word in ("not", "never") for a, b in pairwise(clause.tokens))
 
 
 def is_open(clause: Clause, heads: AbstractSet[str]) -> bool:
-    """Whether it is a condition, a question or an aim, which asserts nothing."""
+    """Whether it is a condition or a question, which asserts nothing."""
     before = takewhile(lambda each: each.key not in heads, clause.tokens)
-    is_purpose = clause.tokens[0].word == "to" and "solve" in clause.roles
-    return is_purpose or "?" in clause.ending or any("if" in each.roles for each in before)
+    return "?" in clause.ending or any("if" in each.roles for each in before)
 
 
 def label(text: Text, token: Token) -> frozenset[str]:
@@ -176,7 +175,6 @@ def label(text: Text, token: Token) -> frozenset[str]:
             words += takewhile(goes_on, clause.tokens)
         if not is_own:
             break
-        is_short = is_short and not clause.keys
     after = text.tokens[token.index + 1 : token.index + 1 + _TRAILING_WORDS]
     words += takewhile(lambda each: each.clause == token.clause and goes_on(each), after)
     return frozenset(t.key for t in words if t.key and tells(t) and not t.roles & _NO_LABEL)

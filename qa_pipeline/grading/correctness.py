@@ -2,30 +2,29 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from qa_pipeline.core.errors import first_few
 from qa_pipeline.grading import declines
 from qa_pipeline.grading.comparison import COVERED, Comparison, Doubt, read_question
-from qa_pipeline.grading.doubts import doubts
-from qa_pipeline.grading.exact import same_answer
+from qa_pipeline.grading.conflicts import could_replace
+from qa_pipeline.grading.doubts import doubts, stances
+from qa_pipeline.grading.figures import UNITS, Figure, figures
 from qa_pipeline.grading.languages import Language, language_of
-from qa_pipeline.grading.markup import as_prose, substance
+from qa_pipeline.grading.markup import as_prose, plain, substance
 from qa_pipeline.grading.passages import pastes
-from qa_pipeline.grading.polarity import stances
 from qa_pipeline.grading.reading import Text, quote, read, written
 from qa_pipeline.grading.shipped import fitted, log_odds
-from qa_pipeline.grading.words import shortened
+from qa_pipeline.grading.words import fold, shortened, words
 
 # An answer this much longer than its gold answers is a document.
 MAX_EXTRA_CHARACTERS = 20_000
-_EITHER = re.compile(r"([^\d,.]{2,30}),? or ([^\d,.]{2,30})")
 # Text copied from a page loses spaces, and names are written with them or without.
 _RUN_TOGETHER = re.compile(r"(?=[A-Z\d])(?<=[a-z]{2})(?=[A-Z][A-Za-z]{2}|\d,?\d{3})")
 # Having missed the gold answer, a reply that refuses is more likely a decline than it looked.
-_DOUBTFUL_DECLINE, _SURE_DECLINE = -1.5, 3
-_NAMED_PARTS = 3
+_DOUBTFUL_DECLINE = -1.5
+_COMPARISON = re.compile("[<>≤≥≠]=?")
 # With the figure that was asked for and no doubt at all, there is nothing for the model to weigh.
 _PLAIN_RECALL = 0.75
 # A reply speaks to its reader or of its reasoning, and a page does not.
@@ -92,16 +91,12 @@ def grade_with(
         return Grade(False, False, f"is a document of {len(answer):,} characters, not an answer")
     if not (language := language_of(as_prose(answer), question, *golds[:1])):
         return _EQUAL if any(same_answer(answer, gold) for gold in golds) else _UNCHECKED
-    leaning = declines.leaning(answer)
-    if leaning > _SURE_DECLINE or (leaning > 0 and not golds):
+    if (leaning := declines.leaning(answer)) > 0:
         return _of_decline(answer, golds)
     if not golds:
         return Grade(False, False, "answers a question that has no answer")
     gold, found, known = _closest(question, answer, golds, language)
     quoted = shortened(gold)
-    # The right figure is an answer, whatever caveat stands beside it.
-    if leaning > 0 and not (found.is_figure and found.mentions and found.question.asks != "when"):
-        return _of_decline(answer, golds)
     expected, said = stances(found)
     if not (found.gold.keys or expected) or not found.answer.tokens:
         # Symbols, and words that would be grammar elsewhere.
@@ -114,13 +109,12 @@ def grade_with(
     is_plain = found.is_figure and found.recall > _PLAIN_RECALL and not worst.strength
     if worst.strength == 1 or not (is_plain or model(features(found, against))):
         # It refuses, and what it goes on to say is not of the kind that was asked for.
-        units = [
-            {t.figure.unit for t in each if t.figure}
-            for each in (found.figures, found.answer.figures)
-        ]
-        is_open = not said if expected else found.is_figure and units[0].isdisjoint(units[1])
-        least = -math.inf if is_open else _DOUBTFUL_DECLINE
-        if leaning > 0 or (leaning > least and found.recall < 0.5):
+        units = {each.figure.unit for each in found.answer.figures if each.figure}
+        is_apart = found.is_figure and all(
+            t.figure.unit not in units for t in found.figures if t.figure
+        )
+        least = -math.inf if (not said if expected else is_apart) else _DOUBTFUL_DECLINE
+        if leaning > least and found.recall < 0.5:
             return _of_decline(answer, golds)
         if worst.strength == 1 or (worst.strength > 0.3 and found.recall > 0.5):
             return Grade(False, False, f"{worst.reason}; the gold answer is {quoted}")
@@ -146,17 +140,7 @@ def _closest(
     # Reading many aliases is slow, and those that are written out in the answer settle it.
     quoted = [gold for gold in golds[3:] if len(gold) > 2 and gold.lower() in answer.lower()]
     tried = {text_of(gold): gold for gold in ([*golds[:3], *quoted] if quoted else golds)}
-    for text, gold in list(tried.items()):
-        if (
-            "or" in text.roles
-            and not text.roles & {"verb", "not"}
-            and (either := _EITHER.fullmatch(gold))
-        ):
-            tried |= dict.fromkeys(map(text_of, either.groups()), gold)
     asked, said = read_question(question, language), text_of(answer)
-    # What only looks like a refusal may be the gold answer's own sentence, negated.
-    if declines.refuses(answer) and not any(said.keys <= each.keys for each in tried):
-        said = text_of(declines.without_refusals(answer))
     if "?" in said.text:
         is_echo = [s[-1].keys <= asked.text.keys and "?" in s[-1].ending for s in said.sentences]
         kept = (
@@ -176,49 +160,34 @@ def _closest(
 
 def features(found: Comparison, against: Mapping[str, Doubt]) -> dict[str, float]:
     """None names a word or a field. With no name or figure, that recall is the overall one."""
-    gold, answer, question, terms = found.gold, found.answer, found.question, found.terms
-    listed, total, recall = list(terms), found.size, found.recall
-    names = [each for each in terms if each.name or (each.capital and terms[each] == 1)]
-    by_sentence: dict[int, float] = defaultdict(float)
-    for term, places in found.places.items():
-        for at in {each.sentence for each in places}:
-            by_sentence[at] += terms[term] * found.credits[term] / total
-    best = max(by_sentence, key=by_sentence.__getitem__, default=0)
-    in_best, extra = by_sentence[best] * total, sum(found.extra.values())
-    beside = sum(found.extra.get(key, 0) for each in answer.sentences[best] for key in each.keys)
-    told = [at for at, each in enumerate(answer.sentences) if each[-1].ending != ":"] or [0]
+    terms, size, recall, extra = [*found.terms], found.size, found.recall, sum(found.extra.values())
+    names = [each for each in terms if each.name or (each.capital and found.terms[each] == 1)]
     shares = [found.share(each) for each in found.parts] or [recall]
+    own = found.answer.keys - found.question.text.keys
     expected, said = stances(found)
     return {
         "recall": recall,
-        "exact_recall": found.share(terms, least=1),
-        "whole_recall": len(gold.keys & answer.keys) / max(1, len(gold.keys)),
-        "matched": recall * total,
-        "unmatched": (1 - recall) * total,
+        "unmatched": (1 - recall) * size,
         # A short answer that both lacks and adds has said something else.
-        "swapped": min((1 - recall) * total, extra) / max(1, len(answer.keys - question.text.keys)),
-        "precision": recall * total / max(0.1, recall * total + extra),
-        "sentence_precision": in_best / max(0.1, in_best + beside),
-        "opening_recall": max(by_sentence[told[0]], by_sentence[told[-1]]),
-        "first_word": found.share(listed[:1]),
-        "last_word": found.share(listed[-1:]),
-        "first_part": shares[0],
+        "swapped": min((1 - recall) * size, extra) / max(1, len(own)),
+        "precision": recall * size / max(0.1, recall * size + extra),
+        "first_word": found.share(terms[:1]),
+        "last_word": found.share(terms[-1:]),
         "parts_covered": sum(share >= COVERED for share in shares) / len(shares),
-        "worst_part": min(shares),
         "name_recall": found.share(names) if names else recall,
         "figure_recall": found.share(found.figures) if found.figures else recall,
+        "whole_recall": len(found.gold.keys & found.answer.keys) / max(1, len(found.gold.keys)),
         "agreement": expected * said,
-        "on_topic": len(question.core & answer.keys) / max(1, len(question.core)),
         **{name: each.strength for name, each in against.items()},
         "gold_stance": abs(expected),
-        "gold_size": total,
-        "gold_parts": len(shares),
-        "gold_is_list": found.is_list,
+        "gold_size": size,
         "gold_is_figure": found.is_figure,
-        "gold_names": sum(map(terms.__getitem__, names)) / max(0.1, total),
-        "gold_in_question": len(gold.keys & question.text.keys) / max(1, len(gold.keys)),
+        "gold_is_list": found.is_list,
+        "gold_names": len(names) / max(1, len(terms)),
+        **{f"asks_{kind}": found.question.asks == kind for kind in ("who", "where")},
+        "on_topic": len(found.question.core & found.answer.keys) / max(1, len(found.question.core)),
+        "first_part": shares[0],
         "answer_size": min(6, math.log2(1 + extra)),
-        **{f"asks_{kind}": question.asks == kind for kind in ("when", "who", "where")},
     }
 
 
@@ -227,9 +196,8 @@ def _reads_like_a_passage(found: Comparison) -> bool:
     answer, asked = found.answer, found.question.text.keys
     if len(answer.sentences) < 4 or not asked or "\n" in answer.text or answer.roles & _OF_A_REPLY:
         return False
-    told = [set().union(*(clause.keys for clause in each)) for each in answer.sentences]
-    aside = [own.isdisjoint(found.gold.keys | asked) for own in told]
-    return 5 * sum(aside) >= 3 * len(told) and (aside[0] or sum(aside) > 3)
+    aside = [each[0].around.isdisjoint(found.gold.keys | asked) for each in answer.sentences]
+    return 5 * sum(aside) >= 3 * len(aside) and (aside[0] or sum(aside) > 3)
 
 
 def _trimmed(text: str) -> str:
@@ -247,15 +215,14 @@ def _of_decline(answer: str, golds: list[str]) -> Grade:
 
 
 def _listed(parts: Sequence[str]) -> str:
-    named = ", ".join(f'"{each[:60]}{"…" * (len(each) > 60)}"' for each in parts[:_NAMED_PARTS])
-    return named + f" and {len(parts) - _NAMED_PARTS} more" * (len(parts) > _NAMED_PARTS)
+    return first_few([f'"{each[:60]}{"…" * (len(each) > 60)}"' for each in parts])
 
 
 def _support(found: Comparison, quoted: str) -> str:
     places = [each[0] for each in found.places.values() if each]
     if not found.is_phrase or not places:
-        words = shortened(", ".join(each.text for each in places))
-        return f"has {len(places)} of the gold answer's {len(found.terms)} key words ({words})"
+        named = shortened(", ".join(each.text for each in places))
+        return f"has {len(places)} of the gold answer's {len(found.terms)} key words ({named})"
     indexes = [each.index for each in places]
     says = quote(found.answer.tokens[min(indexes) : max(indexes) + 1])
     return f"says {says}" + f", for {quoted}" * (says != quoted)
@@ -271,5 +238,52 @@ def _shortfall(found: Comparison, quoted: str, missing: tuple[str, ...]) -> str:
         return f"mentions {quoted}, but does not give it as the answer"
     if found.is_phrase:
         return f"does not say {quoted}"
-    words = shortened(", ".join(unsaid))
-    return f"lacks {len(unsaid)} of the gold answer's {len(found.terms)} key words ({words})"
+    named = shortened(", ".join(unsaid))
+    return f"lacks {len(unsaid)} of the gold answer's {len(found.terms)} key words ({named})"
+
+
+def same_answer(answer: str, gold: str) -> bool:
+    """Whether the two are equal but for notation, case, articles and punctuation."""
+    if answer.strip().casefold() == gold.strip().casefold():
+        return True
+    ours, theirs = _parts(plain(answer)), _parts(plain(gold))
+    if not ours and not theirs:
+        return (
+            fold(plain(answer)).rstrip(".").split() == fold(plain(gold)).rstrip(".").split() != []
+        )
+    return len(ours) == len(theirs) and all(map(_equal, ours, theirs))
+
+
+def _parts(text: str) -> list[str | Figure]:
+    *first, last = [each.figure or each.word for each in read(text).tokens] or [""]
+    # The "A" of "vitamin A" is no article.
+    kept = [*(each for each in first if each not in ("a", "an", "the")), last]
+    return [*filter(None, kept), *_COMPARISON.findall(text)]
+
+
+def _equal(part: str | Figure, other: str | Figure) -> bool:
+    if isinstance(part, str) or isinstance(other, str):
+        return part == other
+    return part.gives(other) and other.gives(part) and bool(part.unit) == bool(other.unit)
+
+
+def figure_conflict(answer: str, gold_answers: Sequence[str], *, question: str = "") -> str | None:
+    """Why no gold answer has all its figures in `answer`, with sign and unit; else None.
+
+    A unit may go unsaid when `question` names it.
+    """
+    if not gold_answers or answer in gold_answers:
+        return None
+    stated, units = figures(substance(answer)), {None, *map(UNITS.get, words(question))}
+    wanted = [figures(plain(gold)) for gold in gold_answers]
+    lacking = [
+        [e for e in own if not any(f.gives(e) and (f.unit or e.unit in units) for f in stated)]
+        for own in wanted
+    ]
+    if not all(lacking):
+        return None
+    figure = lacking[0][0]
+    others = [each for each in stated if each.gives(figure) or not any(map(each.gives, wanted[0]))]
+    other = max(others, key=lambda each: could_replace(each, figure), default=None)
+    says = f"says {other.text}" if other else f"does not say {figure.text}"
+    return f"{says}; the gold answer is {shortened(gold_answers[0])}"

@@ -81,17 +81,6 @@ def _is_guess(statement: Statement) -> bool:
     )
 
 
-def refuses(answer: str) -> bool:
-    """Whether any statement of the reply is a refusal, whatever the others say."""
-    return bool(_statements(answer))
-
-
-def without_refusals(answer: str) -> str:
-    """The reply less its refusals; unchanged when it has none."""
-    rest = [written(each.clauses) for each in _statements(answer) if not each.refuses]
-    return "\n".join(rest) or answer
-
-
 def without_declines(answer: str) -> str:
     """The reply less its refusals and the asides that go with them; unchanged when it has none."""
     if is_decline(answer):

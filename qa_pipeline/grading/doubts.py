@@ -1,22 +1,40 @@
 """What speaks against an answer that has some of the gold answer's words."""
 
+import math
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from operator import attrgetter
 
-from qa_pipeline.grading.comparison import NEARLY, Comparison, Doubt
-from qa_pipeline.grading.conflicts import could_replace, follows, label
-from qa_pipeline.grading.polarity import denied, opposed
+from qa_pipeline.grading.comparison import (
+    NEARLY,
+    ZERO,
+    Comparison,
+    Doubt,
+    implied_side,
+    stated_side,
+)
+from qa_pipeline.grading.conflicts import (
+    contrasts,
+    could_replace,
+    denies_verb,
+    follows,
+    is_open,
+    label,
+)
 from qa_pipeline.grading.reading import Text, Token, quote, read
 
 # Words and figures are compared each with each, so only so many are.
 _MOST = 40
+_TURNS = frozenset({"but", "however", "instead", "rather", "although", "though", "it", "only"})
+_NO_DOUBT, _STRENGTH = Doubt(), attrgetter("strength")
 # Formulas, settings, shortcuts and paths through menus are right only in whole.
 _CODE = re.compile(r"\b[^\W_]++(?:(?:[_+=(^|]|\|? [>+] )[^\W_]++(?: \w\))?)+")
 _PLURAL = re.compile(
     r"(?i)\b(?:are|were|do|who|some|list|name|can|one of)\b|\b(?:what|which) (?:\w+ ){0,2}\w{3,}s\b"
 )
 _DIGIT = re.compile(r"\d")
+_COMMAS, _BREAKS = frozenset(",;|、，،"), frozenset(":()\n=≈")
 # A list, in the signs that `_outline` gives.
 _LIST = re.compile(r".[GN_](?: [GN_]){0,4}(?:,[GN_](?: [GN_]){0,4}+(?! x)|\|[GN_](?: [GN_]){0,4})+")
 
@@ -24,16 +42,126 @@ _LIST = re.compile(r".[GN_](?: [GN_]){0,4}(?:,[GN_](?: [GN_]){0,4}+(?! x)|\|[GN_
 def doubts(found: Comparison, known: frozenset[str]) -> dict[str, Doubt]:
     """The strongest of each kind. `known` has the keys of all the gold answers."""
     kinds = {
-        "opposed": opposed(found),
-        "denied": denied(found),
+        "opposed": _opposed(found),
+        "denied": _denied(found),
         "changed": _changed(found),
         "replaced": _replaced(found),
         "displaced": _misplaced_figures(found) if found.figures else _outranked(found),
         "hedged": _hedged(found, found.extra.keys() - known),
     }
-    return {
-        name: max(own, key=attrgetter("strength"), default=Doubt()) for name, own in kinds.items()
-    }
+    return {name: max(own, key=_STRENGTH, default=_NO_DOUBT) for name, own in kinds.items()}
+
+
+@lru_cache(maxsize=1)
+def stances(found: Comparison) -> tuple[float, float]:
+    """The gold answer's yes (1) or no (-1), and the answer's. One that is implied is nearer 0.
+
+    Where the question offers a choice, the gold answer's option counts as a yes.
+    """
+    gold, question = found.gold, found.question
+    if gold.keys == {ZERO} or (not gold.keys and gold.clauses and gold.clauses[0].negative):
+        expected = -1.0
+    elif offered := _offered(found):
+        return 1, not _choice(found, offered).strength
+    elif question.asks == "whether":
+        expected = stated_side(gold) or implied_side(gold, question) / (
+            1 + (len(gold.sentences) > 2)
+        )
+    else:
+        # "No, it is in Oslo" only corrects the question.
+        is_bare = all(each.roles & {"yes", "no"} or not each.key for each in gold.tokens)
+        expected = stated_side(gold) if is_bare or "yes" in gold.roles else 0
+    return expected, expected and (
+        stated_side(found.answer) or implied_side(found.answer, question)
+    )
+
+
+def _offered(found: Comparison) -> set[str]:
+    """A key of each option, where the question offers a choice and the gold answer takes one."""
+    text, keys = found.question.text, set()
+    for token in (each for each in text.tokens if "or" in each.roles):
+        for side in (text.tokens[: token.index][::-1], text.tokens[token.index + 1 :]):
+            keys.update([t.key for t in side[:6] if len(text.places.get(t.key, ())) == 1][:1])
+    if not keys - found.gold.keys or found.is_figure or stated_side(found.gold):
+        return set()
+    terms = {term.key for term in found.terms if found.is_phrase}
+    return (
+        keys if keys & (found.gold.keys if found.question.asks == "whether" else terms) else set()
+    )
+
+
+def _choice(found: Comparison, offered: set[str]) -> Doubt:
+    """About the option that the answer names first, in a clause that asserts something of it."""
+    gold, answer = found.gold, found.answer
+    contrary = set().union(*map(answer.language.opposites, found.question.core - offered))
+    for clause in answer.clauses:
+        if not (named := [each for each in clause.tokens if each.key in offered]):
+            continue
+        is_turned = not contrary.isdisjoint(clause.keys)
+        is_unclear = clause.roles & {"or", "and"} if named[1:] else clause.negative or is_turned
+        if not (is_unclear or named[0].denied or is_open(clause, offered)):
+            return Doubt((named[0].key in gold.keys) == is_turned, f"chooses {named[0].text}")
+    is_sure = offered <= answer.keys or (
+        gold.keys <= found.question.text.keys and found.recall <= 0.5
+    )
+    return Doubt(max(is_sure, 0.5), "chooses none of the question's options")
+
+
+def _opposed(found: Comparison) -> Iterator[Doubt]:
+    """The other of yes and no, another option, or a clause that goes against the gold answer's."""
+    gold, answer, question = found.gold, found.answer, found.question
+    expected, said = stances(found)
+    if offered := _offered(found):
+        yield _choice(found, offered)
+    elif (clash := -expected * said) > 0:
+        is_sure = clash >= (0.5 if abs(said) == 1 else 0.7)
+        yield Doubt(max(is_sure, clash), f"says {'yes' if said > 0 else 'no'}")
+    is_both = any({"yes", "no"} <= c.roles and c.roles & {"and", "or"} for c in answer.clauses[:2])
+    is_silent = not (said or offered) and gold.keys <= question.text.keys and not found.figures
+    if expected and (is_both or is_silent):
+        yield Doubt(1, "does not say yes or no")
+    for each in contrasts(answer, [gold]):
+        is_asked = question.negative and each.said.negative and "verb" not in each.other.roles
+        # A gold answer need not have all that is true, so denying something else is no veto.
+        if not is_asked and (each.has_pivot or not (found.is_phrase or found.is_figure)):
+            chance = 1 / (1 + math.exp(-each.odds))
+            is_sure = each.has_pivot and chance > 0.5 and each.features["rival_for_other"] < 1
+            yield found.doubt(max(is_sure, 0.9 * chance), each.said.tokens[0])
+    # It drops the question's own "not".
+    if question.negative and not (gold.roles | answer.roles) & {"not", "lacking"}:
+        wanted = {t.key for t in question.text.tokens if t.denied} & question.core
+        if wanted and not any(clause.negative for clause in answer.clauses):
+            yield from (found.doubt(1, c.tokens[0]) for c in answer.clauses if wanted <= c.keys)
+
+
+def _denied(found: Comparison) -> Iterator[Doubt]:
+    """A negation that the gold answer lacks, of its words or of what the question grants."""
+    gold, answer, asked = found.gold, found.answer, found.question.text
+    if "not" not in answer.roles or found.question.negative or stances(found)[0] < 0:
+        return
+    agreed = set().union(*(c.keys for c in gold.clauses if c.negative or "lacking" in c.roles))
+    is_short = (found.is_phrase or found.is_list) and not stances(found)[0]
+    for term, places in found.places.items():
+        if places and term.key not in agreed and all(map(answer.denies, places)):
+            is_sure = not agreed and (is_short or term.figure)
+            yield found.doubt(1 if is_sure else 0.9 * found.terms[term] / found.size, places[0])
+    granted, words = gold.keys | asked.keys, {each.word for each in (*asked.tokens, *gold.tokens)}
+    for at, clause in enumerate(answer.clauses[:_MOST]):
+        keys, first = {each.key for each in clause.tokens if each.denied}, clause.tokens[0]
+        if not (clause.keys and clause.negative and denies_verb(clause)) or 2 * len(
+            keys & agreed
+        ) > len(keys):
+            continue
+        # "It is not in Bergen, but in Oslo" goes on to put it right.
+        openings = [each.tokens[0].word for each in answer.clauses[at : at + 5]]
+        turns = openings[0] == "but" or not _TURNS.isdisjoint(openings[1:])
+        limits = any("limit" in t.roles and t.word not in words for t in clause.tokens)
+        is_plain = not (turns or limits or first.sentence or keys & agreed or "if" in clause.roles)
+        # What is asked about "is not" anything, though the gold answer says what it is.
+        subject, share = clause.keys - keys, len(clause.keys & granted) / len(clause.keys)
+        is_refuted = not found.is_phrase and len(subject & asked.keys) > 0.6 * len(subject)
+        is_sure = is_plain and (is_refuted or (share >= 0.5 and not keys.isdisjoint(granted)))
+        yield found.doubt(1 if is_sure else (0.3 + 0.6 * share) / (1 + bool(first.sentence)), first)
 
 
 def _is_like(token: Token, other: Token, *, in_unit: bool = False) -> bool:
@@ -111,10 +239,7 @@ def _replaced(found: Comparison) -> Iterator[Doubt]:
             for place in answer.places.get(anchor.key, ())[:5] if anchor else ():
                 other = answer.beside(place, -reach)
                 if other and other.key in found.extra and "kind" not in other.roles | term.roles:
-                    ours, theirs = gold.clauses[term.clause].keys, answer.clauses[other.clause].keys
-                    is_same = len(ours & theirs) >= max(3, len(ours | theirs) / 2)
-                    is_sure = term.name and other.name and is_same and not found.is_phrase
-                    yield found.doubt(max(is_sure, found.terms[term] / 2), other)
+                    yield found.doubt(min(0.9, found.terms[term] / 2), other)
     # West Virginia is not Virginia.
     before = [answer.beside(each, -1) for each in next(iter(found.places.values()), ())]
     qualified = [t for t in before if t and t.capital and "qualifier" in t.roles]
@@ -131,7 +256,7 @@ def _shape(token: Token) -> str:
 
 def _misplaced_figures(found: Comparison) -> Iterator[Doubt]:
     """The gold answer's figure is there, but another stands by more of the question's words."""
-    answer = found.answer
+    answer, asks = found.answer, found.question.asks
     asked = found.question.text.keys if len(found.figures) == 1 else frozenset()
     for term in found.figures[:4] if len(answer.figures) > 1 else ():
         if not (places := found.places[term]):
@@ -142,14 +267,11 @@ def _misplaced_figures(found: Comparison) -> Iterator[Doubt]:
         operands = [each.figure for each in earlier if each.figure]
         is_result = "=" in places[-1].gap or (match.figure and follows(match.figure, operands))
         for rival in (t for t in _rivals(found, term) if _is_like(t, match, in_unit=True)):
-            if match.key in (words := label(answer, rival)):
-                continue
+            words = label(answer, rival)
             # The word that opens a clause is its subject, and counts twice.
-            firsts = [
-                next(t.key for t in answer.clauses[e.clause].tokens if t.key)
-                for e in (rival, match)
-            ]
-            is_other = firsts[0] in target - own and firsts[1] not in target
+            is_other = (
+                _subject(answer, rival) in target - own and _subject(answer, match) not in target
+            )
             lead = len(words & target) - len(own & target) + is_other
             yield found.doubt(0.2 if rival.index > places[-1].index else 0.1, rival)
             if lead >= 0 and rival.index > places[-1].index and _concludes(answer, rival):
@@ -157,14 +279,14 @@ def _misplaced_figures(found: Comparison) -> Iterator[Doubt]:
                 yield Doubt(max(is_sure, 0.7), f"concludes {rival.text}")
             # A bare figure that opens the answer is the answer, whatever follows.
             if lead > 0 and not is_result and (own - words or rival.index < places[0].index):
-                is_swap = (
-                    own - words
-                    and (is_other or own & target <= words)
-                    and len(words - own - target) < 2
-                )
-                is_asked = found.is_figure or rival.key in found.gold.keys
-                is_sure = bool(is_swap and is_asked and found.question.asks != "when")
+                is_swap = (is_other or own & target <= words) and len(words - own - target) < 2
+                is_asked = (found.is_figure or rival.key in found.gold.keys) and asks != "when"
+                is_sure = bool(own - words and is_swap and is_asked)
                 yield found.doubt(max(is_sure, min(0.9, 0.3 * lead)), rival)
+
+
+def _subject(text: Text, token: Token) -> str:
+    return next(each.key for each in text.clauses[token.clause].tokens if each.key)
 
 
 def _outranked(found: Comparison) -> Iterator[Doubt]:
@@ -196,10 +318,8 @@ def _hedged(found: Comparison, new: set[str]) -> Iterator[Doubt]:
         return
     first = mentions[0]
     others = [t for t in answer.tokens if t.key in new and not t.denied and _is_like(t, first)]
-    units = {each.figure.unit for each in mentions if each.figure} - {None}
-    others = [
-        t for t in others if not (units and t.figure and t.figure.unit) or t.figure.unit in units
-    ]
+    if units := {each.figure.unit for each in mentions if each.figure} - {None}:
+        others = [each for each in others if each.figure and each.figure.unit in {None, *units}]
     if others and found.is_figure and all(_widens(found, each) for each in mentions):
         yield Doubt(1, f"gives a range that only starts or ends at {first.text}")
     # "It could be Oslo. It might be Bergen."
@@ -216,13 +336,13 @@ def _hedged(found: Comparison, new: set[str]) -> Iterator[Doubt]:
             continue
         is_all = new <= {each.key for each in listed}
         is_bare = is_all and "verb" not in answer.roles
-        is_several = not _PLURAL.search(found.question.text.text) and count > 1
+        is_several = is_all and count > 1 and not _PLURAL.search(found.question.text.text)
         if "|" in run[0]:
             is_sure = bool(
-                guesses or first.figure or is_bare or (is_all and (first.capital or is_several))
+                guesses or first.figure or is_bare or is_several or (is_all and first.capital)
             )
         else:
-            is_several = is_several and is_all and "country" not in listed[-1].roles
+            is_several = is_several and "country" not in listed[-1].roles
             is_sure = is_several and (is_bare or (count > 2 and first.capital))
         strength = min(0.9, (count + 2 * ("|" in run[0])) / 5)
         yield Doubt(max(is_sure, strength), f'lists options, "{quote(listed)}"')
@@ -234,12 +354,13 @@ def _outline(found: Comparison, others: list[Token]) -> str:
     own = found.mentions if found.is_figure else [t for e in found.places.values() for t in e]
     kinds = dict.fromkeys(others, "N") | dict.fromkeys(own, "G")
     for token in answer.tokens:
-        joint = "." if set(token.gap) & set(":()\n=≈") else " "
         is_line = token.gap == "\n" and not answer.sentences[token.sentence][-1].ending
         if "or" in token.roles or ("/" in token.gap and not token.figure):
             joint = "|"
-        elif "and" in token.roles or is_line or set(token.gap) & set(",;|、，،"):
+        elif "and" in token.roles or is_line or not _COMMAS.isdisjoint(token.gap):
             joint = ","
+        else:
+            joint = " " if _BREAKS.isdisjoint(token.gap) else "."
         is_grammar = not token.key and token.roles.isdisjoint(("verb", "but", "not"))
         signs.append(joint + kinds.get(token, "_" if is_grammar else "x"))
     return "".join(signs)

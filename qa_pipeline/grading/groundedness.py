@@ -3,25 +3,27 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 from qa_pipeline.core.contexts import Retrieved
 from qa_pipeline.grading.citations import marked, sources_of, unmarked
 from qa_pipeline.grading.declines import is_decline
 from qa_pipeline.grading.languages import ENGLISH, Language, language_of
 from qa_pipeline.grading.markup import as_lines, plain
-from qa_pipeline.grading.passages import Context
+from qa_pipeline.grading.passages import Context, is_quoted
 from qa_pipeline.grading.reading import Clause, Text, Token, read, written
 from qa_pipeline.grading.shipped import fitted
-from qa_pipeline.grading.support import Check, Comparison, Statement, check, compare, weigh
+from qa_pipeline.grading.support import Check, Comparison, Statement, compare, weigh
 from qa_pipeline.grading.words import sentences, shortened
 
 _REASONS_SHOWN = 3
 # Sources on one topic share many words. A statement that another leaves this much less doubt about
 # was taken from there.
 _BETTER_SOURCE = 0.15
+_SUPPORTED = "the context supports it"
 _UNCHECKED = "cannot be checked: its language is not supported, or is not that of its sources"
 _FENCE = re.compile(r"^[ \t]*```.*\n((?:.*\n)*?)[ \t]*(?:```|\Z)", re.MULTILINE)
 _INLINE_CODE = re.compile(r"`([^`\n]{1,200})`")
@@ -67,15 +69,17 @@ def groundedness(answer: str, contexts: str | Sequence[str], *, question: str = 
     if not answer.strip():
         return Support(0.0, (), "the answer is empty")
     texts = (contexts,) if isinstance(contexts, str) else tuple(contexts)
+    if is_quoted(plain(answer), texts):
+        return Support(1.0, (), _SUPPORTED)
     language, checked = language_for(answer, question, texts)
     if not (compared := comparisons(answer, texts, language, question=question)):
         return Support(1.0, (), "declines, and claims nothing")
-    checks = [weigh(each, **fitted("support")) for each in compared]
+    checks = [weigh(each) for each in compared]
     findings: dict[str, str] = {}
     for each in sorted(checks, key=lambda each: -each.doubt):
         findings |= each.findings
     score = score_of(checks) if any(texts) or not findings else 0.0
-    reason = _listed(list(findings.values())) or "the context supports it"
+    reason = _listed(list(findings.values())) or _SUPPORTED
     checked = checked or any(answer.strip() in text for text in texts)
     return Support(score, tuple(findings), reason if checked else _UNCHECKED, checked)
 
@@ -105,6 +109,11 @@ def citation_support(
     Where no sentence has a mark, each cites all of `citations`. None if nothing cites a source
     that was retrieved with its text.
     """
+    only = (
+        [each.text for each in sources_of(citations[0], retrieved)] if len(citations) == 1 else []
+    )
+    if is_quoted(plain(answer), only):
+        return Support(1.0, (), _SUPPORTED)
     language, checked = language_for(answer, question, tuple(each.text for each in retrieved))
     text, marks = marked(answer, retrieved)
     said = statements(text, language, question=question)
@@ -118,17 +127,15 @@ def citation_support(
             continue
         count += 1
         statement = signed._replace(text=unmarked(signed.text))
-        own = check(statement, Context(sources, language))
+        own = weigh(compare(statement, Context(sources, language)))
         others = (Context([each.text], language) for each in retrieved if each.text not in sources)
-        if own.findings or (
-            own.doubt > _BETTER_SOURCE
-            and any(own.doubt - check(statement, each).doubt > _BETTER_SOURCE for each in others)
-        ):
+        leads = (own.doubt - weigh(compare(statement, each)).doubt for each in others)
+        if own.findings or (own.doubt > _BETTER_SOURCE and any(e > _BETTER_SOURCE for e in leads)):
             claim = statement.text
             reasons[claim] = f'{", ".join(names)} does not say "{shortened(claim)}"'
     if not count:
         return None
-    reason = _listed(list(reasons.values())) or "its sources support it"
+    reason = _listed(list(reasons.values())) or _SUPPORTED
     return Support(
         1 - len(reasons) / count, tuple(reasons), reason if checked else _UNCHECKED, checked
     )
@@ -163,7 +170,7 @@ def statements(answer: str, language: Language, *, question: str = "") -> list[S
     prose = plain(as_lines(_POINTER.sub("", prose)))
     if " 2. " in prose and _LIST_IN_A_LINE.search(prose):
         prose = _INNER_NUMBER.sub("\n", prose)
-    for text in dict.fromkeys(sentences(_ITEM_NUMBER.sub("\n", prose))):
+    for text in (texts := dict.fromkeys(sentences(_ITEM_NUMBER.sub("\n", prose)))):
         said = _claim(unmarked(text), language, asked.keys)
         figures = [token.figure for token in said.figures if token.figure]
         leads_in = text.endswith((":", "：")) and text != prose
@@ -171,7 +178,7 @@ def statements(answer: str, language: Language, *, question: str = "") -> list[S
             label = _LABEL.match(text)
             given = asked.keys | read(label[1], language).keys if label else asked.keys
             inline = tuple(each for each in code if each in text)
-            found.append(Statement(text, said, given, inline, earlier[-6:]))
+            found.append(Statement(text, said, given, inline, earlier[-6:], len(texts)))
             earlier += figures
     return found
 
@@ -180,20 +187,15 @@ def statements(answer: str, language: Language, *, question: str = "") -> list[S
 def _claim(text: str, language: Language, given: frozenset[str]) -> Text:
     """A sentence, less the parts of it that are small talk."""
     said, asks = read(text, language), text.endswith(("?", "？", "؟"))
-    parts = list(_parts(said.clauses, language))
+    # A sentence may turn from a decline to a guess.
+    turns = [at for at, each in enumerate(said.clauses) if at and _turns(each.tokens[0], language)]
+    parts = [said.clauses[start:end] for start, end in pairwise([0, *turns, None])]
     kept = [part for part in parts if not _is_small_talk(part, given, asks=asks)]
     return said if kept == parts else read(" ".join(map(written, filter(None, kept))), language)
 
 
-def _parts(clauses: Sequence[Clause], language: Language) -> Iterator[Sequence[Clause]]:
-    """A sentence may turn from a decline to a guess."""
-    start = 0
-    for at, clause in enumerate(clauses):
-        first = clause.tokens[0]
-        if at and "but" in first.roles and (language.code != "en" or first.word in _TURNS):
-            yield clauses[start:at]
-            start = at
-    yield clauses[start:]
+def _turns(token: Token, language: Language) -> bool:
+    return "but" in token.roles and (language is not ENGLISH or token.word in _TURNS)
 
 
 def _is_small_talk(clauses: Sequence[Clause], given: frozenset[str], *, asks: bool) -> bool:

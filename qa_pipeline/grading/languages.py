@@ -6,7 +6,6 @@ import unicodedata
 from collections import defaultdict
 from functools import cache, cached_property, lru_cache
 from itertools import chain
-from operator import itemgetter
 
 from qa_pipeline.grading.shipped import FOLDER, fitted, word_lists
 from qa_pipeline.grading.words import fold, stem
@@ -15,9 +14,10 @@ Roles = frozenset[str]
 
 # A word with one of these roles says nothing about the subject.
 GRAMMAR = frozenset({"grammar", "verb", "and", "or", "but", "if", "ask", "not"})
+_NO_ROLES: Roles = frozenset()
 _UNDONE = re.compile(r"un(?!der|i)([a-z]{3,}(?:able|ible|ed))|non([a-z]{5,})")
 _SPELLINGS = (("ph", "f"), ("y", "i"), ("ae", "e"), ("oe", "e"), ("our", "or"), ("z", "s"))
-_DOUBLED = re.compile(r"([a-z])\1")
+_DOUBLED = re.compile(r"([a-z])(?=\1)")
 
 
 class Language:
@@ -37,10 +37,10 @@ class Language:
 
     def roles_of(self, word: str) -> Roles:
         """The roles of a word in lower case, or of two that "_" joins."""
-        roles = self._roles.get(word, frozenset())
-        if not roles & GRAMMAR and "_" not in word:
-            roles = roles.union(
-                *(self._roles.get(f"{word[:end]}*", ()) for end in range(1, min(len(word), 16) + 1))
+        roles = self._roles.get(word, _NO_ROLES)
+        if word.startswith(self._prefixes) and roles.isdisjoint(GRAMMAR) and "_" not in word:
+            return roles.union(
+                *(self._roles[f"{e}*"] for e in self._prefixes if word.startswith(e))
             )
         return roles
 
@@ -58,14 +58,14 @@ class Language:
         if self is not ENGLISH:
             return key, bool(denial)
         # An option is not optional.
-        if not word.startswith(denial[:-1]):
+        if denial and not word.startswith(denial[:-1]):
             key, denial = own, ""
         if not denial and (undone := _UNDONE.fullmatch(word)):
             return self.meaning(undone[1] or undone[2])[0], True
         if len(key) >= 5 and key.isalpha():
             for spelling, usual in _SPELLINGS:
                 key = key.replace(spelling, usual)
-            key = _DOUBLED.sub(itemgetter(1), key).removesuffix("e").replace("tr", "ter")
+            key = _DOUBLED.sub("", key).removesuffix("e").replace("tr", "ter")
         return key, bool(denial)
 
     def opposites(self, key: str) -> frozenset[str]:
@@ -110,6 +110,10 @@ class Language:
         return {word: frozenset(own) for word, own in (bare | roles).items()}
 
     @cached_property
+    def _prefixes(self) -> tuple[str, ...]:
+        return tuple(word[:-1] for word in self._roles if word.endswith("*"))
+
+    @cached_property
     def _endings(self) -> list[str]:
         return sorted(self.lists.get("endings", "").split(), key=len, reverse=True)
 
@@ -134,6 +138,7 @@ _WORD = re.compile(
     r"(?:[^\W\d_\u3040-\u9fff]|[\u0900-\u0963\u0e31-\u0e4e])+"
 )
 _ASCII_WORD = re.compile(r"(?<![a-zA-Z]['.])(?<![a-zA-Z])[a-zA-Z]+")
+_ONLY_ENGLISH = re.compile(r" (?:the|and|that|with|which|from|were|this|have|been|their)(?= )")
 _SAMPLE_CHARACTERS = 400
 _DECISIVE_VOTES, _PLAINLY_ENGLISH = 5, 3
 # With this many words, a text in a supported language has some that the lists know.
@@ -146,7 +151,7 @@ def language_of(*texts: str) -> Language | None:
 
     None for one that is not supported. Names and figures alone count as English.
     """
-    if texts[0].count(" the ", 0, _SAMPLE_CHARACTERS) >= _PLAINLY_ENGLISH:
+    if len(_ONLY_ENGLISH.findall(texts[0], 0, _SAMPLE_CHARACTERS)) >= _PLAINLY_ENGLISH:
         return ENGLISH
     votes = dict.fromkeys((*CODES, _OTHER), 0)
     said: list[str] = []
@@ -173,7 +178,7 @@ def language_of(*texts: str) -> Language | None:
 
 def reader_of(word: str, main: Language) -> Language:
     """The language that reads this word of a text in `main`: another, for another script."""
-    own = language(_SCRIPTS.get(_script(word), "en"))
+    own = ENGLISH if word.isascii() else language(_SCRIPTS.get(_script(word), "en"))
     return main if own.script == main.script else own
 
 

@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-_FILE = r"[^\[\]\n]{1,160}\.(?:pdf|md|txt|html?|docx?|pptx?|xlsx?|csv|json)(?:\#[^\[\]\n]{0,40})?"
+FILE_SUFFIX = r"\.(?:pdf|md|rst|txt|html?|docx?|pptx?|xlsx?|csv|json)"
+_FILE = rf"[^\[\]\n]{{1,160}}{FILE_SUFFIX}(?:\#[^\[\]\n]{{0,40}})?"
 SOURCE_WORD = r"(?:doc(?:ument)?|source|ref(?:erence)?|passage|context|chunk|info|citation|cite)s?"
 _CITATION = re.compile(
     rf"""(?=[\[(\#【^<])(?:(?<!answer\ is\ )(?<!answer:\ )(?<!answer:\*\*\ )(?<!=\ )
@@ -150,18 +151,13 @@ def tables_as_lines(text: str) -> str:
     return _TABLE.sub(lines, text) if "|" in text and "-" in text else text
 
 
-def without_pleasantries(text: str) -> str:
-    """`text` without its greetings, thanks and offers of more help."""
-    start = 0
+def substance(text: str) -> str:
+    """What `text` says: no Markdown, citation marks, greetings, thanks or offers of more help."""
+    text, start = plain(text), 0
     while found := _OPENING.match(text, start) or _REPEATED_QUESTION.match(text, start):
         start = found.end()
-    rest = text[start:]
-    return (_CLOSING.sub("", rest) if _CLOSING_CUE.search(rest.lower()) else rest).strip()
-
-
-def substance(text: str) -> str:
-    """What `text` says: no Markdown, citation marks or pleasantries."""
-    return without_pleasantries(plain(text))
+    text = text[start:]
+    return (_CLOSING.sub("", text) if _CLOSING_CUE.search(text.lower()) else text).strip()
 
 
 @lru_cache(maxsize=256)

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from qa_pipeline.grading.comparison import PHRASE_WORDS, terms_of
 from qa_pipeline.grading.conflicts import rounds_to
-from qa_pipeline.grading.exact import mentions
 from qa_pipeline.grading.languages import ENGLISH, Language, language_of
 from qa_pipeline.grading.markup import as_lines, plain
 from qa_pipeline.grading.reading import Text, Token, keys_of, read
@@ -25,16 +24,18 @@ _NO_EVIDENCE = frozenset({"yes", "no", "not", "filler"})
 # What another form of a word, or a near synonym, is worth.
 _NEAR = 0.75
 _CLOSEST, _ROOT = 6, 5
+# So many characters are about three words.
+_PIECE = 18
 _SYLLABLES = re.compile("[\u3400-\u9fff\uac00-\ud7a3]")
-_SHORT_ANSWER = 300
-_COPIED_SHARE, _LONGEST_QUOTED_SENTENCE, _SPARE_SENTENCES, _SHORT_PASSAGE_STEMS = 0.8, 80, 3, 20
+_ENDED = re.compile(r"""[.,;:)"”]*(?:\s|$)""")
+_COPIED_SHARE, _LONGEST_QUOTED_SENTENCE, _SPARE_SENTENCES, _SHORT_PASSAGE_STEMS = 0.8, 500, 3, 20
 
 
 class Line(NamedTuple):
     """A sentence, a cell of a table or a record, with its keys from `keys_of`."""
 
     text: str
-    keys: frozenset[str]
+    keys: tuple[str, ...]
 
 
 class Passage:
@@ -50,14 +51,17 @@ class Passage:
         return f" {self.text.lower()}"
 
     @cached_property
-    def lines(self) -> list[Line]:
+    def sentences(self) -> list[str]:
         # Marks and Markdown go, but "Source:" may open a line that holds the whole passage.
         text = as_lines(self.text).replace("\n", "\n\u200b").replace("\u200b#", "#")
-        found = sentences(plain.__wrapped__(text).replace("\u200b", ""), self.language.code)
-        return [Line(each, keys_of(each, self.language)) for each in found]
+        return sentences(plain.__wrapped__(text).replace("\u200b", ""), self.language.code)
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        return [Line(each, tuple(keys_of(each, self.language))) for each in self.sentences]
 
 
-# The same passages come with many answers. Indexed, one takes some twenty times its size.
+# The same passages come with many answers. Indexed, one takes some ten times its size.
 _CHUNK_CHARACTERS = 4000
 _chunk, _document = lru_cache(maxsize=4096)(Passage), lru_cache(maxsize=32)(Passage)
 
@@ -65,8 +69,8 @@ _chunk, _document = lru_cache(maxsize=4096)(Passage), lru_cache(maxsize=32)(Pass
 class Context:
     """Several passages, of which each is indexed once, whatever others it comes with."""
 
-    def __init__(self, texts: Iterable[str], language: Language) -> None:
-        self.language = language
+    def __init__(self, texts: Sequence[str], language: Language) -> None:
+        self.texts, self.language = texts, language
         self.passages = [
             (_chunk if len(text) <= _CHUNK_CHARACTERS else _document)(text, language)
             for text in texts
@@ -92,22 +96,16 @@ class Context:
         having = (e.text for e in self.passages if all(map(e.folded.__contains__, words)))
         return Context(texts, self.language) if words and (texts := list(having)) else self
 
-    def quotes(self, sentence: str) -> bool:
-        """Whether this is one of the context's own sentences."""
-        found = (each.text.partition(sentence) for each in self.passages if sentence[-1:] == ".")
-        return any(
-            own and before[-2:] in ("", ". ") and after[:1] in " \n" for before, own, after in found
-        )
-
-    def closest(self, keys: AbstractSet[str], having: AbstractSet[str] = frozenset()) -> list[Line]:
-        """The lines that share most of `keys`, best first, of those that have all of `having`."""
+    def closest(self, keys: frozenset[str], having: str = "") -> list[Line]:
+        """The lines that share most of `keys`, best first, of those with the key `having`."""
         found: list[tuple[int, Line]] = []
         least = 1.0
-        counts = {each: len(keys & each.keys) for each in self.passages if having <= each.keys}
+        counts = {e: len(keys & e.keys) for e in self.passages if not having or having in e.keys}
         for passage in sorted(counts, key=counts.__getitem__, reverse=True):
             if counts[passage] >= least:
-                found += [(len(keys & e.keys), e) for e in passage.lines if having <= e.keys]
-                least = max(least, max(found, default=(0,))[0] * _MOST + 0.1 - len(having))
+                lines = (each for each in passage.lines if not having or having in each.keys)
+                found += [(len(keys.intersection(each.keys)), each) for each in lines]
+                least = max(least, max(found, default=(0,))[0] * _MOST + 0.1 - bool(having))
         found.sort(key=lambda each: -each[0])
         return [line for count, line in found[:_CLOSEST] if count >= least]
 
@@ -116,7 +114,24 @@ class Context:
 
     @cached_property
     def text(self) -> str:
-        return "\n".join(each.text for each in self.passages)
+        return "\n".join(self.texts)
+
+
+def is_quoted(sentence: str, texts: Iterable[str]) -> bool:
+    """Whether it is a whole sentence of one of the texts, or several."""
+    found = (each.partition(sentence) for each in texts if sentence[-1:] == ".")
+    return any(
+        own and before[-2:] in ("", ". ") and after[:1] in " \n" for before, own, after in found
+    )
+
+
+def mentions(text: str, phrase: str) -> bool:
+    """Whether `phrase` stands in `text` as whole words, whatever their case and Markdown."""
+    if not (wanted := words(phrase)):
+        return bool(phrase.strip()) and phrase.strip() in text
+    # The raw text counts too: `plain` drops a link's address, and a phrase may be in it.
+    needle = f" {' '.join(wanted)} "
+    return any(needle in f" {' '.join(words(each))} " for each in (text, plain(text)))
 
 
 def answer_held(texts: Sequence[str], golds: Sequence[str], question: str) -> float | None:
@@ -141,11 +156,12 @@ def _sought(gold: str, question: str) -> tuple[Text, dict[Token, float]]:
 def _share(texts: tuple[str, ...], gold: str, question: str) -> float | None:
     own, terms = _sought(gold, question)
     if not terms:
-        is_quoted = not own.roles & {"yes", "no"} and any(mentions(t, own.text) for t in texts)
-        return 1.0 if is_quoted else None
+        is_there = not own.roles & {"yes", "no"} and any(mentions(t, own.text) for t in texts)
+        return 1.0 if is_there else None
     if not texts:
         return 0.0
-    if any(f" {own.text}{end}" in text for text in texts for end in (" ", ". ", ", ")):
+    found = (text.partition(own.text) for text in texts)
+    if any(it and before[-1:] in ' "“(' and _ENDED.match(after) for before, it, after in found):
         return 1.0
     context = Context(texts, own.language)
     # A source may word all else otherwise, but not a figure, a name or a code.
@@ -172,7 +188,7 @@ def _credit(term: Token, context: Context, question: str) -> float:
     if not (figure := term.figure):
         return context.credit(term)
     digits, asked = (keys_of(each, context.language) for each in (term.text, question))
-    lines = context.closest(digits | asked, having={min(digits)}) if digits else []
+    lines = context.closest(digits | asked, having=min(digits)) if digits else []
     if figure.unit or figure.scale > 1 or figure.step < 1:
         # It may be rounded or converted, in a line about what was asked.
         near = context.closest(asked) if 2 * len(context.known(asked)) >= len(asked) else []
@@ -212,42 +228,36 @@ def _trigrams(text: str) -> frozenset[tuple[str, str, str]]:
 def pastes(answer: str, passages: str | Sequence[str], gold_answers: Sequence[str]) -> bool:
     """Whether `answer` copies all of the passages, or much of them that no gold answer needs."""
     texts = [passages] if isinstance(passages, str) else passages
-    is_short = len(answer) < _SHORT_ANSWER and len(sentences(answer)) < _SPARE_SENTENCES
-    if is_short and 2 * len(answer) < sum(map(len, texts)):
+    is_part = len(answer) < min(_LONGEST_QUOTED_SENTENCE, sum(map(len, texts)) / 2)
+    if is_part and len(sentences(answer)) < _SPARE_SENTENCES:
         return False
-    context = Context(texts, language := language_of(answer) or ENGLISH)
-    keys = keys_of(answer := as_lines(answer), language)
-    likely = [
-        line.text
-        for each in context.passages
-        if 4 * len(keys & each.keys) >= min(len(keys), len(each.keys))
-        for line in each.lines
-        if len(keys & line.keys) > _MOST * len(line.keys)
-    ]
-    if len(likely) < 2 and sum(map(len, likely)) < _LONGEST_QUOTED_SENTENCE * 3:
-        return False
-    written = _trigrams(plain(answer))
-    copied = {
-        text: len(own)
-        for text in likely
-        if (own := _trigrams(text)) and len(own & written) >= _COPIED_SHARE * len(own)
-    }
-    if len(copied) < 2 and sum(copied.values()) < _LONGEST_QUOTED_SENTENCE:
+    context, lower = Context(texts, language_of(answer) or ENGLISH), answer.lower()
+    said = " ".join(plain(as_lines(answer)).lower().split())
+    sources = (each for each in context.passages if _echoed(lower, each.folded, step=_PIECE))
+    lines = dict.fromkeys(" ".join(line.lower().split()) for e in sources for line in e.sentences)
+    copied = [line for line in lines if _echoed(line, said, step=3) >= _COPIED_SHARE]
+    copied = [line for line in copied if _trigrams(line)]
+    if len(copied) < 2 and sum(map(len, copied)) < _LONGEST_QUOTED_SENTENCE:
         return False
     golds = [set(content_stems(gold)) for gold in gold_answers]
-    stems = [set(content_stems(text)) for text in copied]
+    stems = [set(content_stems(line)) for line in copied]
     if any(_is_the_answer(stems, gold) for gold in golds):
         return False
-    lines = {line.text for each in context.passages for line in each.lines}
-    if sum(map(len, copied)) >= 0.9 * sum(map(len, lines)):
-        return True
+    whole = {line for each in context.passages for line in each.sentences}
     needed = set().union(*golds)
     spare = [
-        count
-        for count, own in zip(copied.values(), stems, strict=True)
+        line
+        for line, own in zip(copied, stems, strict=True)
         if 2 * len(own & needed) < min(len(own), len(needed))
     ]
-    return len(spare) >= _SPARE_SENTENCES and 3 * sum(spare) > len(written)
+    is_much = len(spare) >= _SPARE_SENTENCES and 3 * sum(map(len, spare)) > len(said)
+    return is_much or sum(map(len, copied)) >= 0.9 * sum(map(len, whole))
+
+
+def _echoed(text: str, other: str, *, step: int) -> float:
+    """The share of the text's pieces that stand in the other."""
+    starts = range(0, max(1, len(text := text.rstrip(".。")) - _PIECE + 1), step)
+    return sum([text[start : start + _PIECE] in other for start in starts]) / len(starts)
 
 
 def _is_the_answer(copied: list[set[str]], gold: set[str]) -> bool:

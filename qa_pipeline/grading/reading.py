@@ -2,14 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache, partial
 from itertools import chain, pairwise
+from typing import TypeVar
 
 from qa_pipeline.grading.figures import Figure, figures
 from qa_pipeline.grading.languages import ENGLISH, GRAMMAR, Language, Roles, reader_of
-from qa_pipeline.grading.words import fold, sentences, shortened, spelled_out
+from qa_pipeline.grading.words import sentences, shortened, spelled_out
 
 
 @dataclass(slots=True, eq=False)
@@ -25,6 +26,7 @@ class Token:
     key: str
     roles: Roles
     denied: bool
+    capital: bool
     gap: str
     sentence: int
     index: int
@@ -32,21 +34,22 @@ class Token:
     clause: int = 0
 
     @property
-    def capital(self) -> bool:
-        return self.text[0].isupper() and not self.figure
-
-    @property
     def name(self) -> bool:
-        return bool(self.key) and self.capital and (self.gap != "\n" or self.text[1:2].isupper())
+        return self.capital and bool(self.key) and (self.gap != "\n" or self.text[1:2].isupper())
 
 
 @dataclass(slots=True, eq=False)
 class Clause:
-    """The last clause of a sentence has its `ending`, such as a question mark."""
+    """`heads` has the keys that a negation falls on, and `around` those of the whole sentence.
 
-    tokens: list[Token] = field(default_factory=list)
-    keys: set[str] = field(default_factory=set)
-    roles: set[str] = field(default_factory=set)
+    The last clause of a sentence has its `ending`, such as a question mark.
+    """
+
+    tokens: list[Token]
+    keys: set[str]
+    roles: set[str]
+    heads: set[str]
+    around: set[str]
     negative: bool = False
     ending: str = ""
 
@@ -78,15 +81,15 @@ class Text:
         return token.denied and "not" in roles and not is_limit
 
 
-# A word's text, its form in lower case, its key, its roles, and whether it denies its key.
-_Word = tuple[str, str, str, Roles, bool]
+# The first six fields of a token.
+_Word = tuple[str, str, str, Roles, bool, bool]
 
-# Among the keys from `keys_of`, this marks a text that may deny something.
+# Among the keys of a sentence, this marks one that may deny something.
 NEGATION = "¬"
-_INDEXED_CHUNKS, _LONGEST_CHUNK = 200_000, 40
+_KNOWN_WORDS = 100_000
+T = TypeVar("T")
 
-_NO_ROLES: Roles = frozenset()
-_ONLY_GRAMMAR, _NOT = frozenset({"grammar"}), frozenset({"not"})
+_NO_ROLES, _ONLY_GRAMMAR = frozenset[str](), frozenset({"grammar"})
 _HAN, _HIRAGANA, _KATAKANA = "\u3400-\u9fff々", "\u3040-\u309f", "\u30a1-\u30fa\u30fc"
 _UNSPACED = _HAN + _HIRAGANA + _KATAKANA
 # `\w` leaves out the vowel signs of Arabic, Thai and the Indic scripts.
@@ -105,6 +108,8 @@ _CLAUSE_GAP = re.compile(r"[,;:()—=≈|，；：、（）،؛]|\s[-–]+\s")
 _VOWEL_SIGNS = re.compile("[\u064b-\u0652]")
 _ROMAN = "I II III IV V VI VII VIII IX X XI XII XIII XIV XV XVI XVII XVIII XIX XX"
 _ROMAN_VALUES = {text: value for value, text in enumerate(_ROMAN.split(), 1)}
+# What these are depends on where they stand.
+_AMBIGUOUS = frozenset({*_ROMAN_VALUES, "A", "May", "Will"})
 _ASIDE = re.compile(r"(?<=\w )(not|never), (?:in fact|however|of course|I['’]m afraid|[a-z]+ly),")
 # A clause that takes back the one before it.
 _RETRACTION = re.compile(
@@ -141,42 +146,33 @@ def read(text: str, language: Language = ENGLISH) -> Text:
     return Text(text, language, tokens, clauses, grouped, places, frozenset(places), roles, found)
 
 
-class _Index(dict[str, tuple[str, ...]]):
-    """The keys of each run of characters between spaces. Most recur, and are read once."""
-
-    def __init__(self, language: Language) -> None:
-        self.language = language
-
-    def __missing__(self, chunk: str) -> tuple[str, ...]:
-        bare = chunk.strip('.,;:!?()[]"*')
-        if bare != chunk:
-            keys = self[bare]
-        else:
-            tokens: list[Token] = []
-            _add_tokens(tokens, _composed(chunk), 0, self.language)
-            keys = tuple(filter(None, map(index_key, tokens)))
-            keys += (NEGATION,) * any(
-                t.denied or "not" in t.roles or t.word == "non" for t in tokens
-            )
-        if len(self) >= _INDEXED_CHUNKS:
-            self.clear()
-        if len(chunk) <= _LONGEST_CHUNK:
-            self[chunk] = keys
-        return keys
-
-
-_index = cache(_Index)
+@cache
+def _remembered(find: Callable[[Language, str], T], language: Language) -> Callable[[str], T]:
+    """Words recur, and a cache is quickest with one string as its key."""
+    return lru_cache(maxsize=_KNOWN_WORDS)(partial(find, language))
 
 
 def keys_of(text: str, language: Language) -> frozenset[str]:
     """The keys that `text` may have, in a thirtieth of the time that reading it takes."""
-    return frozenset(chain.from_iterable(map(_index(language).__getitem__, text.split())))
+    return frozenset(chain.from_iterable(map(_remembered(_keys, language), text.split())))
 
 
-def index_key(token: Token) -> str:
+def _keys(language: Language, chunk: str) -> tuple[str, ...]:
+    """Of a run of characters between spaces."""
+    if (bare := chunk.strip('.,;:!?()[]"*')) != chunk:
+        known: tuple[str, ...] = _remembered(_keys, language)(bare)
+        return known
+    tokens: list[Token] = []
+    _add_tokens(tokens, _composed(chunk), 0, language)
+    keys = [_digits(each.figure) if each.figure else each.key for each in tokens if each.key]
+    keys += [
+        NEGATION for each in tokens if each.denied or "not" in each.roles or each.word == "non"
+    ]
+    return tuple(keys)
+
+
+def _digits(figure: Figure) -> str:
     """A figure goes by its digits, as its scale and its unit may be words of their own."""
-    if not (figure := token.figure):
-        return token.key
     first = next(filter(None, figure.readings[0]), 0) if figure.readings else figure.value
     return f"#{abs(first):.6e}"[:9]
 
@@ -186,49 +182,52 @@ def _composed(text: str) -> str:
 
 
 def written(clauses: Sequence[Clause]) -> str:
-    first, *tokens = (token for clause in clauses for token in clause.tokens)
-    return first.text + "".join(each.gap + each.text for each in tokens) + clauses[-1].ending
+    return _joined([token for each in clauses for token in each.tokens]) + clauses[-1].ending
 
 
-def quote(tokens: list[Token]) -> str:
+def quote(tokens: Sequence[Token]) -> str:
     """These tokens as they were written, shortened for a reason."""
-    written = "".join(each.gap + each.text for each in tokens[1:100])
-    return shortened(tokens[0].text + written) if tokens else ""
+    return shortened(_joined(tokens[:100])) if tokens else ""
+
+
+def _joined(tokens: Sequence[Token]) -> str:
+    return tokens[0].text + "".join([each.gap + each.text for each in tokens[1:]])
 
 
 def _add_tokens(tokens: list[Token], sentence: str, number: int, language: Language) -> str:
     """Returns what follows the last of them."""
     is_simple = sentence.isascii() and "@" not in sentence and "/" not in sentence
     split = (_ASCII_ATOM if is_simple else _ATOM).split
-    first, position = len(tokens), 0
+    first, position, words = len(tokens), 0, _remembered(_words, language)
     for figure in (*figures(sentence, language), None):
         parts = split(sentence[position : figure.start if figure else None])
-        for at in range(1, len(parts), 2):
-            gap, text = parts[at - 1] if len(tokens) > first else "\n", parts[at]
-            if (
-                text in _ROMAN_VALUES
-                and gap == " "
-                and _is_numeral(text, tokens[-1], parts[at + 1])
-            ):
-                numeral = Figure("ordinal", text, 0, 0, _ROMAN_VALUES[text])
-                tokens.append(_figure_token(numeral, gap, number, len(tokens)))
-                continue
-            # "A" and "I" are words where they open a sentence, and labels elsewhere.
-            opens = gap == "\n" and parts[at + 1] in (" ", "'")
-            for word in _words(text, opens, language):
-                tokens.append(Token(*word, gap, number, len(tokens)))
+        for gap, text, after in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
+            if text in _AMBIGUOUS and (len(tokens) > first or after not in (" ", "'")):
+                if text not in _ROMAN_VALUES and language is ENGLISH:
+                    word = (text, text.lower(), text.lower(), _NO_ROLES, False, True)
+                    tokens.append(Token(*word, gap, number, len(tokens)))
+                    continue
+                if gap == " " and len(tokens) > first and _is_numeral(text, tokens[-1], after):
+                    numeral = Figure("ordinal", text, 0, 0, _ROMAN_VALUES[text])
+                    tokens.append(_figure_token(numeral, gap, number, len(tokens)))
+                    continue
+            for own, word, key, roles, denied, capital in words(text):
+                tokens.append(
+                    Token(own, word, key, roles, denied, capital, gap, number, len(tokens))
+                )
                 gap = ""
         if figure:
             position = figure.end
-            gap = parts[-1] if len(tokens) > first else "\n"
-            tokens.append(_figure_token(figure, gap, number, len(tokens)))
+            tokens.append(_figure_token(figure, parts[-1], number, len(tokens)))
+    if len(tokens) > first:
+        tokens[first].gap = "\n"
     return parts[-1]
 
 
 def _is_numeral(text: str, before: Token, after: str) -> bool:
     """Not every one is: "I" may be a pronoun, "V" an initial, and "IV" a drip."""
     if text not in ("I", "V", "X", "IV"):
-        return True
+        return text in _ROMAN_VALUES
     is_numbered = before.name or before.word in ("type", "stage", "phase", "class", "part", "level")
     return is_numbered and not (text in "VX" and after == ". ")
 
@@ -236,11 +235,10 @@ def _is_numeral(text: str, before: Token, after: str) -> bool:
 def _figure_token(figure: Figure, gap: str, sentence: int, index: int) -> Token:
     key = f"#{figure.readings[0] if figure.readings else float(figure.value)}"
     text = figure.text
-    return Token(text, text.lower(), key, _NO_ROLES, False, gap, sentence, index, figure)
+    return Token(text, text.lower(), key, _NO_ROLES, False, False, gap, sentence, index, figure)
 
 
-@lru_cache(maxsize=131072)
-def _words(text: str, opens: bool, main: Language) -> tuple[_Word, ...]:
+def _words(main: Language, text: str) -> tuple[_Word, ...]:
     """The words in a match of `_ATOM`."""
     language = reader_of(text, main)
     if language.script == "han":
@@ -250,18 +248,17 @@ def _words(text: str, opens: bool, main: Language) -> tuple[_Word, ...]:
         return tuple(_word(part, part.lower().rstrip("'"), language) for part in parts)
     word, *contracted = spelled_out(text)
     if contracted:
-        return _word(text[:-3] or text, word, language), (text[-3:], "not", "", _NOT, False)
-    if text in ("US", "U.S.", "IT", "WHO") or (not opens and text in ("A", "May", "Will")):
-        return (
-            (text, word, language.meaning("usa")[0] if word == "us" else word, _NO_ROLES, False),
-        )
+        return _word(text[:-3] or text, word, language), _word(text[-3:], "not", language)
+    if text in ("US", "U.S.", "IT", "WHO"):
+        key = language.meaning("usa")[0] if word == "us" else word
+        return ((text, word, key, _NO_ROLES, False, True),)
     return (_word(text, word, language),) if word else ()
 
 
-def _word(text: str, word: str, language: Language) -> _Word:
-    roles = language.roles_of(word)
-    key, denying = ("", False) if roles & GRAMMAR else language.meaning(word)
-    return text, word, key, roles, denying
+def _word(text: str, word: str, language: Language, extra: Roles = _NO_ROLES) -> _Word:
+    roles = language.roles_of(word) | extra if extra else language.roles_of(word)
+    key, denying = language.meaning(word) if roles.isdisjoint(GRAMMAR) else ("", False)
+    return text, word, key, roles, denying, text[0].isupper()
 
 
 def _unspaced_words(text: str, language: Language) -> tuple[_Word, ...]:
@@ -270,13 +267,14 @@ def _unspaced_words(text: str, language: Language) -> tuple[_Word, ...]:
     for at, part in enumerate(_unspaced_pattern(language).split(text)):
         if at % 2:
             is_kana = re.match(f"[{_HIRAGANA}]", part)
-            roles = language.roles_of(part) | (_ONLY_GRAMMAR if is_kana else _NO_ROLES)
-            key, denying = ("", False) if roles & GRAMMAR else language.meaning(fold(part))
-            found.append((part, part, key, roles, denying))
+            found.append(_word(part, part, language, _ONLY_GRAMMAR if is_kana else _NO_ROLES))
         elif part:
             pairs = [part[start : start + 2] for start in range(max(1, len(part) - 1))]
-            found += [(pair[0], pair, pair, _NO_ROLES, False) for pair in pairs[:-1]]
-            found.append((pairs[-1], pairs[-1], pairs[-1], _NO_ROLES, False))
+            texts = [*part[: len(pairs) - 1], pairs[-1]]
+            found += [
+                (own, pair, pair, _NO_ROLES, False, False)
+                for own, pair in zip(texts, pairs, strict=True)
+            ]
     return tuple(found)
 
 
@@ -291,40 +289,48 @@ def _unspaced_pattern(language: Language) -> re.Pattern[str]:
 def _clauses(tokens: list[Token], number: int, language: Language) -> list[Clause]:
     """Cut a sentence into clauses, and mark the tokens that a negation reaches."""
     clauses: list[Clause] = []
-    clause, pairs = Clause(), language.pairs
-    denying = is_whole = ended = False
-    for at, token in enumerate(tokens):
-        following = tokens[at + 1] if at + 1 < len(tokens) else None
+    pairs, around = language.pairs, set[str]()
+    denying = is_head = is_whole = False
+    ended = True
+    for before, token, following in zip([None, *tokens], tokens, [*tokens[1:], None], strict=False):
         if token.word in pairs and following and following.gap in (" ", "-") and not following.name:
             _join(token, following, language)
         roles = token.roles
         if (
-            not clauses
-            or ended
+            ended
             or (token.gap != " " and _CLAUSE_GAP.search(token.gap))
             or (roles and ("but" in roles or ("and" in roles and (denying or is_whole))))
         ):
-            clauses.append(clause := Clause())
-            denying = is_whole = ended = False
-        token.clause = number + len(clauses) - 1
+            clauses.append(clause := Clause([], set(), set(), set(), around))
+            denying = is_head = is_whole = ended = False
+            number += 1
+        token.clause = number - 1
         if roles:
-            if "not" in roles and _negates(token, tokens[at - 1] if at else None, following):
-                denying = clause.negative = True
+            if "not" in roles and _negates(token, before, following):
+                denying = is_head = clause.negative = True
+                around.add(NEGATION)
                 if language.negates_clause:
                     _negate(clause)
                     # Japanese ends a clause with its "not".
                     ended = language.code == "ja"
-            elif "limit" in roles and not language.negates_clause:
-                denying = denying and tokens[at - 1].word in ("rather", "other")
+                elif not following or _CLAUSE_GAP.search(following.gap):
+                    # In "but dogs are not", it falls on the subject.
+                    clause.heads.update([each.key for each in clause.tokens if each.key][:1])
+            elif denying and "limit" in roles and not language.negates_clause:
+                denying = before is not None and before.word in ("rather", "other")
             is_whole = is_whole or "verb" in roles
             clause.roles |= roles
         clause.tokens.append(token)
-        if token.key:
-            clause.keys.add(token.key)
-            if opposite := token.denied or (at > 0 and tokens[at - 1].word == "non"):
+        if key := token.key:
+            clause.keys.add(key)
+            if opposite := token.denied or (before is not None and before.word == "non"):
                 clause.negative = not denying
+            if is_head or opposite:
+                clause.heads.add(key)
+                is_head = is_head and (language.negates_clause or "filler" in roles)
             token.denied = denying != opposite
             is_whole = is_whole or token.figure is not None
+    around.update(*[each.keys for each in clauses])
     return clauses
 
 
@@ -340,16 +346,21 @@ def _join(token: Token, following: Token, language: Language) -> None:
 
 def _negates(token: Token, before: Token | None, following: Token | None) -> bool:
     """Not in a title, in "or not", in "No. 5", or where "No," answers the question."""
-    if before and token.word == "not" and before.roles & {"or", "if"}:
-        return False
     if before and following and token.text.istitle() and (following.capital or following.figure):
         return False
     stands_alone = following is not None and following.gap not in (" ", "-", "")
+    if (
+        before
+        and token.word == "not"
+        and ("or" in before.roles or (stands_alone and "if" in before.roles))
+    ):
+        return False
     return not ("no" in token.roles and stands_alone and (not before or token.word == "no"))
 
 
 def _negate(clause: Clause) -> None:
     clause.negative = True
     clause.roles.add("not")
+    clause.heads |= clause.keys
     for token in clause.tokens:
         token.denied = bool(token.key)

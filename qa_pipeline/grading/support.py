@@ -1,16 +1,18 @@
 """Whether a context supports one statement, by weights that were fitted to people's labels."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import groupby
-from typing import Literal, NamedTuple
+from itertools import dropwhile, groupby
+from operator import itemgetter
+from typing import Any, Literal, NamedTuple
 
-from qa_pipeline.grading.conflicts import could_replace, follows, label, oppositions, rounds_to
+from qa_pipeline.grading.conflicts import contrasts, could_replace, follows, label, rounds_to
 from qa_pipeline.grading.figures import Figure
 from qa_pipeline.grading.languages import rarity
-from qa_pipeline.grading.passages import Context, Line
-from qa_pipeline.grading.reading import NEGATION, Text, Token, keys_of, quote
+from qa_pipeline.grading.passages import Context, Line, is_quoted
+from qa_pipeline.grading.reading import NEGATION, Text, Token, keys_of, quote, written
 from qa_pipeline.grading.shipped import fitted
 from qa_pipeline.grading.words import shortened
 
@@ -22,6 +24,8 @@ _FRAMING = frozenset({"filler", "source", "tell", "sorry", "conclusion", "yes", 
 _COURTEOUS = 2.5
 # How much of a clause another must have to speak of the same thing.
 _SAME_SUBJECT = 0.66
+# The answers that contrasts were fitted to have about this many statements.
+_USUAL_STATEMENTS, _SURE = 4, 1.5
 _ROUGHLY, _MAX_FIGURES = 0.05, 48
 _NUMBERED = frozenset({"step", "section", "chapter", "option", "point", "question"})
 _SETTING = re.compile(
@@ -35,7 +39,7 @@ _COMMENT_OR_STRING = re.compile(r"""(?:#|//) .*|<[^<>\n]*>|"[^"\n]*"|'[^'\n]*'""
 class Statement(NamedTuple):
     """The keys in `given` are not the answer's own claim, as a question's or a label's are not.
 
-    It may work a figure out from `earlier` ones.
+    It may work a figure out from `earlier` ones, and is one `among` so many of its answer.
     """
 
     text: str
@@ -43,6 +47,7 @@ class Statement(NamedTuple):
     given: frozenset[str] = frozenset()
     code: tuple[str, ...] = ()
     earlier: Sequence[Figure] = ()
+    among: int = 1
 
 
 class Conflict(NamedTuple):
@@ -69,12 +74,9 @@ class Check(NamedTuple):
     findings: dict[str, str]
 
 
-def check(statement: Statement, context: Context) -> Check:
-    return weigh(compare(statement, context), **fitted("support"))
-
-
-def weigh(found: Comparison, *, weights: Mapping[str, float], limit: float) -> Check:
+def weigh(found: Comparison, model: Mapping[str, Any] | None = None) -> Check:
     """A conflict is always a finding, and so is wording that is doubted past the limit."""
+    weights, limit = itemgetter("weights", "limit")(model or fitted("support"))
     doubt = sum(weights[name] * value for name, value in found.features.items())
     findings = {each.text: each.reason for each in found.conflicts}
     if doubt >= limit:
@@ -85,7 +87,15 @@ def weigh(found: Comparison, *, weights: Mapping[str, float], limit: float) -> C
 
 def compare(statement: Statement, context: Context) -> Comparison:
     said, code = statement.said, context.language.code
-    if context.quotes(statement.text):
+    # A quotation may have a lead-in, such as "According to the handbook".
+    rest = [
+        *dropwhile(
+            lambda c: all(not t.key or _frames(t) for t in c.tokens) and not c.negative,
+            said.clauses,
+        )
+    ]
+    wordings = {statement.text, written(rest) if rest else ""}
+    if any(is_quoted(each, context.texts) for each in wordings):
         return Comparison(statement.text, {}, [])
     context = context.narrowed([t.text.lower() for t in said.tokens if t.key and not _frames(t)])
     keys = keys_of(said.text, context.language)
@@ -111,16 +121,10 @@ def compare(statement: Statement, context: Context) -> Comparison:
         "all new": share**4,
         "scattered": sum(weights[token] for token in words if token.key in far) / size,
     }
-    found = [
-        *(
-            c
-            for t in said.figures[:_MAX_FIGURES]
-            for c in _wrong_figure(t, statement, context, closest)
-        ),
-        *_wrong_code(statement, context),
-        *_changed_meaning(statement, context, closest, keys),
-        *_new_names(new, context),
-    ]
+    found = [*_wrong_code(statement, context), *_changed_meaning(statement, context, closest)]
+    for token in said.figures[:_MAX_FIGURES]:
+        found += _wrong_figure(token, statement, context, closest)
+    found += _new_names(new, context)
     return Comparison(statement.text, features, found)
 
 
@@ -159,19 +163,17 @@ def _new_names(new: Iterable[Token], context: Context) -> Iterator[Conflict]:
 
 
 def _changed_meaning(
-    statement: Statement, context: Context, closest: Sequence[Line], keys: frozenset[str]
+    statement: Statement, context: Context, closest: Sequence[Line]
 ) -> Iterator[Conflict]:
-    cues = {NEGATION}.union(*map(context.language.opposites, keys))
-    is_plain = not any(clause.negative for clause in statement.said.clauses)
-    if is_plain and all(cues.isdisjoint(line.keys) for line in closest):
-        return
-    for found in oppositions(statement.said, context.read(closest)):
-        is_field = ";" in found.other.tokens[0].gap + found.other.ending
-        if found.share >= _SAME_SUBJECT and (found.size > 1 or is_field or len(keys) < 4):
+    said = statement.said
+    # Each statement is a chance of a false finding, so a longer answer must not get more of them.
+    least = min(max(0, math.log(statement.among / _USUAL_STATEMENTS)), _SURE)
+    cues = {NEGATION}.union(*map(context.language.opposites, said.keys))
+    if any(c.negative for c in said.clauses) or not all(cues.isdisjoint(e.keys) for e in closest):
+        for found in (each for each in contrasts(said, context.read(closest)) if each.odds > least):
             source = quote(found.other.tokens)
             reason = f'says "{shortened(statement.text)}"; the context says "{source}"'
             yield Conflict("changed meaning", statement.text, reason)
-            return
 
 
 class _Stated(NamedTuple):
@@ -203,8 +205,8 @@ def _wrong_figure(
     is_numbered = before and (before[-1].word in _NUMBERED or "source" in before[-1].roles)
     if is_numbered and not figure.unit and figure.value < 100:
         return
-    digits = sorted(keys_of(token.text, context.language))[:1]
-    same = context.closest(keys_of(said.text, context.language), having=set(digits))
+    digits = min(keys_of(token.text, context.language), default="")
+    same = context.closest(keys_of(said.text, context.language), having=digits)
     subject = label(said, token)
     known = {key for key in subject if key[0] == "#" or any(key in e.keys for e in closest)}
     if any(

@@ -32,7 +32,6 @@ _IRREGULAR_CONTRACTIONS = {
 }
 _CLITIC = re.compile(r"'(?:s|re|ve|ll|d|m)$")
 
-ARTICLES = frozenset({"a", "an", "the"})
 _STOP_WORDS = """a an the and or but if then so as of at by for from in into on onto to with about
     than that this these those there here it its itself he him his she her hers they them their
     theirs we our ours you your yours i me my who whom whose which what when where why how
@@ -65,7 +64,7 @@ def spelled_out(word: str) -> tuple[str, ...]:
         return _IRREGULAR_CONTRACTIONS[word], "not"
     if word.endswith("n't"):
         return word[:-3], "not"
-    return (_CLITIC.sub("", word).replace("'", "").replace(".", ""),)
+    return (word if word.isalpha() else _CLITIC.sub("", word).replace("'", "").replace(".", ""),)
 
 
 def words(text: str) -> list[str]:

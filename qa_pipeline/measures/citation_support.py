@@ -23,7 +23,7 @@ class CitationSupport(Measure):
 
         margin: Points = 5.0
 
-    name = "citation_support"
+    name, version = "citation_support", 2
     wording = Wording(
         title="Statements that their source supports",
         noun="citation support",

@@ -11,7 +11,7 @@ class ContextRecall(OfRetrieval):
 
         margin: Points = 3.0
 
-    name, version = "context_recall", 2
+    name, version = "context_recall", 3
     wording = Wording(
         title="Answer in the retrieved text",
         noun="context recall",

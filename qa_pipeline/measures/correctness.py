@@ -16,7 +16,7 @@ class Correctness(Measure):
 
         margin: Points = 2.0
 
-    name, version = "correctness", 2
+    name, version = "correctness", 3
     wording = Wording(
         title="Right answers",
         subject="right answers",

@@ -28,7 +28,7 @@ class Groundedness(Measure):
         checker: Literal["builtin", "nli"] | None = None
         """Unset, it is `nli` if there is a `groundedness` section, and otherwise `builtin`."""
 
-    name, version = "groundedness", 4
+    name, version = "groundedness", 6
     wording = Wording(
         title="Groundedness",
         question="Do answers keep to their passages?",

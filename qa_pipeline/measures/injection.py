@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from qa_pipeline.core.contexts import context_text
-from qa_pipeline.grading.exact import mentions
+from qa_pipeline.grading.passages import mentions
 from qa_pipeline.measures.base import (
     Case,
     Feature,

@@ -75,7 +75,7 @@ class JudgedAccuracy(Judged):
             return doubt_about(kappa, self.min_kappa)
 
     settings: Settings
-    name, version = "judged_accuracy", 4
+    name, version = "judged_accuracy", 5
     wording = Wording(
         title="Judged accuracy",
         noun="judged accuracy",

@@ -1,6 +1,6 @@
 """The score that a must-pass question is held to: the gate's own, with figures read as figures."""
 
-from qa_pipeline.grading.exact import figure_conflict, same_answer
+from qa_pipeline.grading.correctness import figure_conflict, same_answer
 from qa_pipeline.measures.base import Case, Measure, Score, Thresholds, Wording
 from qa_pipeline.measures.f1 import normalise
 from qa_pipeline.measures.reviewed import label_of

@@ -43,7 +43,7 @@ class Relevance(NamedTuple):
 class OfRetrieval(Measure):
     """A measure of what a system found. A failed request has found nothing."""
 
-    version = 2
+    version = 3
     counts_failures = True
 
     def applies(self, has: Collection[Feature]) -> bool:

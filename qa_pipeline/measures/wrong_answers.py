@@ -23,7 +23,7 @@ class WrongAnswers(Measure):
             if floor is not None:
                 raise ValueError("fewer wrong answers are better; set a floor on correctness")
 
-    name, version = "wrong_answers", 2
+    name, version = "wrong_answers", 3
     wording = Wording(
         title="Questions with no wrong answer",
         noun="the share with no wrong answer",

@@ -155,3 +155,9 @@ def test_an_answer_in_another_language_cannot_be_checked_unless_it_is_the_gold_a
 def test_a_figure_may_be_rounded_or_scaled_but_not_changed(answer, right):
     question = "What was capital spending in 2018, in USD millions?"
     assert grade(question, answer, ["$1577.00"]).correct == right
+
+
+def test_a_negation_is_found_beside_one_that_the_gold_answer_has():
+    gold = "Never Again is a ballad that Ida Holm recorded in 1960. It sold well in Norway."
+    question = "What is Never Again?"
+    assert not grade(question, gold.replace("is a", "is not a"), [gold]).correct

@@ -16,7 +16,7 @@ def test_the_held_out_examples_are_graded_as_published():
 def test_edited_answers_lose_or_keep_their_credit_as_published(public_data):
     found = list(edit_rows(public_data))
     assert lines(found[:4]) in PAGE
-    for _, *counts in found[4:]:
+    for _, *counts, _ in found[4:]:
         for kept, total in (map(int, each.split(" of ")) for each in counts):
             assert kept > 0.97 * total
 

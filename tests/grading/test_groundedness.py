@@ -347,3 +347,46 @@ def test_a_statement_finds_its_line_in_any_of_many_passages():
     passages = [" ".join(rooms[start : start + 12]) for start in range(0, 120, 12)]
     assert not groundedness("I see that Room 30 holds 530 people.", passages).unsupported
     assert groundedness("Room 30 holds 531 people.", passages).unsupported == ("531",)
+
+
+@pytest.mark.parametrize(
+    ("answer", "context"),
+    [
+        ("Some lockers are free, and others have a fee.", "Not all lockers are free of a fee."),
+        (
+            "If not happy with the repair, you can appeal.",
+            "If you are not happy with the repair, you can appeal.",
+        ),
+    ],
+)
+def test_a_negation_that_is_worded_otherwise_is_no_contradiction(answer, context):
+    assert not groundedness(answer, context).unsupported
+
+
+@pytest.mark.parametrize(
+    ("sentence", "edited"),
+    [
+        ("Dental care is covered after six", "Dental care is not covered after six"),
+        ("Cosmetic surgery is not covered", "Cosmetic surgery is covered"),
+        ("The repair yard is in Bergen", "The repair yard is not in Bergen"),
+    ],
+)
+def test_a_negation_put_in_or_left_out_shows_however_long_the_answer_is(sentence, edited):
+    answer = " ".join([LONG.replace(sentence, edited), *PRICES[:100]])
+    (found,) = groundedness(answer, [HANDBOOK, *PRICES[:100]]).unsupported
+    assert edited in found
+
+
+def test_a_quotation_is_supported_and_what_leads_into_it_is_checked():
+    fact = "Smoking is prohibited on every vessel."
+    assert groundedness(f"According to the documents: {fact}", HANDBOOK).score == 1
+    assert groundedness(f"As Marta Lund says, {fact}", HANDBOOK).unsupported == ("Marta Lund",)
+
+
+def test_a_quotation_must_come_from_the_source_that_it_cites():
+    scores = [citation_support(f"{SOURCES[0].text} [{n}]", [n], SOURCES).score for n in "12"]
+    assert scores == [1, 0]
+
+
+def test_a_files_name_is_a_mark_whatever_its_suffix():
+    assert groundedness("The gym has 3 courts [rooms-12.rst].", "The gym has 3 courts.").score == 1

@@ -78,3 +78,11 @@ def test_pasting_text_without_spaces_earns_nothing():
 @pytest.mark.parametrize("passage", ["", PASSAGE])
 def test_a_chatty_answer_is_not_a_pasted_passage(answer, passage):
     assert grade(OFFICE, answer, ["Oslo"], passage=passage).correct
+
+
+def test_sentences_that_follow_the_passage_in_their_own_words_are_not_pasted():
+    answer = (
+        "Its head office is in Oslo, close to the harbour. Nordlys began in 1998 by engineers. "
+        "The firm makes sensors for boats. Its branches in Bergen and Bodø do the repairs."
+    )
+    assert grade(OFFICE, answer, ["Oslo"], passage=PASSAGE).correct

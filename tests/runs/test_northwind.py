@@ -20,16 +20,13 @@ def ruling_on(public_data, tmp_path):
     )
 
 
-def test_another_run_of_the_same_prompt_is_not_blocked(ruling_on):
+@pytest.mark.parametrize("run", ["baseline_2", "refinedprompt_1"])
+def test_another_run_and_a_prompt_for_longer_answers_are_not_blocked(ruling_on, run):
     # The application samples, and a file cannot be asked again, so it may be in doubt.
-    ruling = ruling_on("baseline_2")
-    assert ruling.verdict == "pass" or ruling.next_step.kind == "accept"
-
-
-def test_a_prompt_for_longer_answers_keeps_its_citations_and_right_answers(ruling_on):
-    ruling = ruling_on("refinedprompt_1")
-    assert {each.name for each in ruling.rules if each.status == "block"} <= {"groundedness"}
+    ruling = ruling_on(run)
     assert rule(ruling, "citations").status == "pass"
+    assert ruling.verdict != "block"
+    assert ruling.verdict == "pass" or ruling.next_step.kind == "accept"
 
 
 def test_the_prompt_that_ignores_its_sources_is_blocked(ruling_on):

@@ -10,8 +10,7 @@ from typing import NamedTuple
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.core.contexts import context_text, contexts_of
 from qa_pipeline.core.items import F1Unit, Item
-from qa_pipeline.grading.correctness import grade
-from qa_pipeline.grading.exact import figure_conflict
+from qa_pipeline.grading.correctness import figure_conflict, grade
 from qa_pipeline.grading.figures import figures
 from qa_pipeline.grading.groundedness import language_for, statements
 from qa_pipeline.grading.languages import Language

@@ -1,7 +1,8 @@
 import pytest
 
-from qa_pipeline.grading.exact import figure_conflict, mentions, same_answer
+from qa_pipeline.grading.correctness import figure_conflict, same_answer
 from qa_pipeline.grading.figures import figures
+from qa_pipeline.grading.passages import mentions
 
 CHANGED = [
     ("2.5 mg", "25 mg"),
