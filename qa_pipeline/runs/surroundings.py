@@ -43,13 +43,17 @@ def attach_history(plan: Plan, evidence: Evidence, items: Sequence[Item]) -> Evi
         asked["round"] = round_numbers(evidence)
         anchors = anchors_for(workspace, history, evidence, asked)
     stale = drift and usage["candidate"].last_reply <= usage["baseline"].last_reply
+    build, hint = evidence.candidate.build, ""
+    if build and evidence.baseline and evidence.baseline.build == build:
+        hint = f". Both sides report {build}; have each build report its own `response.version`"
+    reasons = ((each.verdict, explain(each) + hint) for each in held)
     return evidence.model_copy(
         update={
             "design": evidence.design.model_copy(update={"no_new_replies": stale}),
             "anchors": anchors,
             "obstacle": _obstacle(plan, history, evidence),
             "held_back": next(
-                (RuleResult(name=EARLIER_TRY, status=e.verdict, reason=explain(e)) for e in held),
+                (RuleResult(name=EARLIER_TRY, status=said, reason=why) for said, why in reasons),
                 None,
             ),
             "warnings": (*evidence.warnings, *filter(None, [fork(history)])),

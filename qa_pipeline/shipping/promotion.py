@@ -376,8 +376,8 @@ def _adopt_replies(workspace: Workspace, run: Run) -> None:
         return
     golden = run.evidence.golden_set
     for role, subject in run.evidence.subjects.items():
-        if subject.release and is_live(subject):
-            release = subject.release.searching(golden.corpus, golden_set=golden.name)
+        if subject.asked and is_live(subject):
+            release = subject.asked.searching(golden.corpus, golden_set=golden.name)
             adopt(workspace, release, _replies_in(run, role))
 
 

@@ -165,8 +165,9 @@ class Production:
         build = build or (past.evidence.usage["candidate"].build if past else None)
         places = deployments(self._workspace, release)
         if build is None:
-            if not same_request(places[0].spec, spec) and not check:
-                return self._asked(release, places[0], release.build)
+            live = live_deployments(self._workspace, release)[0]
+            if not same_request(live.spec, spec) and not check:
+                return self._asked(release, live, release.build)
             scored = any(each.golden_set == self._golden.key for each in promotion.results)
             if same and check and (past or not scored):
                 return self._itself(candidate)

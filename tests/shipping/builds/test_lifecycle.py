@@ -1,17 +1,22 @@
 """Ordinary weeks of a team whose application is redeployed, breaks, or keeps one version."""
 
 import itertools
+import shutil
 
 import pytest
 
+from qa_pipeline.answering.store import replies_of_build
 from qa_pipeline.core.records import now
+from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.measures.labels import Label, keep_labels, new_label_file
+from qa_pipeline.readers.base import Request
 from qa_pipeline.release.history import production
 from qa_pipeline.review.queue import Queue, plan_review
 from qa_pipeline.runs.archive import open_run
 from qa_pipeline.runs.plan import GateRequest
+from qa_pipeline.shipping.promotion import keep_bundle
 from tests.shipping.builds.test_accepting_builds import accept, slip
-from tests.support.builds import fresh, start
+from tests.support.builds import Application, fresh, start
 from tests.support.endpoint import Reply
 from tests.support.gates import run_gate, write_small_set
 from tests.support.repositories import ci, clone, commit, git, run_step
@@ -187,3 +192,36 @@ def test_a_pass_against_an_earlier_commit_does_not_count(tmp_path, live):
     assert production(workspace).build.startswith("commit")
     bundle = tmp_path / "two" / "decision-bundle.zip"
     refused(workspace, "current", "--decision", bundle, because="not gated against the production")
+
+
+def test_with_no_version_staging_never_stands_for_production(tmp_path, live, staging):
+    workspace = start(tmp_path, live, staging, without=["version"])
+    ship(workspace, "candidate")
+    staging.deploy(None, wrong=9)
+    with Application() as preview:
+        preview.deploy(None, wrong=9)
+        assert verdict(run_gate(workspace, "candidate", url=preview.url)) == "block"
+
+
+def test_a_bundles_replies_are_kept_for_the_address_that_gave_them(tmp_path, live, staging):
+    workspace = start(tmp_path / "author", live, without=["retrieved"])
+    run_gate(workspace, "production")
+    commit(workspace)
+    staging.deploy("b1", wrong=1)
+    job = clone(workspace, tmp_path / "job")
+    shutil.copytree(workspace.state / "replies", job.state / "replies")
+    ci(job, "--url", staging.url, "--output-dir", tmp_path / "out", base="origin/main")
+    keep_bundle(workspace, tmp_path / "out" / "decision-bundle.zip")
+    requests = map(Request.of, load_golden_set(workspace, "questions").items)
+    replies = replies_of_build(workspace, production(workspace), "b1", requests).values()
+    assert ["K100" in each.model_dump_json() for each in replies] == [False] * 24
+
+
+def test_a_block_under_a_constant_version_names_the_way_on(tmp_path, live, staging):
+    workspace = start(tmp_path, live, staging)
+    staging.deploy("b1", wrong=9)
+    run_gate(workspace, "candidate")
+    staging.deploy("b1")
+    assert "response.version" in run_gate(workspace, "candidate").decision.ruling.headline
+    staging.deploy("b2")
+    ship(workspace, "candidate")
