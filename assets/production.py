@@ -21,7 +21,6 @@ from qa_pipeline.production.status import alerts_of_day, write_production_page
 
 from .quality import (
     Events,
-    Suite,
     between,
     checked_asset,
     checked_output,
@@ -33,6 +32,7 @@ from .quality import (
     unique,
     warning,
 )
+from .validation import Suite
 
 FIRST_MONDAY = "2026-01-05"
 

@@ -173,6 +173,7 @@ def ci(
     from qa_pipeline.gate.records import WORST_FIRST, Verdict
     from qa_pipeline.launch.gates import plan_gates, run_gates
     from qa_pipeline.report.text import escape, render_markdown, summary
+    from qa_pipeline.shipping.promotion import publish_decisions
     from qa_pipeline.shipping.pull_request import Change, ask_production
 
     change = Change(Workspace.current(), base)
@@ -182,7 +183,11 @@ def ci(
     with progress_bar() as progress:
         each_set = (plan_gates(workspace, each, progress=progress) for each in change.requests(url))
         announce(plans := change.due([plan for plans in each_set for plan in plans]))
-        runs = run_gates(plans) if plans else []
+        runs: list[Run] = []
+        for plan in plans:
+            runs += run_gates([plan])
+            if output:  # At once, so that an error in a later gate loses no block.
+                publish_decisions(workspace, runs, output)
         if warm_cache:
             notes += ask_production(workspace, progress, output and output / "replies")
     verdict: Verdict = min(map(change.verdict, runs), key=WORST_FIRST.index, default="pass")
@@ -208,9 +213,8 @@ def _publish(workspace: Workspace, runs: list["Run"], output: Path) -> Iterator[
     from qa_pipeline.cli.decision_output import write_ci_files
     from qa_pipeline.report.html import publish_report
     from qa_pipeline.review.queue import write_waiting_sheet
-    from qa_pipeline.shipping.promotion import BUNDLE, publish_decisions
+    from qa_pipeline.shipping.promotion import BUNDLE
 
-    publish_decisions(workspace, runs, output)
     write_ci_files(runs, junit=output / "junit.xml", markdown=None)
     for run in runs:
         name = f"{run.evidence.candidate.name}+{run.evidence.golden_set.name}"

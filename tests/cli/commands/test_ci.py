@@ -19,6 +19,7 @@ from qa_pipeline.runs.plan import GateRequest
 from qa_pipeline.runs.record import record
 from qa_pipeline.shipping.pull_request import Change
 from tests.support.cli import invoke
+from tests.support.endpoint import Reply
 from tests.support.gates import run_gate, write_release, write_small_set
 from tests.support.repositories import ci, clone, commit, git
 from tests.support.reviews import traffic_workspace
@@ -256,3 +257,17 @@ def test_a_re_run_keeps_its_base_though_the_branch_has_moved_on(repository):
     git(repository.root, "checkout", "merged")
     assert reviewed(repository) == ["child.yaml"]
     assert workflow_step(repository, "pull_request")[1]["gates"] == []
+
+
+@pytest.mark.usefixtures("no_suites")
+def test_a_block_is_written_out_though_a_later_gate_fails(repository, assistant_server, tmp_path):
+    write_release(repository, "a-first", extends="eager")
+    write_release(repository, "b-second", extends="good", model="locked")
+    script = assistant_server.script
+    assistant_server.script = lambda call: (
+        Reply(status=401) if call.body["model"] == "locked" else script(call)
+    )
+    with pytest.raises(QAPipelineError, match="401"):
+        ci(repository, "--output-dir", tmp_path / "output")
+    (kept,) = (tmp_path / "output" / "tries").iterdir()
+    assert json.loads(kept.read_text())["verdict"] == "block"
