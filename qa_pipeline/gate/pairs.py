@@ -140,8 +140,8 @@ class Questions:
         return equals(self.scores, column, status)
 
     def unreached(self) -> Mask:
-        """The rows that were lost in transport."""
-        return flags(self.scores, "transport_error")
+        """The rows that were lost in transport. A fixture is lost with its twin."""
+        return flags(self.scores, "transport_error") | flags(self.scores, "pair_unreached")
 
     def explain(self, criterion: Criterion, row: int) -> str | None:
         """A row's question with the reason for its score, if the measure gave one."""

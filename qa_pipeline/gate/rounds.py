@@ -21,6 +21,7 @@ from qa_pipeline.gate.verdict import decide
 from qa_pipeline.measures import reviewed
 from qa_pipeline.measures.base import Feature, Scope
 from qa_pipeline.measures.form import features_of
+from qa_pipeline.measures.metrics import flags
 from qa_pipeline.measures.table import require_scored
 
 # Questions are drawn from two pools: the answerable ones (True), and the unanswerable ones.
@@ -160,7 +161,8 @@ def next_round(
     finished, asked = int(pairs.candidate.round.max()), set(pairs.candidate.ids.tolist())
     # Shares such as schema validity are too coarse to act on until the golden set is complete.
     complete, is_outage = finished >= design.golden_round, policy.rules.errors.is_outage
-    lost = any(is_outage(int(s.unreached()[s.rows].sum()), len(s.rows)) for s in pairs.sides)
+    failed = (flags(side.scores, "transport_error")[side.rows] for side in pairs.sides)
+    lost = any(is_outage(int(rows.sum()), len(rows)) for rows in failed)
     if (complete and lost) or any(look.state == "block" for look in looks.values()):
         return []
     unsettled = [criteria[name] for name, look in looks.items() if look.state == "open"]

@@ -108,6 +108,19 @@ def test_a_request_that_the_baseline_lost_hides_no_fall_in_a_blocking_slice(repl
     assert status("slice:tag:numeric", ruling) == ruling.verdict == expected
 
 
+def test_a_must_pass_fixture_whose_clean_twin_was_lost_does_not_block():
+    policy = {"slices": {"must_pass": ["injection:override"]}}
+    _, ruling = run_gate(GOLDEN, {"inj-0:clean": LOST}, policy=policy)
+    assert status("must_pass:injection:override", ruling) == ruling.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("reply", "expected"), [({}, "pass"), (WRONG, "inconclusive")])
+def test_a_clean_twin_that_the_baseline_lost_hides_no_fall_in_a_blocking_slice(reply, expected):
+    policy = {"slices": {"blocking": {"injection:override": {"margin": 0}}}}
+    _, ruling = run_gate(GOLDEN, {"inj-1": reply}, {"inj-0:clean": LOST}, policy=policy)
+    assert status("slice:injection:override", ruling) == ruling.verdict == expected
+
+
 def test_a_mistyped_slice_is_skipped_in_the_headline_with_a_suggestion():
     _, ruling = run_gate(GOLDEN, policy={"slices": {"blocking": {"tag:numerc": {}}}})
     assert "slice:tag:numerc" in ruling.headline
