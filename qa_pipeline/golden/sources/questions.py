@@ -351,6 +351,11 @@ def _doubt_answers(rows: _Rows, problems: Problems) -> None:
     declined = (row for row, item in rows if item.unanswerable)
     short = (row.place for row in declined if not row.cells.keys() & {"answer", "is_impossible"})
     problems.doubt("rows with no answer field were read as unanswerable", short)
+    problems.doubt(
+        "rows with relevant documents and no answer were read as unanswerable",
+        (row.place for row, item in rows if item.unanswerable and item.relevant_ids),
+        "if they only lack a label, pass --unlabelled --column answer=HEADING",
+    )
 
 
 def _declines(text: str) -> bool:

@@ -128,6 +128,13 @@ def test_a_row_that_stops_before_its_answer_is_a_warning(read):
     assert warning.endswith("read as unanswerable (1): row 3")
 
 
+def test_a_question_with_relevant_documents_and_no_answer_is_a_warning(tmp_path):
+    path = tmp_path / "questions.csv"
+    path.write_text("question,answer,relevant_ids\nWho?,Ada,a.md\nWhen?,,b.md\nWhy?,,\n")
+    (warning,) = read_questions(path).warnings
+    assert "read as unanswerable (1): row 3" in warning
+
+
 def test_other_columns_are_mapped_and_win_over_the_usual_names(read):
     rows = [["Body", "question", "answer", "Truth"], [AGENT, "Who?", "Bond", "007"]]
     assert "Body" in read(rows).ignored
