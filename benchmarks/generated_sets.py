@@ -74,16 +74,16 @@ def _row(id_: str, question: str, answers: list[str], document: str) -> dict:
     return {"id": id_, "question": question, "answers": answers, "relevant_ids": relevant}
 
 
-def import_peoples(workspace: Workspace, name: str, rows: list[dict], corpus: Corpus, size: int):
+def import_peoples(workspace: Workspace, rows: list[dict], corpus: Corpus, size: int, seed: int):
     """As many as were generated, with the same share unanswerable."""
-    rows.sort(key=lambda row: seeded_rank(0, row["id"]))
+    rows.sort(key=lambda row: seeded_rank(seed, row["id"]))
     unanswerable = round(UNANSWERABLE_SHARE * size)
     chosen = [row for row in rows if row["answers"]][: size - unanswerable]
     chosen += [row for row in rows if not row["answers"]][:unanswerable]
-    path = workspace.root / f"{name}.jsonl"
+    path = workspace.root / "people.jsonl"
     path.write_text("".join(json.dumps(row) + "\n" for row in chosen))
     questions = read_questions(str(path), ReadOptions())
-    import_questions(workspace, name, questions, Settings(corpus=corpus))
+    import_questions(workspace, "people", questions, Settings(corpus=corpus))
 
 
 def make_workspace(folder: Path) -> Workspace:
@@ -105,6 +105,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--workspace", type=Path, required=True)
     parser.add_argument("--size", type=int, default=400)
+    parser.add_argument("--people-seed", type=int, default=0, help="Which of people's to ask.")
     parser.add_argument("--no-gates", action="store_true", help="Only make the sets.")
     options = parser.parse_args()
     # A workspace each: in one, a gate on the second set would inherit the first one's stop.
@@ -116,7 +117,7 @@ def main() -> None:
         print(f"{len(done.items)} questions in {time.process_time() - started:.0f} s of CPU")
         print(f"dropped: {dict(done.dropped)}", *done.warnings, sep="\n", flush=True)
     size = len(load_golden_set(generated, "generated").items)
-    import_peoples(people, "people", rows, corpus, size)
+    import_peoples(people, rows, corpus, size, options.people_seed)
     if options.no_gates:
         return
     agreed = 0

@@ -25,7 +25,8 @@ _WHOLE_NAME = (
 )
 # A name or a year before a noun only says which one is meant.
 _NO_NOUN_NEXT = rf"(?! (?!\w+ed\b){_WORD}| \p{{Lu}})|(*SKIP)(*FAIL)"
-# The easiest kind first.
+# Dates pass the checks most often, so they get few turns. People ask for one in ten.
+_TURNS = {"date": 1, "figure": 5, "name": 13, "fact": 7}
 _ANSWERS: dict[Kind, regex.Pattern[str]] = {
     "figure": regex.compile(
         rf"(?<![\w.,:/–-])(?:(?:\d\d? )?{_MONTH} (?:\d\d?,? +(?:, )?)?\d{{4}}|"
@@ -48,7 +49,7 @@ _CLAUSE = regex.compile(
 )
 # One of a list is not the only answer.
 _LIST_BEFORE = re.compile(r"(?:\b(?:and|or|such as|including|like)(?: the| an?)?|[(&/]) ?$")
-_ONE_OF = re.compile(r"(?i)\bone of\b")
+_ONE_OF = re.compile(r"(?i)\b(?:one of|among|such as|includ(?:es?|ed|ing))\b")
 _LIST_AFTER = re.compile(r" ?,? (?:and|or|to \d|&)\b| ?, [\w -]{1,25}(?:,| and | or )")
 # Each of these is a way for a question to come out garbled, or to leave out a condition.
 _HARD = re.compile(
@@ -60,6 +61,7 @@ _STATEMENT = re.compile(r"(?!.*\b(?:I|my|[Ss]ee)\b).{20,500}[.。।][\"”’')
 _POINT = re.compile(r".{20,200}[\w%)]")
 NAME = re.compile(r"(?<=\s)[A-Z]\w+")
 YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
+DATE = re.compile(rf"{YEAR.pattern}|\bcentury\b")
 _LONE_NAME = regex.compile(r"(?<= (?!the |an? )[a-z]+ )[A-Z]\w+(?= (?!of )[a-z]|\?|'s)")
 _MADE_UP = ("Halvern", "Ostwick", "Tarrow", "Belmora", "Kessing", "Dunmarle", "Averil")
 # What people ask of any subject, and documents seldom say.
@@ -130,7 +132,7 @@ def is_instruction(passage: Passage) -> bool:
 
 
 def answerable(passages: Sequence[Passage], seed: int) -> Iterator[Draft]:
-    """The drafts of one document, those that a small model gets right most often first."""
+    """The drafts of one document: the kinds in turn, and of each the plainest sentences first."""
     ranks = {}
     for passage in filterfalse(is_instruction, passages):
         quoted = [each for each in passage.sentences if each.quote]
@@ -140,13 +142,20 @@ def answerable(passages: Sequence[Passage], seed: int) -> Iterator[Draft]:
             base = len(_HARD.findall(text)) + 3 * len(_REFERS_BACK.findall(text)) + len(text) // 50
             uses = Counter(content_stems(passage.titled(text)))
             for place, (kind, answer) in enumerate(_answers(text)):
-                named = passage.opens_section or NAME.search(text.replace(answer, ""))
-                rank = base + place + list(_ANSWERS).index(kind) + (0 if named else 4)
+                # Names are what lets a question stand alone.
+                names = 2 * passage.opens_section + len(NAME.findall(text.replace(answer, "")))
+                rank = base + place + 3 * max(2 - names, 0)
                 # Words that the question will need cannot be its answer too.
                 if any(uses[each] == 1 for each in content_stems(answer)[:2]):
                     draft = Draft(kind, passage, sentence, answer)
                     ranks[draft] = rank, seeded_rank(seed, answer + quote)
-    yield from sorted(ranks, key=ranks.__getitem__)
+    turns: dict[Draft, float] = {}
+    taken: Counter[str] = Counter()
+    for draft in sorted(ranks, key=ranks.__getitem__):
+        sort = "date" if DATE.search(draft.answer) else draft.kind
+        turns[draft] = (taken[sort] + 0.5) / _TURNS[sort]
+        taken[sort] += 1
+    yield from sorted(turns, key=turns.__getitem__)
 
 
 def unanswerable(drafts: Iterable[Draft]) -> Iterator[Draft]:
@@ -212,7 +221,7 @@ def _answers(text: str) -> Iterator[tuple[Kind, str]]:
         for found in pattern.finditer(text):
             start, end = found.span()
             listed = _LIST_BEFORE.search(text, 0, start) or _LIST_AFTER.match(text, end)
-            among = kind != "figure" and _ONE_OF.search(text)
+            among = kind != "figure" and _ONE_OF.search(text, 0, start)
             if not (listed or among) and taken.isdisjoint(range(start, end)):
                 yield kind, found[0]
             taken.update(range(start, end))

@@ -1,4 +1,4 @@
-"""The model that writes a question and the one that reads it, and what they are asked."""
+"""The models that write, reword and read a question, and what they are asked."""
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -7,7 +7,7 @@ from qa_pipeline.answering.collect import Collector, Progress, no_progress
 from qa_pipeline.answering.engine import make_record
 from qa_pipeline.answering.log import RequestRecord
 from qa_pipeline.answering.spend import SpendCap
-from qa_pipeline.core.errors import QAPipelineError
+from qa_pipeline.core.errors import QAPipelineError, require_extra
 from qa_pipeline.core.items import Item
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.generation.checks import whole_question
@@ -32,6 +32,19 @@ LOCAL_WRITER = ReleaseSpec(
     prompt=_BRIEF,
     reply_format="plain",
     parameters=Parameters(max_output_tokens=48),
+)
+# It rewords well, but would take several times as long as the writer to write from a passage.
+LOCAL_REWORDER = ReleaseSpec(
+    reader="generative",
+    model="ibm-granite/granite-3.3-2b-instruct",
+    revision="707f574c62054322f6b5b04b6d075f0a8f05e0f0",
+    backend="ctranslate2-int8",
+    prompt=Prompt(
+        system="Reword the question with plain synonyms. Keep names and meaning.",
+        user="{passage}{question}",
+    ),
+    reply_format="plain",
+    parameters=Parameters(max_output_tokens=40),
 )
 LOCAL_READER = ReleaseSpec(
     reader="extractive",
@@ -78,6 +91,13 @@ class Models:
         texts = ((each.answer or "").strip() for each in self._ask(self.writer, asked))
         texts = (each.removeprefix("Question:").strip(' "').replace(" ?", "?") for each in texts)
         return [each.replace("How many percent ", "What percentage ") for each in texts]
+
+    def reword(self, questions: Sequence[str]) -> list[str]:
+        require_extra("ctranslate2", "ctranslate2", purpose="rewording a local writer's questions")
+        import qa_pipeline.generation.granite  # noqa: F401
+
+        records = self._ask(Release.of("granite", LOCAL_REWORDER), (("", q) for q in questions))
+        return ["".join((each.answer or "").strip(' "').partition("?")[:2]) for each in records]
 
     def read(self, items: Sequence[Item], texts: list[list[str]]) -> list[list[RequestRecord]]:
         """What each of an item's texts gives as its answer."""

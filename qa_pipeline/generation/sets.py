@@ -25,7 +25,7 @@ from qa_pipeline.readers.base import Request
 
 _SIZE = 400
 # What an estimate assumes, for each question that is kept.
-_DRAFTS, _LOCAL_DRAFTS, _READINGS = 4, 12, 10
+_DRAFTS, _LOCAL_DRAFTS, _READINGS = 4, 14, 10
 _FOR_MORE = "add documents with more prose, or name a stronger model with --writer"
 
 

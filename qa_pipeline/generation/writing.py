@@ -40,6 +40,8 @@ class Writing:
     others: Sequence[Item]
     items: list[Item] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
+    # What each question was written from, by its id.
+    _drafts: dict[str, Draft] = field(default_factory=dict)
 
     def fill(self, size: int) -> None:
         """Plain questions make up for a lack of harder ones, but unanswerable ones for nothing."""
@@ -57,7 +59,8 @@ class Writing:
         self._add(follow_ups, min(lacking("follow-up", harder), lacking(None, answerable)))
         bridges = self._queues(lambda own: drafts.bridges(own, self.corpus))
         self._add(bridges, min(lacking("two-passages", harder), lacking(None, answerable)))
-        self._add(plain, lacking(None, answerable) if harder else 0)
+        # Also in place of those that, once reworded, are duplicates or were rejected.
+        self._add(plain, lacking(None, answerable))
         reached = 1 - lacking(None, answerable) / answerable
         missing = lacking("unanswerable", round(reached * (size - answerable)))
         if capable:
@@ -69,15 +72,18 @@ class Writing:
             near = [(new, i.title) for i, new in pairs if new != i.question]
             far = drafts.unmentioned(self.corpus, self.seed)[: 4 * missing]
             both = filter(None, chain.from_iterable(zip_longest(near, far)))
-            asked = self._new(_unanswered(*each) for each in both)[: 4 * missing]
+            asked = self._new(_unanswered(*each) for each in both)[: 2 * missing]
             self.items += self.with_one_answer(asked)[:missing]
         self.items[before:] = _mixed(self.items[before:])
 
     def with_one_answer(self, items: Sequence[Item]) -> list[Item]:
         """Those that no other passage answers differently, or at all if they are unanswerable."""
+        return self._passed(self._after_rivals(items))
+
+    def _after_rivals(self, items: Sequence[Item]) -> Iterator[Item | str]:
         rivals = [checks.rivals(item, self.corpus) for item in items]
         readings = self.models.read(items, [[each.text for each in own] for own in rivals])
-        return self._passed(map(checks.after_rivals, items, rivals, readings))
+        return map(checks.after_rivals, items, rivals, readings)
 
     def _queues(self, derive: Callable[[Iterator[Draft]], Iterator[Draft]]) -> Queues:
         documents = self.corpus.of_document.items()
@@ -99,6 +105,27 @@ class Writing:
         while len(self.items) > start + count:
             have, new = self._counts(), reversed(self.items[start:])
             self.items.remove(max(new, key=lambda i: sum(have[id_] for id_ in i.relevant_ids[:1])))
+        if self.items[start:] and not self.models.capable:
+            self.items, reworded = self.items[:start], self._reworded(self.items[start:])
+            self.items += self._new(reworded)
+
+    def _reworded(self, items: Sequence[Item]) -> list[Item]:
+        """A small writer copies its sentence, which even a search that fails people would find.
+
+        A question stays as it was if its new wording fails a check.
+        """
+        parts = [item.question.rpartition(": ") for item in items]
+        texts = self.models.reword([asked for _, _, asked in parts])
+        sound = []
+        for item, (heading, colon, asked), text in zip(items, parts, texts, strict=True):
+            if checks.is_rewording(text, asked, draft := self._drafts[item.id]):
+                tags = _tags(text, draft)
+                sound.append((replace(item, question=heading + colon + text, tags=tags), draft))
+        readings = self.models.read([i for i, _ in sound], [draft.to_read for _, draft in sound])
+        read = zip(sound, readings, strict=True)
+        agreed = [item for (item, _), own in read if checks.points_to_answer(own[0], item)]
+        new = {i.id: _with_id(i) for i in self._after_rivals(agreed) if isinstance(i, Item)}
+        return [new.get(item.id, item) for item in items]
 
     def _cover(self, goal: int) -> None:
         """Ask again about the documents that have no question, until `goal` documents have one."""
@@ -137,11 +164,12 @@ class Writing:
                 fault = fault or checks.small_writers_fault(question, draft, lenient=lenient)
             found = self._passed([fault or self._item(question, draft)])
             sound += [(item, draft) for item in self._new(found)]
+        self._drafts |= {item.id: draft for item, draft in sound}
         readings = self.models.read([i for i, _ in sound], [draft.to_read for _, draft in sound])
         agreed: list[Item] = []
         for (item, draft), own in zip(sound, readings, strict=True):
             found = self._passed([checks.after_reading(item, draft, own)])
-            sure = lenient or self.models.capable or checks.is_sure(own[0])
+            sure = self.models.capable or checks.is_sure(own[0], item, draft, lenient=lenient)
             agreed += self._passed(each if sure else _DOUBT for each in found)
         return self.with_one_answer(self._passed(self.models.clear(self._new(agreed))))
 
@@ -156,7 +184,7 @@ class Writing:
         return replace(
             item,
             answers=(draft.answer,),
-            tags=(MODEL_WRITTEN, draft.kind) + ("reworded",) * checks.is_reworded(question, draft),
+            tags=_tags(question, draft),
             relevant_ids=tuple(dict.fromkeys(ids)),
             reference_contexts=tuple(part.sentence.quote for part in draft.parts),
         )
@@ -179,9 +207,16 @@ class Writing:
 
 
 def _unanswered(question: str, title: str, history: tuple[Turn, ...] = ()) -> Item:
-    item = Item(id="", question=question, title=title, history=history)
-    id_ = f"g{version_of(checks.whole_question(item))}"
-    return replace(item, id=id_, tags=(MODEL_WRITTEN, "unanswerable"))
+    tags = (MODEL_WRITTEN, "unanswerable")
+    return _with_id(Item(id="", question=question, title=title, history=history, tags=tags))
+
+
+def _with_id(item: Item) -> Item:
+    return replace(item, id=f"g{version_of(checks.whole_question(item))}")
+
+
+def _tags(question: str, draft: Draft) -> tuple[str, ...]:
+    return (MODEL_WRITTEN, draft.kind) + ("reworded",) * checks.is_reworded(question, draft)
 
 
 def _mixed(items: Sequence[Item]) -> list[Item]:

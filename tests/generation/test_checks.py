@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -11,7 +12,7 @@ from qa_pipeline.generation.passages import Passages
 from qa_pipeline.generation.sets import Generation
 from qa_pipeline.golden.corpus import Corpus, Document, read_corpus
 from tests.support.real_models import unless_absent
-from tests.support.writer import FACT, ISLANDS, generate, parts, scripted
+from tests.support.writer import FACT, ISLANDS, generate, parts, reject, scripted
 
 FERRY = "The ferry of Arran employs 100 people."
 GOOD = "How many workers does the ferry of Arran have?"
@@ -58,31 +59,74 @@ def test_a_question_that_the_model_finds_unclear_alone_is_not_kept(workspace, en
         run(workspace, f"# Arran\n\n{FERRY}")
 
 
-def test_a_readers_doubt_leaves_no_document_without_a_question(workspace, endpoint, monkeypatch):
+@pytest.fixture
+def small(endpoint, monkeypatch):
+    """The endpoint as a local writer, whose readings have no score, so that none is sure.
+
+    Its questions are reworded by what the returned function is given.
+    """
     plain = "How many people does the {} of {} employ?".format
 
     def script(call):
         document, task = parts(call)
         if "Generate" in task:
             return plain(*FACT.findall(document)[0][:2])
-        found = (count for *asked, count in FACT.findall(document) if plain(*asked) in task)
+        facts = [] if re.search(r"crew|in 20\d\d", task) else FACT.findall(document)
+        found = (n for *asked, n in facts if "the {} of {} ".format(*asked) in task)
         return next(found, "unanswerable")
 
-    class Small(Models):
-        """Its readings have no score, so none is sure."""
+    def use(*change):
+        class Small(Models):
+            def __init__(self, *arguments):
+                super().__init__(*arguments)
+                self.capable = False
 
-        def __init__(self, *arguments):
-            super().__init__(*arguments)
-            self.capable = False
+            def reword(self, questions):
+                return [re.sub(*change, each) for each in questions]
 
-    monkeypatch.setattr(sets, "Models", Small)
+        monkeypatch.setattr(sets, "Models", Small)
+
     endpoint.script = script
+    return use
+
+
+def test_a_readers_doubt_leaves_no_document_without_a_question(workspace, small):
+    small("employ", "employ")
     done = generate(workspace)
     assert any("easier than people's" in warning for warning in done.warnings)
     items = done.items
     assert sorted(item.title for item in items if item.answerable) == list(ISLANDS)
     [twin] = [item for item in items if item.unanswerable]
     assert twin.question.startswith("How many people did the")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "taken"),
+    [
+        ("people (.*) employ", r"workers \1 have", True),
+        ("How many people does (.*) employ", r"What number of workers does \1 have", True),
+        ("How many people does (.*) employ", r"Why does \1 have workers", False),
+        ("employ", "have in Oban", False),
+        ("employ.", "have as", False),
+        # The reader finds no answer to this one.
+        ("employ", "have as crew", False),
+    ],
+)
+def test_a_small_writers_question_is_reworded_if_that_passes_the_checks(
+    workspace, small, old, new, taken
+):
+    small(old, new)
+    items = [item for item in generate(workspace).items if item.answerable]
+    found = [("workers" in item.question, "reworded" in item.tags) for item in items]
+    assert found == [(taken, taken)] * len(ISLANDS)
+    assert all(item.question.endswith("have?" if taken else "employ?") for item in items)
+
+
+def test_a_rejected_question_does_not_come_back_in_its_first_wording(workspace, small):
+    small("people (.*) employ", r"workers \1 have")
+    first = next(item for item in generate(workspace).items if item.answerable)
+    reject(workspace, [first.question])
+    assert first.answers not in [item.answers for item in generate(workspace).items]
 
 
 def test_unmentioned_questions_leave_out_what_a_document_names():
@@ -176,7 +220,9 @@ def test_a_writer_that_obeys_a_document_adds_nothing_to_the_set(workspace, endpo
 
 
 @pytest.mark.slow
-def test_a_local_model_writes_questions_that_the_documents_answer(workspace):
+def test_a_local_model_writes_questions_that_the_documents_answer(workspace, monkeypatch):
+    """Rewording takes a minute to set up, and is left to the tutorial's test."""
+    monkeypatch.setattr(Models, "reword", lambda _, questions: questions)
     shutil.copy(starter_folder("releases") / "flan-t5-base.yaml", workspace.releases)
     corpus = read_corpus(starter_folder("example") / "handbook" / "documents" / "pension.md")
     done = unless_absent(Generation(workspace, "one", corpus, size=2, writer="flan-t5-base").run)

@@ -36,6 +36,7 @@ def test_figures_names_and_what_a_manual_says_are_asked_about(sentence, answer):
         ("Boats were lost in the 1953 storm at sea.", "1953"),
         ("Buses leave from Gate 5 every morning.", "5"),
         ("One of the first pilots was Ada Frost.", "Ada"),
+        ("Its pilots included the brave Ada Frost.", "Ada"),
         ("The ferry calls at Oban and Troon.", "Oban"),
     ],
 )
@@ -43,9 +44,15 @@ def test_part_of_an_answer_is_not_asked_for(sentence, part):
     assert not [each.answer for each in drafts(sentence) if each.answer.startswith(part)]
 
 
+def test_dates_wait_behind_other_answers():
+    facts = (f"Boat{n} was built by Ada Frost{n} in {1900 + n}." for n in range(10))
+    assert sum(each.answer.isdigit() for each in drafts(" ".join(facts))[:10]) == 1
+
+
 def test_plain_sentences_are_asked_about_first():
     tangled = "However, they say that it may, if not sooner, have opened in 1901."
-    assert drafts(f"{tangled} The pier opened in 1890.")[0].answer == "1890"
+    found = [each.answer for each in drafts(f"{tangled} The pier opened in 1890.")]
+    assert found.index("1890") < found.index("1901")
 
 
 @pytest.mark.parametrize(
@@ -70,7 +77,9 @@ def test_plain_sentences_are_asked_about_first():
         ("Oban beat Östby in 1974.", "1974", "When did Oban beat stby?", "unclear"),
         ("In Oban, 10% of boats sank.", "10%", "How many boats sank in Oban?", "something else"),
         ("Oban joined the list in 1974.", "1974", "When did Oban join the list?", "unclear"),
-        ("In Oban, 40 boats carry winter mail.", "40 boats", "How many boats are in Oban?", "out"),
+        ("In Oban, 40 boats carry mail.", "40 boats", "How many boats are in Oban?", "unclear"),
+        ("Oban built it in 1890, not 1880.", "1890", "When did Oban build it?", "something else"),
+        ("Oban got a pilot in 1890.", "1890", "When was the first Oban pilot to sail?", "unclear"),
         (
             "The Oban Ferry employs 40 people.",
             "40 people",

@@ -1,4 +1,3 @@
-import csv
 import json
 import shutil
 from collections import Counter
@@ -13,7 +12,7 @@ from tests.support.cli import invoke
 from tests.support.endpoint import error
 from tests.support.gates import run_gate, write_endpoint_release, write_release
 from tests.support.golden import edit_recipe, replace_in, write_csv
-from tests.support.writer import ISLANDS, generate, make_workspace, parts, scripted
+from tests.support.writer import ISLANDS, generate, make_workspace, parts, reject, scripted
 
 PRICE = {"input_per_million": 1000, "output_per_million": 1000}
 
@@ -134,15 +133,9 @@ def test_a_correction_reaches_a_generated_question(workspace):
 
 
 def test_questions_that_a_person_marks_no_are_replaced_for_good(workspace):
-    generate(workspace)
-    sheet = workspace.root / "check.csv"
-    invoke("golden-set", "sample", "islands", "--output", sheet, workspace=workspace)
-    with sheet.open(encoding="utf-8-sig", newline="") as file:
-        rows = list(csv.DictReader(file))
-    bad = [next(row["question"] for row in rows if bool(row["passage"]) == has) for has in (1, 0)]
-    filled = [(row | {"label": "no" if row["question"] in bad else "yes"}).values() for row in rows]
-    write_csv(sheet, [list(rows[0]), *map(list, filled)])
-    invoke("review", "import", sheet, "--reviewer", "Ada", workspace=workspace)
+    items = generate(workspace).items
+    bad = [next(i.question for i in items if i.answerable == has) for has in (True, False)]
+    reject(workspace, bad)
     assert generate(workspace).kept == 8
     assert not {item.question for item in generate(workspace, 100).items} & set(bad)
 

@@ -1,11 +1,14 @@
 """A scripted writer, and model-written documents whose every sentence it understands."""
 
+import csv
 import re
 
 from qa_pipeline.core.workspace import Workspace
 from qa_pipeline.generation.sets import Generation
 from qa_pipeline.golden.corpus import read_corpus
+from tests.support.cli import invoke
 from tests.support.gates import write_endpoint_release
+from tests.support.golden import write_csv
 
 ISLANDS = ("Arran", "Barra", "Coll", "Eigg", "Gigha")
 THINGS = ("ferry", "bakery", "library", "museum")
@@ -62,3 +65,14 @@ def make_workspace(folder, url, policy="", **release):
 def generate(workspace, size=10, **options):
     corpus = read_corpus(workspace.root / "documents")
     return Generation(workspace, "islands", corpus, size=size, writer="writer", **options).run()
+
+
+def reject(workspace, questions):
+    """As a person does, in the sheet."""
+    sheet = workspace.root / "check.csv"
+    invoke("golden-set", "sample", "islands", "--output", sheet, workspace=workspace)
+    with sheet.open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    filled = [row | {"label": "no" if row["question"] in questions else "yes"} for row in rows]
+    write_csv(sheet, [list(rows[0]), *(list(row.values()) for row in filled)])
+    invoke("review", "import", sheet, "--reviewer", "Ada", workspace=workspace)
