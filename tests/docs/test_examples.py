@@ -11,6 +11,7 @@ import pytest
 
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.workspace import Workspace
+from qa_pipeline.generation import models
 from qa_pipeline.readers.contract import json_schema
 from qa_pipeline.release.history import read_history
 from tests.support.cli import invoke
@@ -46,6 +47,11 @@ def handbook():
 @pytest.mark.parametrize("writer", ["none", pytest.param("local", marks=pytest.mark.slow)])
 def test_the_tutorial_runs_as_it_is_written(tmp_path, monkeypatch, handbook, writer):
     """With no model its questions are imported. With one, fewer are written, to save time."""
+    smallest = {
+        "model": "HuggingFaceTB/SmolLM2-135M-Instruct",
+        "revision": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    }
+    monkeypatch.setattr(models, "LOCAL_REWORDER", models.LOCAL_REWORDER.model_copy(update=smallest))
     monkeypatch.chdir(tmp_path)
     shutil.copytree(HANDBOOK / "documents", tmp_path / "documents")
     questions = Path(shutil.copy(HANDBOOK / "questions.csv", tmp_path)).read_text()

@@ -138,8 +138,11 @@ def converted(spec: ReleaseSpec, pretrained: Pretrained, *, cache: Path) -> Path
         from ctranslate2.converters import TransformersConverter
 
         converter = TransformersConverter(str(pretrained.folder))
-        # Its own loading would take the saved precision, and make up weights that are missing.
-        converter.load_model = lambda *_, **__: pretrained.answering_model(_FLOAT32, spans=False)
+        # Weights that were saved in bfloat16 lose nothing there, and take half the memory.
+        is_half = str(pretrained.config.dtype).endswith("bfloat16")
+        device = Device("cpu", "cpu", "bfloat16") if is_half else _FLOAT32
+        # Its own loading would make up weights that are missing.
+        converter.load_model = lambda *_, **__: pretrained.answering_model(device, spans=False)
         # CTranslate2 cannot load a model that lacks one of these, though it never uses them here.
         tokenizer = deepcopy(pretrained.tokenizer)
         for role in ("bos_token", "eos_token", "unk_token"):
