@@ -88,9 +88,14 @@ def score_table(
     return pd.concat([about.reset_index(drop=True), _describe_replies(rows), scores], axis=1)
 
 
+def is_worth_sharing(cases: int) -> bool:
+    """Whether a helper would save more than it costs to send them and to load the measures."""
+    return cases >= _WORTH_SHARING and has_helper()
+
+
 def ready_helper(questions: int) -> None:
     """Have the helper load the measures while the questions are being asked."""
-    if questions >= _WORTH_SHARING:
+    if is_worth_sharing(questions):
         hand_over(_score, (), ())
 
 
@@ -125,7 +130,7 @@ def _code_version() -> str:
 
 
 def _on_both_cores(measures: Sequence[Measure], cases: Sequence[Case]) -> pd.DataFrame:
-    if len(cases) < _WORTH_SHARING or not has_helper():
+    if not is_worth_sharing(len(cases)):
         return _score(measures, cases)
     half = len(cases) // 2
     rest = hand_over(_score, measures, cases[half:])

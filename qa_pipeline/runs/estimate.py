@@ -67,9 +67,11 @@ def estimate(plan: Plan) -> list[Estimate]:
     for side in dict.fromkeys(plan.sides.values()):
         if not (release := side.subject.release):
             continue
-        first, more = side.unasked(golden.asked), side.unasked(reserve)
-        again, rechecked = list[Request](), list[Request]()
+        first = side.unasked(golden.asked)
+        more = again = rechecked = list[Request]()
         if isinstance(side, LiveSide):
+            # As a bound. To look a large reserve up in the store would slow every gate.
+            more = [request for _, request in side.requests(reserve)[0]]
             again = side.unasked_if_noisy((*golden.asked, *reserve))
             rechecked = side.to_recheck(golden.asked)
         estimates.append(

@@ -17,7 +17,7 @@ from qa_pipeline.answering.spend import SpendCapReached
 from qa_pipeline.core.errors import QAPipelineError
 from qa_pipeline.core.files import replacing
 from qa_pipeline.core.hashing import file_digest
-from qa_pipeline.core.helper import has_helper, meanwhile
+from qa_pipeline.core.helper import meanwhile
 from qa_pipeline.core.items import Item, with_twins
 from qa_pipeline.core.records import now
 from qa_pipeline.gate.comparison import compare
@@ -25,7 +25,7 @@ from qa_pipeline.gate.criteria import criteria_of
 from qa_pipeline.gate.records import Design
 from qa_pipeline.gate.rounds import next_round, noise_is_the_cause
 from qa_pipeline.measures.judges.log import Judgement
-from qa_pipeline.measures.table import ready_helper, score_table
+from qa_pipeline.measures.table import is_worth_sharing, ready_helper, score_table
 from qa_pipeline.runs.acceptance import acceptances_for
 from qa_pipeline.runs.archive import Run, run_at
 from qa_pipeline.runs.checkers import Checkers, Records
@@ -316,7 +316,7 @@ class _Gathering:
         records = {}
         for role, side in sides.items():
             records[role] = side.records(items, run_id=self._run.id)
-            if has_helper() and role == "candidate" and isinstance(side, LiveSide):
+            if is_worth_sharing(len(items)) and role == "candidate" and isinstance(side, LiveSide):
                 records[role] = iter(early := list(records[role]))
                 self._ahead.enter_context(meanwhile(_scoring_ahead(self._plan, items, early)))
         for (role, side), other in product(sides.items(), self._plan.live_sides):

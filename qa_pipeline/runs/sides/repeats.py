@@ -87,6 +87,8 @@ class Repeats:
     def at_most(self, items: Sequence[Item], lookup: Lookup) -> Requests:
         """The requests that noise could add to those that are due."""
         further = requests_for(items, self._most) if self.can_double(items, lookup) else []
+        if self._everything and not further:
+            return []
         due, rest = self.split(items, lookup)
         known = {request for _, request in due}
         return [pair for pair in further if pair[1] not in known] or rest
