@@ -88,8 +88,7 @@ class Models:
     def write(self, drafts: Sequence[Draft]) -> list[str]:
         tasks = (f"{_TASKS.get(each.kind, _PLAIN)} {_STYLE}" for each in drafts)
         asked = ((each.shown, next(tasks) if self.capable else _BRIEF_TASK) for each in drafts)
-        texts = ((each.answer or "").strip() for each in self._ask(self.writer, asked))
-        texts = (each.removeprefix("Question:").strip(' "').replace(" ?", "?") for each in texts)
+        texts = (_question_in(each.answer or "") for each in self._ask(self.writer, asked))
         return [each.replace("How many percent ", "What percentage ") for each in texts]
 
     def reword(self, questions: Sequence[str]) -> list[str]:
@@ -127,6 +126,13 @@ class Models:
             )
         pairs = zip(requests, replies, strict=True)
         return [make_record(release, request, reply, latency_ms=None) for request, reply in pairs]
+
+
+def _question_in(reply: str) -> str:
+    """A chat model may label its question, and put a subject or the answer on other lines."""
+    lines = [line.strip().removeprefix("Question:").strip(' "') for line in reply.splitlines()]
+    asking = [line for line in lines if line.endswith(("?", "？", "؟"))]
+    return (asking[-1] if asking else reply).replace(" ?", "?")
 
 
 def _as_writer(release: Release) -> Release:

@@ -10,6 +10,7 @@ from qa_pipeline.generation.drafts import unmentioned
 from qa_pipeline.generation.models import Models
 from qa_pipeline.generation.passages import Passages
 from qa_pipeline.generation.sets import Generation
+from qa_pipeline.golden.catalog import load_golden_set
 from qa_pipeline.golden.corpus import Corpus, Document, read_corpus
 from tests.support.real_models import unless_absent
 from tests.support.writer import FACT, ISLANDS, generate, parts, reject, scripted
@@ -51,6 +52,15 @@ def test_a_faulty_question_is_not_kept(workspace, endpoint, question, read, caus
     endpoint.script = writes(question, read)
     with pytest.raises(QAPipelineError, match=f"1 {cause}"):
         run(workspace, f"# Arran\n\n{FERRY}")
+
+
+@pytest.mark.parametrize(
+    "reply", [f'"{GOOD}"', f"Subject: Ferries\n\nQuestion: {GOOD}\nAnswer: 100"]
+)
+def test_a_question_is_found_among_a_chat_models_labels(workspace, endpoint, reply):
+    endpoint.script = writes(reply, "100 people")
+    run(workspace, f"# Arran\n\n{FERRY}", size=1)
+    assert [item.question for item in load_golden_set(workspace, "one").items] == [GOOD]
 
 
 def test_a_question_that_the_model_finds_unclear_alone_is_not_kept(workspace, endpoint):
