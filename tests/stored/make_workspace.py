@@ -52,7 +52,7 @@ def fill(root, url):
     (root / "golden_sets" / "small.json").write_text(json.dumps({"recipe": recipe}))
     judge = {"reader": "endpoint", "model": "judge", "base_url": url}
     policy = {"golden_sets": ["small"], "latency_sample": 2, "judge": judge, "webhook_env": "HOOK"}
-    (root / "gate.yaml").write_text(yaml.safe_dump({"format_version": 1, **policy}))
+    (root / "gate.yaml").write_text(yaml.safe_dump({"format_version": 2, **policy}))
     workspace = Workspace.at(root)
     command("golden-set", "build", "small")
     command("judge", "validate", write_labels(root / "labels.csv"))
@@ -83,7 +83,8 @@ def main(fill, script):
         fill(root := Path(scratch), server.url)
         with zipfile.ZipFile(sys.argv[1], "x", zipfile.ZIP_DEFLATED) as archive:
             for path in sorted(root.rglob("*")):
-                if path.is_file() and path.suffix != ".lock":
+                # The list of what `monitor` has read names this scratch folder, and is made again.
+                if path.is_file() and path.suffix != ".lock" and path.name != "files.json":
                     archive.write(path, path.relative_to(root))
 
 

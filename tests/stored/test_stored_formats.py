@@ -26,7 +26,7 @@ from qa_pipeline.shipping.promotion import BUNDLE, keep_bundle
 from tests.support.cli import invoke
 
 
-@pytest.fixture(params=["workspace-v1.zip"])
+@pytest.fixture(params=["workspace-v1.zip", "workspace-v2.zip"])
 def stored(request, tmp_path):
     with zipfile.ZipFile(Path(__file__).parent / request.param) as archive:
         archive.extractall(tmp_path / "stored")
