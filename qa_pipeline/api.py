@@ -5,10 +5,12 @@ A release is named as on the command line: by name, by YAML file, or by predicti
 `columns={"prediction": "Reply"}` is the command line's `--column prediction=Reply`.
 """
 
+import gc
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from qa_pipeline import COLLECT_EVERY
 from qa_pipeline.core.errors import OutageError, QAPipelineError
 from qa_pipeline.core.items import GoldenSet, Item
 from qa_pipeline.core.workspace import Workspace
@@ -157,7 +159,12 @@ def gate(
         refresh=refresh,
         files=_file_options(columns, encoding),
     )
-    return _result(run_gates(plan_gates(_workspace(workspace), request)))
+    thresholds = gc.get_threshold()
+    gc.set_threshold(COLLECT_EVERY)
+    try:
+        return _result(run_gates(plan_gates(_workspace(workspace), request)))
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _file_options(columns: Mapping[str, str] | None, encoding: str | None) -> PredictionOptions:

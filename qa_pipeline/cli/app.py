@@ -6,10 +6,11 @@ Imports wait until `main` can catch a Ctrl-C.
 import sys
 from contextlib import AbstractContextManager, nullcontext
 
+from qa_pipeline import COLLECT_EVERY
+
 DEBUG_VARIABLE = "QA_PIPELINE_DEBUG"
 FAILED = 2
 INTERRUPTED = 130
-COLLECT_EVERY = 100_000
 # The commands under the help's headings, in its order.
 COMMANDS = {
     "Start": ("init", "demo", "golden-set", "ask"),
@@ -50,8 +51,6 @@ def _run() -> None:
 
     from qa_pipeline.cli.interrupts import noticing_interrupts
 
-    # Dagster and Great Expectations import a mass of objects that never die. Left to its defaults,
-    # the collector walks them again and again, and at exit, for a third of a short gate's time.
     gc.set_threshold(COLLECT_EVERY)
     atexit.register(gc.freeze)
     # Arrow's own allocator keeps what it has freed from Python: a tenth of a large gate's memory.
