@@ -93,6 +93,11 @@ class RequestRecord(Stored):
     reused: bool = False
     entry_sha256: str = ""
 
+    @property
+    def lost(self) -> bool:
+        """Whether it failed in transport, and so says nothing about the release."""
+        return self.failure is not None and self.failure.kind == "transport"
+
     def sealed(self, **changes: Any) -> Self:
         """A copy with any `changes`, which are not validated, and with `entry_sha256` set.
 

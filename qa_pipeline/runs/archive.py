@@ -163,7 +163,7 @@ class Run:
 
     def lost(self, role: Role) -> int:
         """How many of a side's requests failed in transport."""
-        return sum(each.failure.kind == "transport" for each in self.records(role) if each.failure)
+        return sum(each.lost for each in self.records(role))
 
     def checked(self, name: str) -> Path:
         """One of the run's files, unless it differs from what the evidence names."""

@@ -81,8 +81,7 @@ class CustomCheck:
         left = (
             (item.id, (item, record))
             for item, record in due
-            if record.request_id not in scored
-            and not (record.failure and record.failure.kind == "transport")
+            if record.request_id not in scored and not record.lost
         )
         return self._judged(left, lambda ids: dict.fromkeys(ids, silent))
 

@@ -77,7 +77,7 @@ class Repeats:
                 first, second = (lookup(*pair) for pair in requests_for([item], 2))
                 if first is None or second is None:
                     return True
-                if _content(first) != _content(second) and not (_lost(first) or _lost(second)):
+                if _content(first) != _content(second) and not (first.lost or second.lost):
                     return True
         return False
 
@@ -136,7 +136,7 @@ class Repeats:
             if first is None or second is None:
                 return None
             # A lost call says nothing of the release, and the fixtures are all repeated anyway.
-            if item.group != "injection" and not (_lost(first) or _lost(second)):
+            if item.group != "injection" and not (first.lost or second.lost):
                 sample.append(item)
                 records += [first, second]
         pairs = list(zip(records[::2], records[1::2], strict=True))
@@ -178,10 +178,6 @@ def _heaviest(items: Sequence[Item]) -> list[Item]:
 
 def _size(items: Iterable[Item]) -> float:
     return effective_size(np.array([item.weight for item in items], dtype=np.float64))
-
-
-def _lost(record: RequestRecord) -> bool:
-    return record.failure is not None and record.failure.kind == "transport"
 
 
 def _failed(record: RequestRecord) -> bool:
