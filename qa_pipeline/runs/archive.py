@@ -68,6 +68,14 @@ class Run:
         return (self.folder / DECISION).is_file()
 
     @property
+    def is_readable(self) -> bool:
+        """Whether its decision is there, and is not damaged."""
+        try:
+            return self.decision is not None
+        except DamagedRecord:
+            return False
+
+    @property
     def has_scores(self) -> bool:
         return SCORES in self.evidence.files
 

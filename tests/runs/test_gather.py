@@ -306,3 +306,12 @@ def test_a_release_alone_is_asked_the_reserves_must_pass_questions_and_a_teams_c
     scores = run.scores["candidate"]
     assert set(scores["item_id"]) == {"has-0", "has-1", "has-3", "has-5"}
     assert mean_scores(run.evidence, scores)["custom:x"] == 75
+
+
+def test_runs_are_listed_beside_a_damaged_decision_and_a_broken_policy(small):
+    sound, damaged = (run_gate(small, name) for name in ("good", "eager"))
+    (damaged.folder / "decision.json").write_text("{")
+    small.policy_file.write_text("rules: [")
+    result = invoke("report", "--list", "--json", workspace=small)
+    assert [run["run_id"] for run in json.loads(result.stdout)["runs"]] == [sound.id]
+    assert damaged.id in result.stderr

@@ -276,10 +276,10 @@ def report(
 
 def _list(*, json: bool) -> None:
     from qa_pipeline.report.view import title
-    from qa_pipeline.runs.past.clearance import Standings
+    from qa_pipeline.runs.archive import list_runs
 
-    standings = Standings(Workspace.current())
-    for run in standings.damaged:
+    listed = list_runs(Workspace.current())
+    for run in (run for run in listed if not run.is_readable):
         warn(f"the decision in {run.folder} is damaged; restore it from a copy")
     runs = [
         {
@@ -289,7 +289,8 @@ def _list(*, json: bool) -> None:
             "mode": run.evidence.mode,
             "gate": title(run.evidence),
         }
-        for run in standings.runs
+        for run in listed
+        if run.is_readable
     ]
     if json:
         print_json({"runs": runs})

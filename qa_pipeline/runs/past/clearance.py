@@ -67,11 +67,11 @@ class Standings:
     @cached_property
     def runs(self) -> list[Run]:
         """Latest first. A damaged decision allows nothing, and `verify` names it."""
-        return list(filter(_readable, self._listed))
+        return [run for run in self._listed if run.is_readable]
 
     @property
     def damaged(self) -> list[Run]:
-        return [run for run in self._listed if not _readable(run) and run.decided]
+        return [run for run in self._listed if not run.is_readable and run.decided]
 
     def last_gated(self, release: Release) -> Subject | None:
         """The candidate of its latest gate. Of production's release, only a new build counts.
@@ -153,8 +153,8 @@ class Standings:
         release = gated if terms else (release or gated).with_build(gated.build)
         if miss := self._miss(run, release, golden, terms=terms):
             return miss[1]
-        for later in filter(_readable, takewhile(lambda each: each.id != run.id, self._listed)):
-            same = later.evidence.golden_set == used
+        for later in takewhile(lambda each: each.id != run.id, self._listed):
+            same = later.is_readable and later.evidence.golden_set == used
             if same and not self._miss(later, release, golden, terms=terms):
                 if later.decision.ruling.verdict == "pass":
                     break
@@ -382,10 +382,3 @@ def _against(evidence: Evidence, production: Release) -> bool:
 
 def _limited_as(subject: Subject, release: Release) -> bool:
     return subject.spec is not None and subject.spec.call_limits == release.spec.call_limits
-
-
-def _readable(run: Run) -> bool:
-    try:
-        return run.decision is not None
-    except DamagedRecord:
-        return False
